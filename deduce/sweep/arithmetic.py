@@ -91,7 +91,8 @@ class Arithmetic(ABC):
 
     def loaded(self, value: Value) -> Value:
         """Prepares a stored sum that will be added to and stored again."""
-        return value
+        # The fence keeps LLVM from making a masked store of a maximum, which is very slow on AMD processors.
+        return tuple(part.call("arithmetic.fence") for part in value)
 
     def settled(self, value: Value) -> Value:
         """Makes a product fit to be stored."""
@@ -122,10 +123,6 @@ class Best(Arithmetic):
 
     def plus(self, term: Value, total: Value) -> Value:
         return (term[0].at_least(total[0]),)
-
-    def loaded(self, value: Value) -> Value:
-        # The fence keeps LLVM from making a masked store of the maximum, which is very slow on AMD processors.
-        return (value[0].call("arithmetic.fence"),)
 
     def settled(self, value: Value) -> Value:
         return (value[0].at_least(-math.inf),)
