@@ -69,12 +69,24 @@ def test_items_with_no_label_are_read_whole_beside_a_grammars(tmp_path):
     assert [log for log, _ in found.kbest] == pytest.approx([log for log, _ in expected.kbest])
 
 
-def test_a_long_sentence_takes_its_moves_in_runs():
-    """Past 64 words a move is a run of chunks, and past 16 of those it is cut in two."""
+@pytest.mark.parametrize("length", [63, 64, 65, 130])
+def test_a_long_sentence_takes_its_rows_in_pages(length):
     grammar = Grammar.from_string("S -> S S [0.5] | 'a' [0.5]")
-    result = CheckedParser(grammar, engine="native", semiring="counting", rule_counts=True).parse(["a"] * 90)
-    assert result.value == math.comb(2 * 89, 89) // 90
-    assert list(result.rule_counts.values()) == pytest.approx([89, 90])
+    result = CheckedParser(grammar, engine="native", semiring="counting", rule_counts=True).parse(["a"] * length)
+    assert result.value == math.comb(2 * length - 2, length - 1) // length
+    assert list(result.rule_counts.values()) == pytest.approx([length - 1, length])
+
+
+@pytest.mark.parametrize("length", [63, 64, 140])
+def test_scores_and_masks_hold_across_pages(tmp_path, length):
+    """The mask leaves so few spans that the reference is quick."""
+    given, (starts, ends) = arrays(length), np.indices((length + 1,) * 2)
+    given["allowed"] = (ends - starts <= 3) | (starts == 0) | (starts == 60) & (ends % 64 < 3)
+    words = np.random.default_rng(length).choice(["a", "b"], length).tolist()
+    reference, swept = parsers(tmp_path, {"combine": " * score(I, J) if allowed(I, J)"}, marginals=True)
+    expected, found = (parser.parse(words, arrays=given) for parser in (reference, swept))
+    assert found.parsed and (found.tree, found.log_value) == (expected.tree, pytest.approx(expected.log_value))
+    assert dict(found.marginals) == pytest.approx(dict(expected.marginals))
 
 
 def example(*arguments):

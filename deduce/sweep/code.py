@@ -60,6 +60,10 @@ class Integer:
     def bit_length(self) -> "Integer":
         return self.code.integer(64) - Integer(self.code, self.code.builder.ctlz(self.value, ir.IntType(1)(0)))
 
+    def low_bits(self) -> "Integer":
+        """Gives an integer with this many of its lowest bits set, or all 64."""
+        return self.compare("<", 64).choose((self.code.integer(1) << (self % 64)) - 1, -1)
+
     def count_bits(self) -> "Integer":
         return Integer(self.code, self.code.builder.ctpop(self.value))
 
@@ -206,16 +210,20 @@ class Address:
         builder = self.code.builder
         builder.store(builder.trunc(self.code.integer(value).value, ir.IntType(8 * size)), self.value)
 
+    def add_bits(self, bits: Integer) -> None:
+        self.store(self.integer() | bits)
+
     def store_series(self, first: Integer, step: int, count: int) -> None:
         """Stores some integers at once, each a step above the last."""
         builder, firsts = self.code.builder, self.code.gathered([first.value]).widened(count).value
         builder.store(builder.add(firsts, ir.Constant(firsts.type, [step * k for k in range(count)])), self.value, 1)
 
     def having(self, bit: Integer) -> Integer:
-        """Reads 64 bytes, and gives a bit for each that has this bit set."""
+        """Reads 64 integers and up to 7 bytes more, and gives a bit for each integer that has this bit set."""
         builder, kind = self.code.builder, ir.VectorType(_BYTE, 64)
-        wanted = self.code.gathered([builder.trunc((self.code.integer(1) << bit).value, _BYTE)]).widened(64)
-        masked = builder.and_(builder.load(self.value, typ=kind, align=1), wanted.value)
+        words = builder.load((self + bit // 8).value, typ=ir.VectorType(_INTEGER, 64), align=1)
+        wanted = self.code.gathered([builder.trunc((self.code.integer(1) << bit % 8).value, _BYTE)]).widened(64)
+        masked = builder.and_(builder.trunc(words, kind), wanted.value)
         return Integer(self.code, builder.bitcast(builder.icmp_unsigned("==", masked, wanted.value), _INTEGER))
 
     def integer(self, index: Integer | int = 0) -> Integer:

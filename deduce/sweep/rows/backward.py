@@ -11,11 +11,11 @@ from deduce.sweep.code import LANES, WORD, Counter, Integer
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Fixed, Kind
 from deduce.sweep.rows.cycles import Cycle
-from deduce.sweep.rows.entries import Cell, Labels, RowEntries
+from deduce.sweep.rows.entries import Cell, RowEntries
 from deduce.sweep.rows.joins import ANCHOR, Join
-from deduce.sweep.rows.live import Live
+from deduce.sweep.rows.live import LabelList, Live
 from deduce.sweep.rows.moves import Mover
-from deduce.sweep.rows.registers import BLOCK, Register
+from deduce.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, Register
 
 
 class Backward:
@@ -70,28 +70,30 @@ class Backward:
 
     def _column(self, start: Integer) -> None:
         code, entries, arithmetic = self._code, self._entries, self._arithmetic
-        anchor, furthest, stride = entries.along(start), Counter(code, start), entries.blocks * BLOCK
-        work, pool, outside = map(entries.values, (Register.WORK, Register.POOL, Register.OUTSIDE_POOL))
-        opened, open_rows = Labels(entries.array(Register.OPENED)), Counter(code)
+        anchor, furthest = entries.along(start), Counter(code, start)
+        pool, outside = map(entries.values, (Register.POOL, Register.OUTSIDE_POOL))
+        opened = LabelList(entries, Register.OPENED)
         with code.loop(0, entries.labels - 1) as label:
-            opened[open_rows.take(entries.row(anchor, label).past.compare("!=", 0).widened())] = label
-        with opened.each(open_rows.now) as label:
+            opened.add_if(entries.row(anchor, label).past.compare("!=", 0), label)
+        with opened.each() as label:
             row = entries.row(anchor, label)
             furthest.set(furthest.now.greatest(row.past - 1))
-            with row.chunks() as chunk:
-                is_there = arithmetic.is_present(pool.chunk(row.origin + chunk).get(LANES))
-                above = arithmetic.only(is_there, arithmetic.settled(outside.chunk(row.origin + chunk).get(LANES)))
-                work.chunk(chunk * stride + label).set(above, LANES)
-                (entries.array(Register.FLAGS) + chunk * stride + label).store_short(1, is_there.bits())
+            with entries.pages(*entries.chunks_kept(row, start)) as (page, first, last):
+                entries.add_flags(entries.page_number(page, label), entries.row_flags(row.origin, first, last))
+                work, origin = entries.page(entries.page_number(page, label)), row.origin
+                with code.loop(first, last) as chunk:
+                    is_there = arithmetic.is_present(pool.chunk(origin + chunk).get(LANES))
+                    above = arithmetic.only(is_there, arithmetic.settled(outside.chunk(origin + chunk).get(LANES)))
+                    work.chunk(chunk % CHUNKS_IN_A_PAGE).set(above, LANES)
         with code.loop(furthest.now, start + 1, -1) as along:
             self._span(Cell(entries, anchor, along))
         for seed in map(self._joins.at_anchor, _weighted(self._rows.seeds)):
             self._pass_down(seed, anchor, Point({ANCHOR: anchor}))
-        with opened.each(open_rows.now) as label, (row := entries.row(anchor, label)).chunks() as chunk:
-            place = work.chunk(chunk * stride + label)
-            outside.chunk(row.origin + chunk).set(arithmetic.settled(place.get(LANES)), LANES)
-            place.set(arithmetic.absent(), LANES)
-        entries.clear_flags(start, furthest.now)
+        with opened.each() as label:
+            row = entries.row(anchor, label)
+            with entries.pages(*entries.chunks_kept(row, start)) as (page, first, last):
+                entries.unload(page, label, first, last, outside.chunk(row.origin))
+        entries.clear_block_flags(start, furthest.now)
 
     def _span(self, cell: Cell) -> None:
         code, entries, rows = self._code, self._entries, self._rows
@@ -106,21 +108,16 @@ class Backward:
                     with live.labels(Register.ALIVE).each() as label:
                         self._pass_down(join, cell.anchor, cell.point(label), cell)
                         cell[label].set(self._arithmetic.settled(cell[label].get()))
-        labels, count = Labels(entries.array(Register.ALIVE)), Counter(code)
-        with_edges = entries.frame.integer(Fixed.SIZE, WITH_EDGES)
-        with code.loop(0, (with_edges + (BLOCK - 1)) // BLOCK - 1) as block:
-            with code.each_bit(Counter(code, cell.flagged(block))) as bit:
-                label = block * BLOCK + bit
-                labels[count.take(label.compare("<", with_edges).widened())] = label
-        with code.loop(count.now - 1, 0, -1) as place:
-            label = labels[place]
+        labels, with_edges = LabelList(entries, Register.ALIVE), entries.frame.integer(Fixed.SIZE, WITH_EDGES)
+        with live.blocks() as (block, bits):
+            labels.extend(block, bits & (with_edges - block * BLOCK).greatest(0).low_bits())
+        with labels.backwards() as (label, before):
             for edge in map(self._joins.triggered, _weighted(rows.edges)):
                 self._pass_down(edge, cell.anchor, cell.point(label), cell)
             if rows.loops:
                 with code.when(entries.is_in_cycle(label)):
                     cycle = Cycle(entries, label, is_reversed=True)
-                    is_first = place.compare("==", 0) | labels[(place - 1).greatest(0)].compare("<", cycle.first)
-                    with code.when(is_first):
+                    with code.when(before.compare("<", cycle.first)):
                         self._solve(cycle, cell)
             cell[label].set(self._arithmetic.settled(cell[label].get()))
 

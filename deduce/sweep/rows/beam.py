@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from deduce.schedule.rows import WITH_EDGES
 from deduce.sweep.code import WORD, Address, Counter, Integer, Variable, Vector
 from deduce.sweep.frame import Fixed
-from deduce.sweep.rows.entries import Cell, Labels, RowEntries
+from deduce.sweep.rows.entries import Cell, RowEntries
 from deduce.sweep.rows.estimates import estimate
 from deduce.sweep.rows.joins import Join
+from deduce.sweep.rows.live import Labels
 from deduce.sweep.rows.registers import BLOCK, Register
 
 # A label's state in the span at hand: its estimate, one more than the label that its best proof uses here, and flags.
@@ -26,7 +27,7 @@ class Beam:
         """Leaves only the items that are kept. Whatever a kept item's best proof uses is kept too."""
         code, entries, cell = self._code, self._entries, self._cell
         found = Counter(code)
-        with code.loop(0, entries.blocks - 1) as block, code.each_bit(Counter(code, cell.flagged(block))) as bit:
+        with cell.blocks() as (block, bits), code.each_bit(Counter(code, bits)) as bit:
             cell.unflag(label := block * BLOCK + bit)
             with code.when(entries.is_there(value := cell[label].get())):
                 self._compete(value[0], self._estimate(label))

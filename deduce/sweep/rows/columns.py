@@ -14,7 +14,7 @@ from deduce.sweep.emit import Point
 from deduce.sweep.frame import Fixed
 from deduce.sweep.rows.beam import Beam
 from deduce.sweep.rows.cycles import Cycle
-from deduce.sweep.rows.entries import Cell, RowEntries, chunks_for
+from deduce.sweep.rows.entries import Cell, RowEntries
 from deduce.sweep.rows.joins import ANCHOR
 from deduce.sweep.rows.live import LabelList, Live, extent
 from deduce.sweep.rows.moves import Mover
@@ -55,14 +55,13 @@ class Columns:
             else:
                 self._finish(cell)
             with (live := Live(entries, cell)).blocks() as (block, bits):
-                in_column = entries.array(Register.IN_COLUMN) + block * WORD
-                in_column.store(in_column.integer() | bits)
+                (entries.array(Register.IN_COLUMN) + block * WORD).add_bits(bits)
             entries.count(Register.ITEMS, live.count)
             with code.when(live.count.compare(">", 0) & cell.along.compare("<", entries.length)):
                 self._extend(cell, live)
         entries.count(Register.EFFORT, (along.now - start) * entries.blocks)
         self._store(anchor, start)
-        entries.clear_flags(start, self._furthest.now)
+        entries.clear_block_flags(start, self._furthest.now)
 
     def _add(self, anchor: Integer, head: Access, point: Point, product: Value) -> None:
         entries = self._entries
@@ -78,8 +77,8 @@ class Columns:
         past = entries.labels if self._pruning is Pruning.SURVIVORS else entries.frame.integer(Fixed.SIZE, WITH_EDGES)
         with code.as_long_as(lambda: (block.now * BLOCK).compare("<", past)):
             first = block.now * BLOCK
-            wanted = (past - first).compare("<", BLOCK).choose((code.integer(1) << ((past - first) % BLOCK)) - 1, -1)
-            waiting.set(cell.flagged(block.take()) & unfinished.now & wanted)
+            with code.when(cell.may_have(block.take())):
+                waiting.set(cell.flagged(first // BLOCK) & unfinished.now & (past - first).low_bits())
             unfinished.set(-1)
             with code.each_bit(waiting) as bit:
                 label, in_block = first + bit, (first + BLOCK).least(past)
@@ -130,21 +129,19 @@ class Columns:
         self._furthest.set(self._furthest.now.greatest(reach))
 
     def _store(self, anchor: Integer, start: Integer) -> None:
-        code, entries, arithmetic = self._code, self._entries, self._entries.arithmetic
-        work, pool = entries.values(Register.WORK), entries.values(Register.POOL)
-        opened = LabelList(entries, Register.OPENED)
+        code, entries = self._code, self._entries
+        pool, opened = entries.values(Register.POOL), LabelList(entries, Register.OPENED)
         with code.loop(0, entries.blocks - 1) as block:
             opened.extend(block, (place := entries.array(Register.IN_COLUMN) + block * WORD).integer())
             place.store(0)
         used = Counter(code, before := entries.read(Register.POOL_USED))
         with opened.each() as label:
             extent(entries, label, row := entries.row(anchor, label), start + 1, self._furthest.now)
-            origin = used.take(chunks_for(row.past) - row.first // LANES) - row.first // LANES
+            chunks = entries.chunks_kept(row, start)
+            origin = used.take(chunks[1] + 1 - chunks[0]) - chunks[0]
             entries.need_room(used.now, Register.POOL_ROOM)
             row.move_to(origin)
-            with row.chunks() as chunk:
-                source = work.chunk(chunk * entries.blocks * BLOCK + label)
-                pool.chunk(origin + chunk).set(arithmetic.settled(source.get(LANES)), LANES)
-                source.set(arithmetic.absent(), LANES)
+            with entries.pages(*chunks) as (page, first, last):
+                entries.unload(page, label, first, last, pool.chunk(origin))
         entries.register(Register.POOL_USED).store(used.now)
         entries.count(Register.EFFORT, (used.now - before) * LANES)

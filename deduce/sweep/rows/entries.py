@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from deduce.schedule.equations import LENGTHS, Access, Tensor, Use
 from deduce.schedule.rows import NARROW_LABELS, WIDE_LABELS, anchor_of, end_of
 from deduce.sweep.arithmetic import Arithmetic, Value
-from deduce.sweep.code import LANES, WORD, Address, Integer
+from deduce.sweep.code import LANES, WORD, Address, Counter, Integer
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.entries import Entries, Frame, Names
 from deduce.sweep.frame import Call, Fixed, Status
 from deduce.sweep.layout import Shape
 from deduce.sweep.nest import For
 from deduce.sweep.rows.joins import ANCHOR, END, LABEL, Join, Joins
-from deduce.sweep.rows.registers import BLOCK, ROW_BYTES, Register
+from deduce.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, PAGE, ROW_BYTES, Register
 
 
 class Values:
@@ -100,6 +100,8 @@ class RowEntries(Entries):
         self.joins, self.rows, self.length = joins, joins.rows, self.sizes[LENGTHS[0]]
         self.labels, self.narrow_labels = (frame.integer(Fixed.SIZE, size) for size in (WIDE_LABELS, NARROW_LABELS))
         self.blocks = (self.labels + (BLOCK - 1)) // BLOCK
+        # In chunks. An odd number keeps the work area's pages from crowding into a few sets of the cache.
+        self.page_size = chunks_for(self.length + 1).least(CHUNKS_IN_A_PAGE) | 1
         self.emitter = Emitter(self, lambda *_: None)
 
     def register(self, register: Register) -> Address:
@@ -193,10 +195,57 @@ class RowEntries(Entries):
     def is_in_cycle(self, label: Integer) -> Integer:
         return (self.array(Register.IN_CYCLE) + label).short(1).compare("!=", 0)
 
-    def clear_flags(self, first: Integer, last: Integer) -> None:
-        """Clears the work area's flags between two positions along a row."""
-        stride = self.blocks * BLOCK
-        (self.array(Register.FLAGS) + first // LANES * stride).clear((last // LANES - first // LANES + 1) * stride)
+    def chunks_kept(self, row: Row, start: Integer) -> tuple[Integer, Integer]:
+        """Gives the first and last chunk that the pool has for a row, whose anchor is this far along.
+
+        Where a chunk costs less than a wrong guess at a loop's end, a short input's rows all have their whole length.
+        """
+        is_whole = self.length.compare("<", PAGE if self.arithmetic.parts == 1 else 0)
+        return is_whole.choose(start + 1, row.first) // LANES, is_whole.choose(self.length, row.past - 1) // LANES
+
+    @contextmanager
+    def pages(self, first: Integer, last: Integer) -> Iterator[tuple[Integer, Integer, Integer]]:
+        """Divides some chunks into pages, and visits each one's number with its first and last chunk."""
+        with self.code.loop(first // CHUNKS_IN_A_PAGE, last // CHUNKS_IN_A_PAGE) as page:
+            start = page * CHUNKS_IN_A_PAGE
+            yield page, first.greatest(start), last.least(start + (CHUNKS_IN_A_PAGE - 1))
+
+    def page_number(self, page: Integer, label: Integer | int) -> Integer:
+        """Numbers one page of one label in the work area."""
+        return page * self.blocks * BLOCK + label
+
+    def page(self, number: Integer) -> Values:
+        return self.values(Register.WORK).chunk(number * self.page_size)
+
+    def flags(self, page: Integer, label: Integer | int) -> Address:
+        return self.array(Register.FLAGS) + self.page_number(page, label) * WORD
+
+    def add_flags(self, number: Integer, flags: Integer) -> None:
+        (self.array(Register.FLAGS) + number * WORD).add_bits(flags)
+        (self.array(Register.BLOCK_FLAGS) + number // BLOCK * WORD).add_bits(flags)
+
+    def block_flags(self, page: Integer) -> Address:
+        return self.array(Register.BLOCK_FLAGS) + page * self.blocks * WORD
+
+    def clear_block_flags(self, first: Integer, last: Integer) -> None:
+        """Clears them between two positions along a row."""
+        self.block_flags(first // PAGE).clear((last // PAGE - first // PAGE + 1) * self.blocks * WORD)
+
+    def unload(self, page: Integer, label: Integer, first: Integer, last: Integer, row: Values) -> None:
+        """Moves some chunks of one page from the work area to a row."""
+        self.flags(page, label).store(0)
+        work, arithmetic = self.page(self.page_number(page, label)), self.arithmetic
+        with self.code.loop(first, last) as chunk:
+            source = work.chunk(chunk % CHUNKS_IN_A_PAGE)
+            row.chunk(chunk).set(arithmetic.settled(source.get(LANES)), LANES)
+            source.set(arithmetic.absent(), LANES)
+
+    def row_flags(self, origin: Integer, first: Integer, last: Integer) -> Integer:
+        """Gives the flags of some chunks of a finished row, which lie in one page."""
+        flags, row = Counter(self.code), self.values(Register.POOL).chunk(origin)
+        with self.code.loop(last, first, -1) as chunk:
+            flags.set((flags.now << LANES) | self.arithmetic.is_present(row.chunk(chunk).get(LANES)).bits())
+        return flags.now << (first * LANES % PAGE)
 
     def is_there(self, value: Value) -> Integer:
         return self.arithmetic.is_present(value).any()
@@ -214,13 +263,12 @@ class Cell:
 
     def __init__(self, entries: RowEntries, anchor: Integer, along: Integer) -> None:
         self._entries, self.anchor, self.along = entries, anchor, along
-        self.end, self.lane = entries.along(along), along % LANES
-        first = along // LANES * entries.blocks * BLOCK
-        self._work = entries.values(Register.WORK).chunk(first, self.lane)
-        self._flags = entries.array(Register.FLAGS) + first
+        self.end, self._bit = entries.along(along), along % PAGE
+        self.work = entries.page(entries.page_number(along // PAGE, 0))[self._bit]
+        self._flags = entries.flags(along // PAGE, 0)
 
     def __getitem__(self, label: Integer) -> Values:
-        return self._work.chunk(label)
+        return self.work.chunk(label * self._entries.page_size)
 
     def point(self, label: Integer | None = None) -> Point:
         return Point({ANCHOR: self.anchor, END: self.end} | ({LABEL: label} if label else {}))
@@ -232,35 +280,28 @@ class Cell:
         return is_there
 
     def flag(self, label: Integer, bit: Integer) -> None:
-        (self._flags + label).store_short(1, (self._flags + label).short(1) | (bit << self.lane))
+        self._entries.add_flags(self._entries.page_number(self.along // PAGE, label), bit << self._bit)
 
     def unflag(self, label: Integer) -> None:
-        lanes = self._entries.code.integer(1) << self.lane
-        (self._flags + label).store_short(1, (self._flags + label).short(1) & ~lanes)
+        (self._flags + label * WORD).store(self._flags.integer(label) & ~(self._entries.code.integer(1) << self._bit))
 
     def flagged(self, block: Integer) -> Integer:
-        return (self._flags + block * BLOCK).having(self.lane)
+        return (self._flags + block * (BLOCK * WORD)).having(self._bit)
+
+    def may_have(self, block: Integer) -> Integer:
+        return (self._entries.block_flags(self.along // PAGE).integer(block) >> self._bit & 1).compare("!=", 0)
+
+    @contextmanager
+    def blocks(self) -> Iterator[tuple[Integer, Integer]]:
+        """Visits the blocks that may have items, each with a bit for every item."""
+        code, entries = self._entries.code, self._entries
+        with code.loop(0, entries.blocks - 1, BLOCK) as first:
+            wanted = (entries.block_flags(self.along // PAGE) + first * WORD).having(self._bit)
+            with code.each_bit(Counter(code, wanted & (entries.blocks - first).low_bits())) as bit:
+                yield first + bit, self.flagged(first + bit)
 
     def survives(self, label: Integer) -> Integer:
         """Says whether the beam of an earlier pass kept this item."""
         entries = self._entries
         row, pool = entries.row(self.anchor, label, Register.SURVIVOR_ROWS), entries.values(Register.SURVIVOR_POOL, 1)
         return row.entry(pool, self.along).get()[0].compare(">", float("-inf")).any()
-
-
-class Labels:
-    """A list of labels."""
-
-    def __init__(self, start: Address) -> None:
-        self._start = start
-
-    def __getitem__(self, place: Integer) -> Integer:
-        return (self._start + place * 4).short(4)
-
-    def __setitem__(self, place: Integer, label: Integer) -> None:
-        (self._start + place * 4).store_short(4, label)
-
-    @contextmanager
-    def each(self, count: Integer) -> Iterator[Integer]:
-        with self._start.code.loop(0, count - 1) as place:
-            yield self[place]

@@ -1,12 +1,12 @@
 """The kernels for a schedule with rows. Each also has the code of the schedule's tables, which are filled first."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, reduce
 
 from deduce.schedule.equations import Access
 from deduce.sweep.answers import row_width
 from deduce.sweep.arithmetic import Arithmetic
+from deduce.sweep.code import Integer
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Call, Status
 from deduce.sweep.kernel import Kernel
@@ -29,26 +29,23 @@ class RowKernel(Kernel):
         return max(row_width(self.questions), proof_width(self.schedule.rows))
 
     def _write(self, arithmetic: Arithmetic) -> None:
-        code, goal = arithmetic.code, Access(self.schedule.goal, ())
+        goal = Access(self.schedule.goal, ())
         entries = RowEntries(self._frame, arithmetic, self._shapes, self.variant.masks, Joins(self.schedule))
         self._write_steps(entries, goal)
         wants_best = self._frame.integer(Call.QUESTION).compare("==", Step.BEST_PROOFS)
-        with code.when(wants_best | self._frame.integer(Call.QUESTION).compare("==", Step.PROOFS)):
-            entries.begin_step()
-            code.leave(Lister(entries, goal, self.row_width, wants_best).write())
+        _step(entries, lambda: Lister(entries, goal, self.row_width, wants_best).write(), Step.BEST_PROOFS, Step.PROOFS)
         super()._write(arithmetic)
 
     def _write_steps(self, entries: RowEntries, goal: Access) -> None:
-        with _step(entries, Step.COLUMNS):
-            Columns(entries, self.pruning).write()
-        if entries.rows.points:
-            with entries.code.when(self._frame.integer(Call.QUESTION).compare("==", Step.POINT)):
-                entries.begin_step()
-                entries.code.leave(prove_point(entries))
-        with _step(entries, Step.GOAL):
+        def prove_goal() -> None:
             for join in map(entries.joins.anywhere, entries.rows.goals):
                 with entries.instances(join, Point({})) as (_, product):
                     entries.store(goal, {}, entries.arithmetic.plus(product, entries.value(goal, {})))
+
+        _step(entries, lambda: Columns(entries, self.pruning).write(), Step.COLUMNS)
+        if entries.rows.points:
+            _step(entries, lambda: prove_point(entries), Step.POINT)
+        _step(entries, prove_goal, Step.GOAL)
 
 
 class BeamKernel(RowKernel):
@@ -61,8 +58,7 @@ class SurvivorKernel(RowKernel):
 
 class SearchKernel(RowKernel):
     def _write_steps(self, entries: RowEntries, goal: Access) -> None:
-        with _step(entries, Step.SEARCH):
-            Search(entries, goal).write()
+        _step(entries, lambda: Search(entries, goal).write(), Step.SEARCH)
 
 
 class BackwardKernel(RowKernel):
@@ -71,15 +67,10 @@ class BackwardKernel(RowKernel):
     def _write(self, arithmetic: Arithmetic) -> None:
         entries = RowEntries(self._frame, arithmetic, self._shapes, self.variant.masks, Joins(self.schedule))
         backward = Backward(entries, has_survivors=self.pruning is Pruning.SURVIVORS)
-        with _step(entries, Step.GOAL):
-            backward.goal(Access(self.schedule.goal, ()))
-        with _step(entries, Step.POINT):
-            backward.point()
-        with _step(entries, Step.COLUMNS):
-            backward.columns()
-        with entries.code.when(self._frame.integer(Call.QUESTION).compare("==", Step.POSTERIORS)):
-            entries.begin_step()
-            entries.code.leave(backward.posteriors())
+        _step(entries, lambda: backward.goal(Access(self.schedule.goal, ())), Step.GOAL)
+        _step(entries, backward.point, Step.POINT)
+        _step(entries, backward.columns, Step.COLUMNS)
+        _step(entries, backward.posteriors, Step.POSTERIORS)
         arithmetic.code.leave(Status.DONE)
 
 
@@ -87,9 +78,9 @@ class SurvivorBackwardKernel(BackwardKernel):
     pruning = Pruning.SURVIVORS
 
 
-@contextmanager
-def _step(entries: RowEntries, step: Step) -> Iterator[None]:
-    with entries.code.when(entries.frame.integer(Call.QUESTION).compare("==", step)):
+def _step(entries: RowEntries, write: Callable[[], Integer | None], *steps: Step) -> None:
+    """Writes what the kernel does when a call asks for one of these steps. It returns a count, if it has one."""
+    asked = entries.frame.integer(Call.QUESTION)
+    with entries.code.when(reduce(Integer.__or__, [asked.compare("==", step) for step in steps])):
         entries.begin_step()
-        yield
-        entries.code.leave(Status.DONE)
+        entries.code.leave(write() or Status.DONE)

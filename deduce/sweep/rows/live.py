@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from deduce.sweep.code import LANES, WORD, Counter, Integer
-from deduce.sweep.rows.entries import Cell, Labels, Row, RowEntries
-from deduce.sweep.rows.registers import BLOCK, Register
+from deduce.sweep.code import WORD, Address, Counter, Integer
+from deduce.sweep.rows.entries import Cell, Row, RowEntries
+from deduce.sweep.rows.registers import BLOCK, PAGE, Register
 
 _LISTED_AT_ONCE = 4
 LIST_SLACK = _LISTED_AT_ONCE  # the places that a list of labels needs past its end
@@ -17,8 +17,7 @@ class Live:
     def __init__(self, entries: RowEntries, cell: Cell) -> None:
         code, self._entries, self._table = entries.code, entries, entries.array(Register.LIVE)
         blocks, items = Counter(code), Counter(code)
-        with code.loop(0, entries.blocks - 1) as block:
-            bits = cell.flagged(block)
+        with cell.blocks() as (block, bits):
             place = self._table + blocks.take(bits.compare("!=", 0).widened()) * (2 * WORD)
             place.store(block)
             (place + WORD).store(bits)
@@ -38,6 +37,24 @@ class Live:
         return labels
 
 
+class Labels:
+    """A list of labels."""
+
+    def __init__(self, start: Address) -> None:
+        self._start = start
+
+    def __getitem__(self, place: Integer) -> Integer:
+        return (self._start + place * 4).short(4)
+
+    def __setitem__(self, place: Integer, label: Integer) -> None:
+        (self._start + place * 4).store_short(4, label)
+
+    @contextmanager
+    def each(self, count: Integer) -> Iterator[Integer]:
+        with self._start.code.loop(0, count - 1) as place:
+            yield self[place]
+
+
 class LabelList:
     """Labels in rising order, in the array that a register names."""
 
@@ -52,21 +69,28 @@ class LabelList:
                 self._labels[place.take()] = block * BLOCK + left.now.lowest_bit()
                 left.set(left.now & (left.now - 1))
 
+    def add_if(self, is_wanted: Integer, label: Integer) -> None:
+        self._labels[self._count.take(is_wanted.widened())] = label
+
     @contextmanager
     def each(self) -> Iterator[Integer]:
         with self._labels.each(self._count.now) as label:
             yield label
 
+    @contextmanager
+    def backwards(self) -> Iterator[tuple[Integer, Integer]]:
+        """Visits each label with the one before it, or with -1."""
+        with self._code.loop(self._count.now - 1, 0, -1) as place:
+            yield self._labels[place], place.compare("==", 0).choose(-1, self._labels[(place - 1).greatest(0)])
+
 
 def extent(entries: RowEntries, label: Integer, row: Row, first: Integer, last: Integer) -> None:
     """Makes a row reach from the first to the last of a label's flags between two positions."""
-    code, stride = entries.code, entries.blocks * BLOCK
-    flags, first_chunk, last_chunk = entries.array(Register.FLAGS) + label, Counter(code, last), Counter(code)
-    with code.loop(first // LANES, last // LANES) as chunk:
-        is_flagged = (flags + chunk * stride).short(1).compare("!=", 0)
-        first_chunk.set(is_flagged.choose(first_chunk.now.least(chunk), first_chunk.now))
-        last_chunk.set(is_flagged.choose(chunk, last_chunk.now))
-    row.extend(
-        first_chunk.now * LANES + (flags + first_chunk.now * stride).short(1).lowest_bit(),
-        last_chunk.now * LANES + (flags + last_chunk.now * stride).short(1).bit_length(),
-    )
+    code = entries.code
+    earliest, past = Counter(code, last), Counter(code)
+    with code.loop(first // PAGE, last // PAGE) as page:
+        flags = entries.flags(page, label).integer()
+        is_flagged = flags.compare("!=", 0)
+        earliest.set(is_flagged.choose(earliest.now.least(page * PAGE + flags.lowest_bit()), earliest.now))
+        past.set(is_flagged.choose(page * PAGE + flags.bit_length(), past.now))
+    row.extend(earliest.now, past.now)

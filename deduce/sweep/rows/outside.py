@@ -19,8 +19,6 @@ from deduce.sweep.rows.registers import Register, Step
 from deduce.sweep.rows.runs import WORK_BETWEEN_PAUSES, RowRun
 from deduce.sweep.rows.span_table import SpanTable
 
-_SPARE_WORDS = 16
-
 
 class RowOutside(OutsideWeights):
     """For a chart under inside whose goal has a finite value. The pass is run when something is first asked."""
@@ -46,9 +44,6 @@ class RowOutside(OutsideWeights):
             Register.MATRICES, run.storage.array("reversed matrices", run.tables.matrix_chunks, float, empty * math.nan)
         )
         registers[Register.WANTS_USES] = wants_uses
-        if not self._has_run:
-            run.lend_moves(int(registers[Register.UNMERGED]) + _SPARE_WORDS)
-            run.forget_moves()
         self._call(Step.GOAL)
         if not run.tables.has_points:
             self._columns(0, run.length)
@@ -64,7 +59,7 @@ class RowOutside(OutsideWeights):
     def _call(self, step: Step) -> int:
         self._block[Call.QUESTION] = step
         status = self._prepared.call(self._block)
-        assert status != Status.NO_ROOM, "the forward pass has counted the moves"
+        assert status != Status.NO_ROOM, "the forward pass has listed the moves"
         return status
 
     def _columns(self, first: int, last: int) -> None:

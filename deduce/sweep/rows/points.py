@@ -11,8 +11,9 @@ from deduce.schedule.rows import TERMS
 from deduce.sweep.code import Counter, Integer
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Fixed
-from deduce.sweep.rows.entries import Labels, RowEntries
+from deduce.sweep.rows.entries import RowEntries
 from deduce.sweep.rows.joins import ANCHOR, LABEL, Join, as_conditions
+from deduce.sweep.rows.live import Labels
 from deduce.sweep.rows.registers import Register
 
 

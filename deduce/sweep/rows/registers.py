@@ -12,6 +12,8 @@ from deduce.sweep.code import LANES
 # position with an item and that past the last. The pool starts with an empty chunk and with one for each single lane.
 ROW_BYTES, FIRST_UNIT, FIXED_CHUNKS = 8, 1, 1 + LANES
 LONGEST_INPUT = 2**16 - 2
+PAGE = 64  # positions along a row, so that their flags make one word
+CHUNKS_IN_A_PAGE = PAGE // LANES
 BLOCK = 64  # labels are scanned this many at a time
 GOAL = -1  # its node. Any other has an item's label, start and end in 32, 16 and 16 bits
 BUCKETS = 1 << 13
@@ -54,15 +56,16 @@ class Register(IntEnum):
     SURVIVOR_ROWS = auto()
     SURVIVOR_POOL = auto()
     # The anchor at hand.
-    WORK = auto()  # [chunk, label]
-    FLAGS = auto()  # [chunk, label]: a bit for each lane that has an item
+    WORK = auto()  # [page, label, chunk]
+    FLAGS = auto()  # [page, label]: a bit for each position that has an item
+    BLOCK_FLAGS = auto()  # [page, block]: at least the flags of all its labels
     LIVE = auto()  # the blocks of labels that have items in the span at hand
     IN_COLUMN = auto()  # by block: the labels that have an item in any span
     ALIVE = auto()  # the labels of the span at hand
     BUSY = auto()  # those of them with moves
     OPENED = auto()  # those with a row
     FAR_FACTORS = auto()
-    FAR_FLAGS = auto()
+    FAR_FLAGS = auto()  # by page
     CONSTANTS = auto()  # by narrow label: the sum of its proofs that have no factor at the same point
     COEFFICIENTS = auto()  # by term
     # Moves.
@@ -73,8 +76,6 @@ class Register(IntEnum):
     MOVES = auto()
     MOVES_USED = auto()
     MOVES_ROOM = auto()
-    UNMERGED = auto()  # the room that they would take if none were merged, as the backward pass needs them
-    LATEST_MOVES = auto()  # by chunk
     # Cycles.
     IN_CYCLE = auto()  # by label, a byte
     CYCLES = auto()

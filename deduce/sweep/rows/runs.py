@@ -20,9 +20,9 @@ from deduce.sweep.kernel import Kernel, Task
 from deduce.sweep.rows.chunks import empty_chunk, entries_at, fixed_chunks, point_of, store_at
 from deduce.sweep.rows.kernel import RowKernel, SurvivorKernel
 from deduce.sweep.rows.live import LIST_SLACK
-from deduce.sweep.rows.moves import SCRIPTED_AT_ONCE
+from deduce.sweep.rows.moves import LEAST_MOVE_WORDS, SCRIPTED_AT_ONCE
 from deduce.sweep.rows.proofs import FOLLOWED_PLACES, stack_size
-from deduce.sweep.rows.registers import BLOCK, FIXED_CHUNKS, LONGEST_INPUT, Register, Step
+from deduce.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, FIXED_CHUNKS, LONGEST_INPUT, PAGE, Register, Step
 from deduce.sweep.rows.tables import Array, Layout, chunks_of
 from deduce.sweep.rows.terms import Solution
 from deduce.sweep.runs import Input, Run, too_large
@@ -154,15 +154,16 @@ class RowRun(Run):
         """Lends the lasting arrays of this kind of kernel."""
         sizes, storage, tables, room = self.input.sizes, self.storage, self.tables, self.storage.room
         labels, narrow = sizes[WIDE_LABELS], sizes[NARROW_LABELS]
-        work = chunks_of(points) * self._blocks * BLOCK
-        self.chunks(Register.WORK, work)
+        pages = -(-points // PAGE)
+        self.chunks(Register.WORK, pages * self._blocks * BLOCK * (min(chunks_of(points), CHUNKS_IN_A_PAGE) | 1))
         self.chunks(Register.FAR_FACTORS, chunks_of(points))
         self.chunks(Register.CONSTANTS, chunks_of(narrow))
         self.chunks(Register.COEFFICIENTS, chunks_of(sizes[TERMS]))
         self.chunks(Register.MATRICES, tables.matrix_chunks, empty_chunk(self.arithmetic) * math.nan)
         for name, length, dtype in (
-            (Register.FLAGS, work, np.uint8),
-            (Register.FAR_FLAGS, points, np.uint8),
+            (Register.FLAGS, pages * self._blocks * BLOCK + 1, np.int64),
+            (Register.BLOCK_FLAGS, pages * self._blocks + BLOCK, np.int64),
+            (Register.FAR_FLAGS, pages, np.int64),
             (Register.LIVE, 2 * (self._blocks + 1), np.int64),
             (Register.IN_COLUMN, self._blocks, np.int64),
             (Register.ALIVE, max(labels, narrow) + LIST_SLACK, np.uint32),
@@ -171,7 +172,7 @@ class RowRun(Run):
             (Register.LISTINGS, points * labels * len(tables.rows.extensions), np.int64),
         ):
             self.lend(name, storage.array(name, length, dtype))
-        self.lend_moves(min(room, max(room // FIRST_BYTES * 1024, tables.instances * points * points * 8)) // WORD)
+        self._lend_moves(min(room, max(room // FIRST_BYTES * 1024, tables.instances * points * pages * 64)) // WORD)
         self.lend(Register.IN_CYCLE, tables.in_cycle)
         self.lend(Register.CYCLES, tables.cycles)
         self.lend(Register.LOOP_ENDS, tables.rows.loop_ends)
@@ -183,15 +184,15 @@ class RowRun(Run):
             self.lend(Register.SURVIVOR_ROWS, self.survivors.rows)
             self.lend(Register.SURVIVOR_POOL, self.survivors.pool)
 
-    def lend_moves(self, room: int) -> None:
+    def _lend_moves(self, room: int) -> None:
+        lines = room // LEAST_MOVE_WORDS + SCRIPTED_AT_ONCE
         self.lend(Register.MOVES, self.storage.array(Register.MOVES, room, np.int64))
-        self.lend(Register.SCRIPT, self.storage.array(Register.SCRIPT, room // 2 + SCRIPTED_AT_ONCE, np.int64))
-        self.registers[Register.MOVES_USED], self.registers[Register.MOVES_ROOM] = 1, min(room, (1 << 32) - 1)
+        self.lend(Register.SCRIPT, self.storage.array(Register.SCRIPT, lines, np.int64))
+        self.registers[Register.MOVES_ROOM] = min(room, (1 << 32) - 1)
 
     def forget_moves(self) -> None:
         self.lend_zeros(Register.LISTED, (self.length + 1) * len(self.tables.rows.extensions) * 2 * self._blocks)
         self.lend_zeros(Register.REACHES, self.length + 1)
-        self.lend_zeros(Register.LATEST_MOVES, self.length + 1)
 
     def _prove(self) -> None:
         if self.tables.has_points:
