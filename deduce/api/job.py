@@ -24,6 +24,7 @@ from deduce.prover.sentence import Sentence
 from deduce.search.policy import Policy
 from deduce.semirings import BOOLEAN, VITERBI, Semiring
 from deduce.support import clock
+from deduce.support.cache import uncollected
 from deduce.support.limits import Limits
 
 if TYPE_CHECKING:
@@ -191,9 +192,10 @@ class Job:
 
     def _collect(self, fields: dict[str, Any], name: str, many: Iterable[Any]) -> None:
         """Lists them one by one, so that a limit leaves those that were found before it."""
-        for one in many:
-            fields.setdefault(name, []).append(one)
-            self._deadline.check()
+        with uncollected():
+            for one in many:
+                fields.setdefault(name, []).append(one)
+                self._deadline.check()
         fields.setdefault(name, [])
 
 

@@ -43,6 +43,10 @@ class Best(dict[Node, Sequence[Node]]):
                 self._chosen |= dict.fromkeys(stuck)
         return self._chosen[node]
 
+    def two_best(self, node: Node) -> tuple[float, float] | None:
+        """Gives the scores of the chosen proof and of the next best, if the chart has them at hand."""
+        return None if self._may_gain else self._reader.chart.two_best(node)
+
     def _tied(self, node: Node) -> Sequence[Proof]:
         """Gives the best proofs, and any others that have been admitted."""
         if not self._may_gain:

@@ -100,6 +100,10 @@ class Chart(ABC):
         """Gives the children of any nodes at or below this that are known to have just one best proof."""
         return {}
 
+    def two_best(self, node: Node) -> tuple[float, float] | None:
+        """Gives the scores of a node's sole best proof and of its next best, if they came with `sole_best`."""
+        return None
+
     @abstractmethod
     def values(self, nodes: Sequence[Node]) -> list[Any]:
         """Their values in the semiring."""

@@ -17,6 +17,7 @@ from deduce.sweep.rows.outside import RowOutside
 from deduce.sweep.rows.readings import HEAD, INSTANCE
 from deduce.sweep.rows.registers import GOAL, Register, Step
 from deduce.sweep.rows.runs import RowRun
+from deduce.sweep.rows.tables import Array
 from deduce.sweep.runs import Run
 
 
@@ -30,6 +31,8 @@ class RowChart(SweepChart):
         self._sole: dict[Node, list[int]] = {}  # the row of each best proof that ties with no other
         self._below: dict[Node, Sequence[Node]] = {}  # and its children
         self._tied: dict[Node, list[Proof]] = {}
+        self._two_best: dict[Node, tuple[float, float]] = {}
+        self._unread: list[tuple[list[Node], Array, Array]] = []  # answers whose scores are not yet among those
         super().__init__(run, semiring)
 
     def _stats(self, in_tables: int) -> Stats:
@@ -64,6 +67,13 @@ class RowChart(SweepChart):
             return {}
         return self._below if node in self._below else self._list_best(node)
 
+    def two_best(self, node: Node) -> tuple[float, float] | None:
+        while self._unread:
+            heads, rows, logs = self._unread.pop()
+            scores = zip(logs.tolist(), rows.view(float)[:, -1].tolist(), strict=True)
+            self._two_best.update(zip(heads, scores, strict=True))
+        return self._two_best[node] if node in self._sole and node not in self._tied else None
+
     def _list_best(self, node: Node) -> dict[Node, Sequence[Node]]:
         """Learns the best proofs from a node down to any ties, and gives the children in those that tie with none."""
         rows, logs = self._run.proofs(GOAL if node == self.goal else node, Step.BEST_PROOFS)
@@ -83,6 +93,7 @@ class RowChart(SweepChart):
                 del sole[head]
         getters = self._tables.getters
         below = {head: (getters[row[0]] or self._children)(row) for head, row in sole.items()}
+        self._unread.append((heads, rows, logs))
         self._sole |= sole
         self._below |= below
         return below

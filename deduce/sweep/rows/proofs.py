@@ -1,7 +1,7 @@
 """Writes the code that lists a node's proofs.
 
 A row of the answer has its equation's number, its head's node, and its factors: the number of a list's entry, the node
-of a labelled item, or the indexes of anything else.
+of a labelled item, or the indexes of anything else. That of a sole best proof ends with the score of the next best.
 """
 
 import math
@@ -10,7 +10,7 @@ from deduce.schedule.equations import Access, Equation, Role, Use
 from deduce.schedule.rows import Rows
 from deduce.sweep.answers import children_of, store_cells
 from deduce.sweep.arithmetic import Best
-from deduce.sweep.code import WORD, Counter, Integer
+from deduce.sweep.code import WORD, Counter, Integer, Variable
 from deduce.sweep.emit import Point
 from deduce.sweep.entries import Names
 from deduce.sweep.frame import Call
@@ -32,7 +32,7 @@ def cells_of(child: Access, rows: Rows) -> int:
 
 
 def proof_width(rows: Rows) -> int:
-    return 2 + max((sum(cells_of(child, rows) for child in children_of(e)) for e in with_proofs(rows)), default=0)
+    return 3 + max((sum(cells_of(child, rows) for child in children_of(e)) for e in with_proofs(rows)), default=0)
 
 
 def node_of(entries: RowEntries, access: Access, names: Names) -> Integer:
@@ -86,7 +86,8 @@ class Lister:
 
     def _list(self, joins: list[tuple[int, Join]], node: Integer, given: Point) -> None:
         code, entries, frame = self._code, self._entries, self._entries.frame
-        floor = code.constant(-math.inf)
+        floor, runner_up = code.constant(-math.inf), Variable(code, [code.constant(-math.inf)])
+        first = self._count.now
         if joins and isinstance(entries.arithmetic, Best):
             (best,) = entries.value(entries.joins.given(joins[0][1].equation.head.tensor), given.names)
             is_best = self._wants_best.widened().as_float().compare(">", 0)
@@ -95,7 +96,8 @@ class Lister:
             with entries.instances(join, given) as (inner, weight):
                 is_wanted = entries.arithmetic.is_present(weight)
                 if isinstance(entries.arithmetic, Best):
-                    is_wanted &= ~weight[0].compare("<", floor)
+                    is_wanted &= ~(is_worse := weight[0].compare("<", floor))
+                    runner_up.set([is_worse.choose(weight[0], -math.inf).at_least(runner_up.get()[0])])
                 with code.when(is_wanted.any()):
                     row, cells, below = self._count.take(), [code.integer(number), node], []
                     for child in children_of(join.equation):
@@ -113,6 +115,8 @@ class Lister:
                         store_cells(frame.address(Call.ROWS) + row * (self._width * WORD), cells + padding)
                         for part, vector in enumerate(weight):
                             (frame.address(Call.VALUES) + (row * len(weight) + part) * WORD).store(vector)
+        with code.when(self._count.now.compare("==", first + 1) & first.compare("<", frame.integer(Call.ROOM))):
+            (frame.address(Call.ROWS) + ((first + 1) * self._width - 1) * WORD).store(runner_up.get()[0])
 
 
 def stack_size(length: int, width: int) -> int:
