@@ -10,7 +10,7 @@ import numpy as np
 
 from deduce.estimates.boundary import totals_of
 from deduce.estimates.contexts import BEST, Contexts
-from deduce.estimates.sides import CONTEXTS_KEPT, FLOOR, Emissions, likeliest
+from deduce.estimates.sides import CONTEXTS_KEPT, FLOOR, Emissions
 from deduce.estimates.skeleton import EDGE, Array, Skeleton
 from deduce.prover.sentence import Sentence
 from deduce.search.outlook import ContextTable, Outlook, Sides
@@ -55,7 +55,9 @@ class AStar:
         """The likeliest tags, the last of which stands for all the rest. The edge is never among the rest."""
         merits = scores.copy()
         merits[scores[:, EDGE] > FLOOR / 2, EDGE] = np.inf
-        tags, kept = likeliest(scores, merits, FLOOR / 2)
+        tags = np.ascontiguousarray(np.argsort(-merits, axis=1, kind="stable")[:, :CONTEXTS_KEPT])
+        kept = np.take_along_axis(scores, tags, axis=1)
+        kept[:, 1:][np.take_along_axis(merits, tags[:, 1:], axis=1) < FLOOR / 2] = -np.inf
         if self._tags > CONTEXTS_KEPT:
             tags[:, -1] = self._tags
         return tags, kept

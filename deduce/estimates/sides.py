@@ -1,4 +1,4 @@
-"""What both kinds of estimate do for each sentence: look up its words' tags, and keep the likeliest."""
+"""What both kinds of estimate need for each sentence: its words' tags."""
 
 from functools import cached_property
 
@@ -26,24 +26,16 @@ class Emissions:
         rows = [self._rows.get(arc[0], 0) for arc in sentence.arcs]
         return self._scores[rows] + np.array([arc[3] for arc in sentence.arcs]).reshape(-1, 1)
 
-    def scaled(self, sentence: Sentence) -> tuple[Array, list[float]]:
-        """Gives weights by arc and tag, of which each arc's best is 1, and the score that this leaves out of each."""
-        rows, (weights, bests) = [self._rows.get(arc[0], 0) for arc in sentence.arcs], self._scaled
-        return weights.take(rows, axis=0), [bests[row] + arc[3] for row, arc in zip(rows, sentence.arcs, strict=True)]
+    def arcs(self, sentence: Sentence) -> list[tuple[int, int, int, float]]:
+        """Gives each arc's row of `weights`, its start and end, and the score that the row leaves out."""
+        rows, bests = self._rows, self._bests
+        return [(row := rows.get(word, 0), i, j, score + bests[row]) for word, i, j, score in sentence.arcs]
 
     @cached_property
-    def _scaled(self) -> tuple[Array, list[float]]:
-        bests = self._scores.max(axis=1, keepdims=True)
-        return np.exp(self._scores - bests), bests.ravel().tolist()
+    def weights(self) -> Array:
+        """[row, tag], scaled so that each row's best is 1."""
+        return np.exp(self._scores - self._scores.max(axis=1, keepdims=True))
 
-
-def likeliest(scores: Array, merits: Array, least: Array, unwanted: float = -np.inf) -> tuple[Array, Array]:
-    """For each position the few tags of most merit, best first, and their scores.
-
-    After the first, a tag whose merit is below the position's `least` has the `unwanted` score.
-    """
-    tags = np.ascontiguousarray(np.argsort(-merits, axis=1, kind="stable")[:, :CONTEXTS_KEPT])
-    positions = np.arange(len(scores))[:, None]
-    kept = scores[positions, tags]
-    kept[:, 1:][merits[positions, tags[:, 1:]] < least] = unwanted
-    return tags, kept
+    @cached_property
+    def _bests(self) -> list[float]:
+        return list(self._scores.max(axis=1).tolist())

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from deduce.machine.code import WORD, Address, Integer, Variable, Vector
 from deduce.schedule.equations import Access, Equation, Role, Tensor, Use, whole
 from deduce.sweep.arithmetic import Total, Value
-from deduce.sweep.code import WORD, Address, Integer, Variable, Vector
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.entries import Entries
 from deduce.sweep.frame import DRAW, Call, Kind, Status

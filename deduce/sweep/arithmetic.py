@@ -11,9 +11,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from deduce.machine.code import Code, Integer, Variable, Vector
 from deduce.semirings.inside import NEAREST_CYCLE
 from deduce.semirings.viterbi import TIE
-from deduce.sweep.code import Code, Integer, Variable, Vector
 
 Floats = NDArray[np.float64]
 Value = tuple[Vector, ...]

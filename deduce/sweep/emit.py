@@ -6,10 +6,10 @@ from functools import reduce
 
 from attrs import evolve, frozen
 
+from deduce.machine.code import LANES, WORD, Integer, Variable, Vector
 from deduce.schedule.equations import Access, Role, Use
 from deduce.schedule.forms import Form
 from deduce.sweep.arithmetic import Value
-from deduce.sweep.code import LANES, WORD, Integer, Variable, Vector
 from deduce.sweep.entries import Entries, Names
 from deduce.sweep.frame import Fixed, Kind, ListPart
 from deduce.sweep.nest import Assign, Block, Bounds, Each, For, If, Interior, Let, Scope, Statement, Take, has_loop

@@ -4,18 +4,10 @@ The *fixed* block has what follows from the shapes of the inputs, and serves man
 kernel is written. The *call* block has what is new at each call, such as addresses.
 """
 
-import ctypes
 from collections.abc import Hashable
 from enum import Enum, IntEnum, auto
 
 Slot = tuple[Hashable, ...]
-
-_read_pointer, _OBJECT_HEADER = ctypes.c_size_t.from_address, object.__basicsize__
-
-
-def address_of(array: object) -> int:
-    """Reads the first field of NumPy's array object. `array.ctypes` takes as long as a small sweep."""
-    return _read_pointer(id(array) + _OBJECT_HEADER).value
 
 
 class Fixed(Enum):

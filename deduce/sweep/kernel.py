@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from deduce.machine.code import WORD, Code, Integer, Variable
+from deduce.machine.compiler import compiled
 from deduce.schedule.equations import Access, Role, Tensor
 from deduce.schedule.schedule import Schedule
 from deduce.support import clock
@@ -15,12 +17,10 @@ from deduce.support.cache import uncollected
 from deduce.sweep import products
 from deduce.sweep.answers import Descent, list_rows, row_width, stack_width
 from deduce.sweep.arithmetic import Arithmetic, Total
-from deduce.sweep.code import WORD, Code, Integer, Variable
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.entries import Entries, Frame
 from deduce.sweep.frame import BATCH, MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Fixed, Kind, Slot, Status
 from deduce.sweep.layout import Shape
-from deduce.sweep.machine import compiled
 from deduce.sweep.nest import Nest, Pack, Product, Question, Statement
 from deduce.sweep.passes import Passes, without_passing_parts
 from deduce.sweep.sharing import Outline

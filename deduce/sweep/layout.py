@@ -8,10 +8,10 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from deduce.machine.code import LANES
 from deduce.schedule.equations import Tensor, axis_name
 from deduce.schedule.forms import Form
 from deduce.schedule.zones import Zone
-from deduce.sweep.code import LANES
 from deduce.sweep.nest import Table
 
 PANEL = -1  # names the stride from one panel to the next

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from deduce.machine.compiler import address_of
 from deduce.prover.system import System
 from deduce.rules.clauses import Item
 from deduce.schedule.costs import entries_of
@@ -16,7 +17,7 @@ from deduce.schedule.equations import LENGTHS, Tensor
 from deduce.schedule.schedule import Schedule
 from deduce.schedule.translation import Selection
 from deduce.sweep.arithmetic import Floats
-from deduce.sweep.frame import ListPart, address_of
+from deduce.sweep.frame import ListPart
 
 Integers = NDArray[np.int64]
 # The rows in the order of a key, where those with each key begin, and the least key.

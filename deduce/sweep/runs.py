@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from deduce.errors import GivesUp
+from deduce.machine.compiler import address_of
 from deduce.prover.sentence import Sentence
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, WORD
@@ -14,7 +15,7 @@ from deduce.schedule.equations import Tensor
 from deduce.search.policy import Policy
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI, Semiring
 from deduce.sweep.arithmetic import ABSENT, Arithmetic, Best, Own, Residue, Total
-from deduce.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, address_of
+from deduce.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind
 from deduce.sweep.kernel import Kernel, Task, Variant
 from deduce.sweep.lists import Lists, Scale
 from deduce.sweep.nest import Question

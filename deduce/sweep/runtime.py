@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from deduce.machine.compiler import address_of
 from deduce.prover.system import System
 from deduce.schedule.costs import count
 from deduce.schedule.equations import LENGTHS, Role, Tensor
 from deduce.schedule.schedule import scheduled
 from deduce.support import clock
 from deduce.support.cache import remembered
-from deduce.sweep.frame import BATCH, DRAW, INPUT_ROW, Call, Fixed, Kind, Status, address_of
+from deduce.sweep.frame import BATCH, DRAW, INPUT_ROW, Call, Fixed, Kind, Status
 from deduce.sweep.kernel import Kernel, Variant
 from deduce.sweep.lists import FactSources, Lists, Scale
 from deduce.sweep.rows.tables import RowTables

@@ -11,10 +11,10 @@ from deduce.api.arrays.batch import PerArray
 from deduce.api.arrays.charted import Charted
 from deduce.api.arrays.shapes import Array
 from deduce.errors import GivesUp, LimitError
+from deduce.machine.code import LANES
 from deduce.prover.system import System
 from deduce.rules.clauses import Item
 from deduce.sweep.arithmetic import Arithmetic, Best, Entropy, Slope, Total
-from deduce.sweep.code import LANES
 from deduce.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, Status
 from deduce.sweep.kernel import Task, Variant
 from deduce.sweep.lists import Scale

@@ -6,9 +6,9 @@ at a time. Entries wait in buckets of priority, and only the first bucket is kep
 
 import math
 
+from deduce.machine.code import LANES, WORD, Address, Counter, Integer, Variable, Vector
 from deduce.schedule.equations import Access, Tensor, Use
 from deduce.schedule.schedule import Schedule
-from deduce.sweep.code import LANES, WORD, Address, Counter, Integer, Variable, Vector
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Status
 from deduce.sweep.rows.entries import Row, RowEntries

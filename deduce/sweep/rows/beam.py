@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from deduce.machine.code import WORD, Address, Counter, Integer, Variable, Vector
 from deduce.schedule.rows import WITH_EDGES
-from deduce.sweep.code import WORD, Address, Counter, Integer, Variable, Vector
 from deduce.sweep.frame import Fixed
 from deduce.sweep.rows.entries import Cell, RowEntries
 from deduce.sweep.rows.estimates import estimate

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from deduce.machine.code import LANES
 from deduce.sweep.arithmetic import Arithmetic
-from deduce.sweep.code import LANES
 from deduce.sweep.rows.registers import FIRST_UNIT, FIXED_CHUNKS
 from deduce.sweep.rows.tables import Array
 

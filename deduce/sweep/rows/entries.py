@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
+from deduce.machine.code import LANES, WORD, Address, Counter, Integer
 from deduce.schedule.equations import LENGTHS, Access, Tensor, Use
 from deduce.schedule.rows import NARROW_LABELS, WIDE_LABELS, anchor_of, end_of
 from deduce.sweep.arithmetic import Arithmetic, Value
-from deduce.sweep.code import LANES, WORD, Address, Counter, Integer
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.entries import Entries, Frame, Names
 from deduce.sweep.frame import Call, Fixed, Status

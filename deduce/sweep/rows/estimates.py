@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from deduce.sweep.code import WORD, Counter, Integer, Variable, Vector
+from deduce.machine.code import WORD, Counter, Integer, Variable, Vector
 from deduce.sweep.rows.entries import RowEntries
 from deduce.sweep.rows.registers import Register
 

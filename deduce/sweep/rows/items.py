@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from deduce.machine.code import LANES
 from deduce.schedule.equations import Tensor
-from deduce.sweep.code import LANES
 from deduce.sweep.rows.chunks import entries_at
 from deduce.sweep.rows.runs import RowRun
 from deduce.sweep.rows.tables import Array

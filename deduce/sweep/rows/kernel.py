@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import cached_property, reduce
 
+from deduce.machine.code import Integer
 from deduce.schedule.equations import Access
 from deduce.sweep.answers import row_width
 from deduce.sweep.arithmetic import Arithmetic
-from deduce.sweep.code import Integer
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Call, Status
 from deduce.sweep.kernel import Kernel

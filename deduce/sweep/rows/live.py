@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from deduce.sweep.code import WORD, Address, Counter, Integer
+from deduce.machine.code import WORD, Address, Counter, Integer
 from deduce.sweep.rows.entries import Cell, Row, RowEntries
 from deduce.sweep.rows.registers import BLOCK, PAGE, Register
 

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from deduce.machine.code import LANES
 from deduce.prover.chart import Chart, Namer, Node, OutsideWeights
 from deduce.rules.clauses import Item
 from deduce.support import clock
 from deduce.sweep.arithmetic import Total
-from deduce.sweep.code import LANES
 from deduce.sweep.frame import Call, Status
 from deduce.sweep.rows.chunks import empty_chunk, entries_at, point_of, store_at
 from deduce.sweep.rows.items import narrow_items, values_at

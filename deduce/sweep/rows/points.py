@@ -6,9 +6,9 @@ be of any degree, and `deduce.sweep.rows.terms` solves it.
 
 from attrs import evolve
 
+from deduce.machine.code import Counter, Integer
 from deduce.schedule.equations import Equation, Use
 from deduce.schedule.rows import TERMS
-from deduce.sweep.code import Counter, Integer
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Fixed
 from deduce.sweep.rows.entries import RowEntries

@@ -6,11 +6,11 @@ of a labelled item, or the indexes of anything else. That of a sole best proof e
 
 import math
 
+from deduce.machine.code import WORD, Counter, Integer, Variable
 from deduce.schedule.equations import Access, Equation, Role, Use
 from deduce.schedule.rows import Rows
 from deduce.sweep.answers import children_of, store_cells
 from deduce.sweep.arithmetic import Best
-from deduce.sweep.code import WORD, Counter, Integer, Variable
 from deduce.sweep.emit import Point
 from deduce.sweep.entries import Names
 from deduce.sweep.frame import Call

@@ -6,7 +6,7 @@ Along a row, positions are counted in the direction that leads away from the anc
 
 from enum import IntEnum, auto
 
-from deduce.sweep.code import LANES
+from deduce.machine.code import LANES
 
 # A row is the number that its chunk at position 0 would have in the pool, in 4 bytes, and then in 2 each the first
 # position with an item and that past the last. The pool starts with an empty chunk and with one for each single lane.

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from deduce.machine.code import LANES
 from deduce.prover.chart import Namer
 from deduce.schedule.equations import Tensor
 from deduce.schedule.schedule import Schedule
 from deduce.search.outlook import ContextTable
-from deduce.sweep.code import LANES
 from deduce.sweep.rows.readings import readings_of
 from deduce.sweep.rows.registers import Register
 from deduce.sweep.rows.terms import TermSolver

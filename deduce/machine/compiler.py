@@ -9,11 +9,17 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
+from deduce.machine.code import ENTRY
 from deduce.support.cache import digest, keep, recall
-from deduce.sweep.code import ENTRY
 
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_char_p)  # a call releases the GIL
 _lock = threading.Lock()
+_read_pointer, _OBJECT_HEADER = ctypes.c_size_t.from_address, object.__basicsize__
+
+
+def address_of(array: object) -> int:
+    """Reads the first field of NumPy's array object. `array.ctypes` takes as long as a small sweep."""
+    return _read_pointer(id(array) + _OBJECT_HEADER).value
 
 
 @cache
@@ -31,7 +37,7 @@ def _target() -> Any:
 def compiled(text: str) -> Callable[[bytes, bytes], int]:
     """The function holds on to its code, which is freed with it."""
     with _lock:
-        key = "sweep", digest(llvmlite.__version__, *_processor(), text)
+        key = "kernel", digest(llvmlite.__version__, *_processor(), text)
         if (machine_code := recall(key)) is None:
             keep(key, machine_code := _machine_code(text))
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())

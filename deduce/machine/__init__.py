@@ -1,0 +1,1 @@
+"""Writes functions for LLVM, and turns them into machine code."""
