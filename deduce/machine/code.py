@@ -149,6 +149,12 @@ class Vector:
     def times_plus(self, factor: "Vector | float", addend: "Vector | float") -> "Vector":
         return self.call("fmuladd", factor, addend)
 
+    def plus_on_multipliers(self, other: "Vector") -> "Vector":
+        """Gives the exact sum, as a product with one and an addition. That leaves the adders free to take maxima."""
+        with self.code.at_entry():
+            one = self.code.constant(1, max(self.width, other.width)).call("arithmetic.fence")
+        return self.times_plus(one, other)
+
     def call(self, intrinsic: str, *others: "Vector | float") -> "Vector":
         operands, module = self._together(*others), self.code.module
         kind = operands[0].type

@@ -117,7 +117,10 @@ class _Multiplication:
                     scaled = {x: x * factor if self._is_scaled else x + factor for x in dict.fromkeys(a)}
                     a = [scaled[x] for x in a]
                 terms = zip(a, b, sums.get(), strict=True)
-                sums.set([x.times_plus(y, old) if self._is_scaled else (x + y).at_least(old) for x, y, old in terms])
+                if self._is_scaled:
+                    sums.set([x.times_plus(y, old) for x, y, old in terms])
+                else:
+                    sums.set([x.plus_on_multipliers(y).at_least(old) for x, y, old in terms])
         vectors = sums.get()
         if self._inputs == 1 or not self._is_along_labels:
             return vectors
