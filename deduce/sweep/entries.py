@@ -15,8 +15,6 @@ from deduce.sweep.nest import For
 
 Names = Mapping[str, Integer]
 
-_READ_AHEAD = 1024  # bytes
-
 
 class Frame:
     """Reads the slots of a kernel's two blocks, each once. `inputs` gives the order of the arrays' addresses."""
@@ -235,18 +233,20 @@ class Entries:
         def one_by_one() -> Vector:
             return self.code.gathered([place.vector().scalar() for place in self._places(kind, access, names)])
 
-        lanes = self._in_lanes(access, names)
-        if not lanes or not self._lie_together(access):
+        lanes, tensor = self._in_lanes(access, names), access.tensor
+        are_together = bool(lanes) and self._lie_together(access)
+        if tensor.labels and len(tensor.ordered) > 1:  # it is read in runs, whose starts the processor cannot foresee
+            for place in self._places(kind, access, names)[: 1 if are_together else None]:
+                (place + self.step(kind, tensor, tensor.ordered[0])).prefetch()
+        if not are_together:
             return one_by_one()
         # Most arrays have their last axis in one piece.
-        name, step = next(iter(self._spread[0])), self.step(kind, access.tensor, access.tensor.labels[-1])
+        name, step = next(iter(self._spread[0])), self.step(kind, tensor, tensor.labels[-1])
         is_whole = step.compare("==", WORD) & (names[name] + (LANES - 1)).compare("<=", self._last)
         numbers = Variable(self.code, [self.code.constant(0, LANES)])
         with self.code.either(is_whole) as (then, otherwise):
             with then:
-                place = self._places(kind, access, names)[0]
-                (place + _READ_AHEAD).prefetch()
-                numbers.set([place.vector(LANES)])
+                numbers.set([self._places(kind, access, names)[0].vector(LANES)])
             with otherwise:
                 numbers.set([one_by_one()])
         return numbers.get()[0]  # type: ignore[no-any-return]
@@ -264,7 +264,9 @@ class Entries:
 
     def _visible(self, access: Access, names: Names) -> Vector | None:
         """The loops keep within the longest input, so only among several can an entry be past its own input's end."""
-        operator = "==" if access.tensor.role is Role.FINAL else "<="
-        pairs = zip(access.at, access.tensor.lengths, strict=True) if self.width > 1 else ()
-        tests = [self.integer(i, names).as_float().compare(operator, self._lengths[n]) for i, n in pairs if n]
+        is_final, indexes = access.tensor.role is Role.FINAL, dict[str, Integer]()
+        for form, name in zip(access.at, access.tensor.lengths, strict=True) if self.width > 1 else ():
+            if name:
+                indexes[name] = (index := self.integer(form, names)).greatest(indexes.get(name, index))
+        tests = [i.as_float().compare("==" if is_final else "<=", self._lengths[n]) for n, i in indexes.items()]
         return reduce(Vector.__and__, tests) if tests else None
