@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from deduce.machine.code import Code, Integer, Variable, Vector
 from deduce.semirings.inside import NEAREST_CYCLE
 from deduce.semirings.viterbi import TIE
+from deduce.sweep.nest import Products
 
 Floats = NDArray[np.float64]
 Value = tuple[Vector, ...]
@@ -36,7 +37,7 @@ class Arithmetic(ABC):
     is_idempotent = False  # so that a sum is the same whatever the order of its terms, and however often each comes
     absent_number = -math.inf
     has_lanes = True  # or else it takes one value at a time
-    has_products = False  # whether it can multiply dense operands in blocks
+    products = Products.NONE
     reads_logs = True  # so an array's -inf is no fact, and its NaN or +inf is a fault
 
     def __init__(self, code: Code, parameter: Callable[[], Integer]) -> None:
@@ -107,7 +108,7 @@ class Arithmetic(ABC):
 class Best(Arithmetic):
     """The greatest score. Absent plus infinite is NaN, which every maximum passes over."""
 
-    has_products = is_idempotent = True
+    products, is_idempotent = Products.PLAIN, True
 
     def absent(self, width: int = 1) -> Value:
         return (self.code.constant(-math.inf, width),)
@@ -140,7 +141,7 @@ class Total(Arithmetic):
     An exponent of -inf or NaN is absent, and one of +inf is a sum that diverges. The mantissa is always finite.
     """
 
-    parts, has_products = 2, True
+    parts, products = 2, Products.SCALED
 
     @staticmethod
     def stored(numbers: Floats) -> Floats:
@@ -239,7 +240,7 @@ class Total(Arithmetic):
 class Slope(Total):
     """A total with its derivative as the arrays move in one direction. The derivative shares the total's exponent."""
 
-    parts, has_products = 3, False
+    parts, products = 3, Products.NONE
     drift = 0.0  # how much of the derivative, over the total, each unit of the exponent stands for
 
     def absent(self, width: int = 1) -> Value:

@@ -154,7 +154,7 @@ def nest_for(schedule: Schedule, variant: Variant, weighted: Sequence[Tensor]) -
         schedule if wanted is not None else schedule.by_cell,
         variant.shared,
         wanted,
-        has_products=variant.arithmetic.has_products,
+        variant.arithmetic.products,
     )
     if variant.task is Task.DRAW:
         return passes.with_proofs(without_passing_parts(schedule))

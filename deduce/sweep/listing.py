@@ -4,7 +4,7 @@ from deduce.errors import DeduceError
 from deduce.rules.plan import Plan
 from deduce.schedule.equations import NoSweep, Role
 from deduce.schedule.report import schedule_of
-from deduce.sweep.nest import text_of
+from deduce.sweep.nest import Products, text_of
 from deduce.sweep.passes import Passes
 from deduce.sweep.rows.listing import loops_in_rows
 
@@ -16,11 +16,11 @@ def loops_of(plan: Plan) -> str:
     except NoSweep as cause:
         raise DeduceError(f"these rules have no loops, since {cause}") from None
     arrays = [tensor for tensor in schedule.source.tensors.values() if tensor.role is Role.ARRAY]
-    nest = Passes(schedule.by_cell, (), None, has_products=True).nest
+    nest = Passes(schedule.by_cell, (), None, Products.SCALED).nest
     forward = text_of([*nest.shared, *nest.forward])
     if schedule.rows:
         return "\n".join([forward] * (len(nest.tables) > 1) + [loops_in_rows(schedule)])
     if not arrays:
         return forward
-    backward = text_of(Passes(schedule, (), arrays, has_products=True).nest.backward)
+    backward = text_of(Passes(schedule, (), arrays, Products.SCALED).nest.backward)
     return f"{forward}\n\n# The backward pass, where an array's entry gathers its expected uses.\n{backward}"

@@ -9,7 +9,7 @@ from deduce.schedule.costs import extents, usual_count
 from deduce.schedule.domains import Domains
 from deduce.schedule.equations import Access, Equation, Role, Tensor, Use, unused, whole
 from deduce.schedule.forms import Form, variables_in
-from deduce.sweep.nest import Assign, Block, For, Pack, Packed, Product, Scope, Statement, Table, Take, Term
+from deduce.sweep.nest import Assign, Block, For, Pack, Packed, Product, Products, Scope, Statement, Table, Take, Term
 from deduce.sweep.scopes import Context, Loops, loops
 
 
@@ -27,10 +27,10 @@ class _Blocking(NamedTuple):
 
 
 class Lowerer:
-    """`has_products` says whether the arithmetic can multiply in blocks."""
+    """`products` says how the arithmetic multiplies in blocks."""
 
-    def __init__(self, domains: Domains, tables: dict[Tensor, Table], *, has_products: bool) -> None:
-        self.tables, self._has_products = tables, has_products
+    def __init__(self, domains: Domains, tables: dict[Tensor, Table], products: Products) -> None:
+        self.tables, self._products = tables, products
         self._cells = dict(domains.cells)
         self.domains = evolve(domains, cells=self._cells)
         self._packed: dict[Tensor, dict[_Order, tuple[Tensor, Tensor]]] = {}
@@ -103,9 +103,9 @@ class Lowerer:
     def packs(self, tensor: Tensor, context: Context, like: Tensor | None = None) -> list[Statement]:
         """Fills the packed copies of a tensor's entries at the context's ranks."""
         entry, body = whole(tensor), []
-        for order in self._packed.get(tensor, ()):
+        for order in (order for order, copy in self._packed.get(tensor, {}).items() if copy[0] is not tensor):
             labels = tuple(_label_loop(entry.at[axis].names[0], tensor.sizes[axis]) for axis in order.labels)
-            body.append(Pack(entry, self._packed_entry(entry, order), labels))
+            body.append(Pack(entry, self._packed_entry(entry, order), labels, order.has_panels))
         return [Block(self.cell_loops(entry, context, like).scopes(), tuple(body))] if body else []
 
     def over_labels(self, context: Context, *equations: Equation, adds: bool) -> list[Statement]:
@@ -141,7 +141,7 @@ class Lowerer:
         """Finds a label to block by, if the equation multiplies two tables whose entries are each used many times."""
         sizes, head = equation.sizes, equation.head
         operands = [access for access in equation.body if access.labels]
-        if not self._has_products or len(operands) != 2 or not head.tensor.is_derived:
+        if self._products is Products.NONE or len(operands) != 2 or not head.tensor.is_derived:
             return None
         are_tables = all(access.tensor.is_derived and access.use is Use.FACTOR for access in operands)
         tests_labels = not sizes.keys().isdisjoint(variables_in([*equation.tests, *equation.unequal]))
@@ -167,6 +167,8 @@ class Lowerer:
         return all(order in self._packed.get(access.tensor, ()) for access, order in pairs)
 
     def _packed_tables(self, tensor: Tensor, order: _Order) -> tuple[Tensor, Tensor]:
+        if self._products is Products.PLAIN and order == (tuple(tensor.labels), False):
+            return tensor, tensor
         table, cell_sizes = self.tables[tensor], (None,) * len(tensor.ordered)
         moved = {f"#{axis}": Form.of(f"#{place}") for place, axis in enumerate(tensor.ordered)}
         ranks = tuple(rank.replace(moved) for rank in table.ranks)
@@ -180,6 +182,8 @@ class Lowerer:
 
     def _packed_entry(self, access: Access, order: _Order) -> Packed:
         values, exponents = self._packed[access.tensor][order]
+        if values is access.tensor:
+            return Packed(access, access)
         labels = tuple(access.at[axis] for axis in order.labels)
         return Packed(Access(values, access.cell + labels), Access(exponents, access.cell))
 

@@ -5,6 +5,7 @@
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
 
 from attrs import frozen
 
@@ -76,9 +77,17 @@ class Assign:
     adds: bool
 
 
+class Products(Enum):
+    """How an arithmetic multiplies dense operands in blocks."""
+
+    NONE = "it does not"
+    PLAIN = "as they are, so an operand needs a copy only to put its labels in another order"
+    SCALED = "from copies in which each cell's labels share one exponent"
+
+
 @frozen
 class Packed:
-    """An entry of a copy in which each cell's labels share one exponent."""
+    """An entry of an operand as a product reads it, and the exponent of its cell if it has one."""
 
     value: Access
     exponent: Access
@@ -91,6 +100,7 @@ class Pack:
     source: Access
     target: Packed
     labels: tuple[For, ...]
+    has_panels: bool
 
 
 @frozen
@@ -192,8 +202,9 @@ def _lines(statements: Sequence[Statement], depth: int, taken: tuple[Access, ...
                     line = f"{target} {operator} {_product_text([*taken, *more])}"
                     yield from [(depth, f"# {term.rule}")] * bool(term.rule)
                     yield from [*lines, (inner, line)]
-            case Pack(source, target, labels):
-                yield depth, f"pack {source} over {', '.join(loop.name for loop in labels)}"
+            case Pack(source, _, labels, has_panels):
+                order = ", ".join(loop.name for loop in labels)
+                yield depth, f"pack {source} over {order}" + ", in blocks" * has_panels
             case Product(assign, labels):
                 lines, inner, _ = _scope_lines(labels, depth)
                 yield from [*lines[:-1], (lines[-1][0], lines[-1][1].replace(":", ", in blocks:"))]

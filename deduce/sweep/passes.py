@@ -10,7 +10,7 @@ from deduce.schedule.ranks import Ranked, Step, finished_in
 from deduce.schedule.schedule import Schedule
 from deduce.support.graphs import reachable
 from deduce.sweep.lowering import Lowerer, primed, shared_tensors
-from deduce.sweep.nest import Block, Nest, Question, Statement, Table, Yield
+from deduce.sweep.nest import Block, Nest, Products, Question, Statement, Table, Yield
 from deduce.sweep.scopes import Context, loops, rank_loop
 
 
@@ -18,14 +18,14 @@ class Passes:
     """Builds one nest. `wanted` has the tensors whose outside weights, or whose expected uses, are asked for."""
 
     def __init__(
-        self, schedule: Schedule, shared: Collection[Tensor], wanted: Collection[Tensor] | None, *, has_products: bool
+        self, schedule: Schedule, shared: Collection[Tensor], wanted: Collection[Tensor] | None, products: Products
     ) -> None:
         self._schedule, self._top = schedule, Context(schedule.domains.given)
         tensors = [tensor for step in schedule.steps for tensor in finished_in(step)]
         self._definitions = {tensor: schedule.definitions.get(tensor, []) for tensor in tensors}
         same = shared_tensors(self._definitions, shared) - {schedule.goal}
         tables = {t: Table(schedule.domains.cells[t], t in same, schedule.passing.get(t, ())) for t in tensors}
-        self._lower = Lowerer(schedule.domains, tables, has_products=has_products)
+        self._lower = Lowerer(schedule.domains, tables, products)
         self._outside: dict[Tensor, Tensor] = {}
         self._adjoints = {} if wanted is None else self._adjoint_equations(wanted)
         self._pulled = self._sole_adjoints()
