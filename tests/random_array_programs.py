@@ -72,6 +72,37 @@ CONDITIONS = [
     "early(I)",
 ]
 SIDE = "early(J) if emit(I, _), open(I, J), I < J. early(0)."
+UNLABELLED_HEADER = """
+%array arc(From, To)
+%array open(Start, End)
+s(I, J) += arc(I, J) if J = I + 1, position(I), position(J).
+t(I, J) += s(I, J) * arc(J, I).
+h(I, I, J) += s(I, J) if J = I + 1.
+goal += s(0, N) * final(N).
+goal += t(1, N) * final(N) if open(0, 0).
+goal += h(0, H, N) * arc(0, H) * final(N).
+"""
+UNLABELLED_SHAPES = [
+    ("s(I, J)", "s(I, K) * s(K, J)", ""),
+    ("s(I, J)", "t(I, K) * s(L, J)", "L = K + 1"),
+    ("s(I, J)", "s(I, K) * t(K, J) * arc(K, J)", ""),
+    ("s(I, J)", "s(I, K) * s(K, J)", "K - I <= 3"),
+    ("s(I, J)", "h(I, H, K) * s(K, J) * arc(H, J)", ""),
+    ("t(I, J)", "t(I, K) * s(K, J)", "K - I <= J - K"),
+    ("t(I, J)", "s(I, K) * s(K, J)", "not open(I, K)"),
+    ("t(I, J)", "s(I, K) * s(K, J) * open(K, J)", "K > 2"),
+    ("h(I, H, J)", "h(I, H, K) * h(K, D, J) * arc(H, D)", ""),
+    ("h(I, H, J)", "s(I, K) * h(K, H, J)", ""),
+]
+UNLABELLED_CONDITIONS = ["open(I, J)", "J - I <= 6", "I > 0", "I + J != 7", "not final(J)"]
+
+
+def unlabelled_program(seed):
+    chance, lines = random.Random(seed), [UNLABELLED_HEADER]
+    for head, product, condition in [UNLABELLED_SHAPES[0], *chance.sample(UNLABELLED_SHAPES[1:], 4)]:
+        conditions = [condition] * bool(condition) + chance.sample(UNLABELLED_CONDITIONS, chance.choice([0, 0, 1]))
+        lines.append(f"{head} += {product}{' if ' * bool(conditions)}{', '.join(conditions)}.")
+    return "\n".join(lines)
 
 
 def program(seed):

@@ -43,6 +43,21 @@ def test_a_batch_is_swept_to_the_answers_of_the_reference(seed):
     assert (swept.schedule, reference.schedule) == ("sweep", "agenda")
 
 
+@seeds("3-3")
+def test_one_input_takes_several_cells_at_once(seed):
+    """That needs items with no labels, and longer inputs than the reference has time for in the other tests."""
+    rules = Rules.from_string(random_array_programs.unlabelled_program(seed))
+    drawn, totals = random_array_programs.arrays(seed, size=11), []
+    arrays = {"arc": np.where(np.eye(11, k=1), -1.0, drawn["arc"]), "open": drawn["open"]}
+    for length in 5, 9, 10, 11:
+        swept, reference = (Distribution(rules, arrays, length, engine=engine) for engine in ("native", "python"))
+        for member in "max", "marginals":
+            assert_close(getattr(swept, member), getattr(reference, member))
+        assert swept.schedule == "sweep"
+        totals.append(swept.max)
+    assert np.isfinite(totals).any()
+
+
 @seeds("1-1")
 @pytest.mark.parametrize("semiring", SEMIRINGS)
 def test_a_parser_sweeps_to_the_value_of_the_reference(seed, semiring, tmp_path):

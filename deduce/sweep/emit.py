@@ -12,7 +12,21 @@ from deduce.schedule.forms import Form
 from deduce.sweep.arithmetic import Value
 from deduce.sweep.entries import Entries, Names
 from deduce.sweep.frame import Fixed, Kind, ListPart
-from deduce.sweep.nest import Assign, Block, Bounds, Each, For, If, Interior, Let, Scope, Statement, Take, has_loop
+from deduce.sweep.nest import (
+    Assign,
+    Block,
+    Bounds,
+    Each,
+    For,
+    If,
+    Interior,
+    Let,
+    Scope,
+    Statement,
+    Take,
+    has_loop,
+    parts_of,
+)
 
 _POLLED_DEPTHS = range(1, 5)  # loops that start this deep first look whether the run has been told to stop
 
@@ -154,23 +168,36 @@ class Emitter:
         starts, ends = ([t.solve(name) for t in interior.tests if t.coefficient(name) == sign] for sign in (1, -1))
         start = reduce(Integer.greatest, [entries.integer(form, point.names) for form in starts], first)
         end = reduce(Integer.least, [entries.integer(form, point.names) for form in ends], last)
-        holds = self._passes([t for t in interior.tests if not t.coefficient(name)], (), point) & start.compare(
-            "<=", end
-        )
+        holds = self._passes([test for test in interior.tests if not test.coefficient(name)], (), point)
+        holds &= (start + (LANES - 1) * interior.loop.is_spread).compare("<=", end)
         left = Variable(code, [last - first + 1])
         with code.while_positive(left) as turns:
             turn = last + 1 - turns
             with code.either(holds & turn.compare("==", start)) as (then, otherwise):
                 with then:
-                    names = point.binding(name, start).names
-                    kept = {new: Variable(code, entries.value(old, names)) for new, old in interior.carried.items()}
-                    with code.loop(start, end) as inner:
-                        earlier = {interior.carried[new]: Variable(code, kept[new].get()) for new in kept}
-                        self.statements([interior.body], evolve(point.binding(name, inner), carried=kept | earlier))
-                    left.set([last - end])
+                    stretch = self._in_lanes if interior.loop.is_spread else self._in_turn
+                    left.set([last - stretch(interior, point, start, end)])
                 with otherwise:
                     self.statements([interior.otherwise], point.binding(name, turn))
                     left.set([turns - 1])
+
+    def _in_turn(self, interior: Interior, point: Point, first: Integer, last: Integer) -> Integer:
+        """Takes an interior's turns, and gives the last that it took."""
+        code, name = self.code, interior.loop.name
+        names = point.binding(name, first).names
+        kept = {new: Variable(code, self.entries.value(old, names)) for new, old in interior.carried.items()}
+        with code.loop(first, last) as turn:
+            earlier = {interior.carried[new]: Variable(code, kept[new].get()) for new in kept}
+            self.statements([interior.body], evolve(point.binding(name, turn), carried=kept | earlier))
+        return last
+
+    def _in_lanes(self, interior: Interior, point: Point, first: Integer, last: Integer) -> Integer:
+        """The same, in full vectors. The last overlaps the one before it, unless the turns add to what is there."""
+        if any(isinstance(part, Assign) and part.adds for part in parts_of(interior.body)):
+            last -= (last - first + 1) % LANES
+        with self.entries.spread(interior.loop.name, first, last, may_overlap=True, is_full=True) as turn:
+            self.statements([interior.body], point.binding(interior.loop.name, turn))
+        return last
 
     def _enter(self, scope: Scope, point: Point, opened: ExitStack) -> Point:
         code = self.code

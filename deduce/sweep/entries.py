@@ -78,15 +78,17 @@ class Entries:
         return reduce(Vector.at_least, flags).compare(">", 0).any()
 
     @contextmanager
-    def spread(self, name: str, first: Integer | int, last: Integer, *, may_overlap: bool = False) -> Iterator[Integer]:
+    def spread(
+        self, name: str, first: Integer | int, last: Integer, *, may_overlap: bool = False, is_full: bool = False
+    ) -> Iterator[Integer]:
         """Loops with one turn in each lane. Lanes past the last turn repeat it, or use a row's padding.
 
-        If turns `may_overlap`, the last vector starts early enough to be full.
+        If turns `may_overlap`, the last vector starts early enough to be full. `is_full` says that all are sure to be.
         """
         with self.code.loop(first, last, LANES) as start:
             turn = start.least(last - (LANES - 1)).greatest(first) if may_overlap else start
-            self._spread = [{name: (turn + lane).least(last) if lane else turn} for lane in range(LANES)]
-            self._last = last
+            lanes = [(turn + lane).least(last) if lane and not is_full else turn + lane for lane in range(LANES)]
+            self._spread, self._last, self._is_full = [{name: lane} for lane in lanes], last, is_full
             yield turn
             self._spread = []
 
@@ -102,7 +104,10 @@ class Entries:
         return [{**names, **own} for own in self._spread] if differs else []
 
     def _lie_together(self, access: Access) -> bool:
-        """Says whether the lanes are consecutive entries of a row of labels, which is padded to whole vectors."""
+        """Says whether the lanes are consecutive entries. Only a row of labels is padded to whole vectors."""
+        if self._is_full:
+            shape, (name,) = self.shapes.get(access.tensor), self._spread[0]
+            return shape is not None and shape.is_next([index.coefficient(name) for index in access.at])
         varying = [axis for axis, index in enumerate(access.at) if not self._spread[0].keys().isdisjoint(index.names)]
         return varying == access.tensor.labels[-1:] and access.at[varying[0]] == Form.of(next(iter(self._spread[0])))
 
@@ -136,7 +141,8 @@ class Entries:
         tensor, shape = access.tensor, self.shapes[access.tensor]
         place = self.frame.address(Call.MEMORY) + self.frame.integer(Fixed.ORIGIN, tensor)
         for axis in shape.axes:
-            stride = shape.entry_bytes if axis == shape.axes[-1] else self.frame.integer(Fixed.STRIDE, tensor, axis)
+            is_least = axis == shape.axes[-1] and not shape.is_diagonal
+            stride = shape.entry_bytes if is_least else self.frame.integer(Fixed.STRIDE, tensor, axis)
             index = self.integer(access.at[axis], names)
             if shape.panel and axis == shape.axes[-1]:
                 place += index // shape.panel * self.frame.integer(Fixed.STRIDE, tensor, PANEL)

@@ -24,7 +24,7 @@ from deduce.sweep.layout import Shape
 from deduce.sweep.nest import Nest, Pack, Product, Question, Statement
 from deduce.sweep.passes import Passes, without_passing_parts
 from deduce.sweep.sharing import Outline
-from deduce.sweep.tuning import Spare, tuned
+from deduce.sweep.tuning import read_along_diagonals, tuned
 
 
 class Task(Enum):
@@ -60,9 +60,13 @@ class Kernel:
 
     def _written(self) -> tuple[Nest, dict[Tensor, Shape], list[Slot], str]:
         variant, code = self.variant, Code()
-        self.nest = nest = nest_for(self.schedule, variant, self.weighted)
+        self.nest = nest = tuned(nest_for(self.schedule, variant, self.weighted), variant.lanes, variant.arithmetic)
         block, parts = products.block_size(variant.lanes), variant.arithmetic.parts
-        self._shapes = {t: Shape(t, table, parts, variant.lanes, block) for t, table in nest.tables.items()}
+        diagonals = read_along_diagonals(nest.forward + nest.backward)
+        self._shapes = {
+            tensor: Shape(tensor, table, parts, variant.lanes, block, by_diagonals=tensor in diagonals)
+            for tensor, table in nest.tables.items()
+        }
         self._frame = frame = Frame(code, self.inputs)
         self._write(variant.arithmetic(code, lambda: frame.integer(Call.PARAMETER)))
         del self._frame
@@ -118,11 +122,9 @@ class Kernel:
     def _sweep(self, entries: Entries, first: Integer, last: Integer) -> None:
         code, nest, arithmetic = entries.code, self.nest, entries.arithmetic
         emitter = Emitter(entries, _dense)
-        narrow = {tensor for tensor, shape in self._shapes.items() if shape.width == 1 and arithmetic.has_lanes}
-        spare = Spare(narrow, arithmetic.is_idempotent)
         with code.when(first.compare("==", 0)):
-            emitter.statements(tuned(nest.shared, spare), Point({}))
-        emitter.statements(tuned(nest.forward, spare), Point({}))
+            emitter.statements(nest.shared, Point({}))
+        emitter.statements(nest.forward, Point({}))
         total = entries.value(Access(nest.goal, ()), {})
         with code.when(entries.has_flags()):
             self._status.set([code.integer(Status.FLAGGED)])
@@ -138,7 +140,7 @@ class Kernel:
                 entries.start(Kind.USES, tensor, lane).clear(entries.step(Kind.USES, tensor, BATCH))
         is_real = code.gathered([last.compare(">=", first + lane).value for lane in range(entries.width)])
         entries.store(Access(nest.outside[nest.goal], ()), {}, arithmetic.only(is_real, arithmetic.inverse(total)))
-        emitter.statements(tuned(nest.backward, spare), Point({}))
+        emitter.statements(nest.backward, Point({}))
 
     def _draw(self, entries: Entries) -> None:
         code, descent = entries.code, Descent(entries, self.nest.proofs, self.weighted)

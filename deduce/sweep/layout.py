@@ -2,10 +2,11 @@
 
 A table has its cells outermost and its labels innermost. An entry is its value's parts one after another, each with a
 double for every lane. An axis that keeps near an earlier one, as in J - I <= 8, takes only the room of its band.
+A table that is read along its diagonals keeps each of them together, if that takes no more room.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from deduce.machine.code import LANES
@@ -31,7 +32,7 @@ class _Span(NamedTuple):
 class Shape:
     """What is known of a table's layout before any sizes are."""
 
-    def __init__(self, tensor: Tensor, table: Table, parts: int, lanes: int, block: int) -> None:
+    def __init__(self, tensor: Tensor, table: Table, parts: int, lanes: int, block: int, *, by_diagonals: bool) -> None:
         self.width = 1 if table.is_shared else lanes
         self.entry_bytes = 8 * self.width * (1 if table.is_packed else parts)
         self._spans: dict[int, list[_Span]] = {}
@@ -50,11 +51,17 @@ class Shape:
                     spans.append(_Span(anchor, (Form.of(int(least)),), (Form.of(int(greatest)),)))
             if not any(span.firsts == span.lasts for span in spans):
                 self._spans[axis] = spans
+        diagonals = _by_diagonals(self._spans, zone) if by_diagonals and not tensor.labels else None
+        self._spans, self.is_diagonal = diagonals or self._spans, bool(diagonals)
         for axis in tensor.labels:
             self._spans[axis] = [_Span(None, (Form(),), (Form.of(tensor.sizes[axis] or 0) - 1,))]
         self.axes = list(self._spans)  # those that the place of an entry depends on
         self.panel = block * table.has_panels  # the entries along the last label that lie together, if not all do
         self._labels = tensor.labels
+
+    def is_next(self, steps: Sequence[int]) -> bool:
+        """Says whether these steps along the axes lead from an entry to the one stored after it."""
+        return bool(self.axes) and all(steps[axis] == (self.is_diagonal or axis == self.axes[-1]) for axis in self.axes)
 
     def placed(self, start: int, sizes: Mapping[str, int]) -> tuple[int, dict[int, int], int]:
         """Gives the place of the entry whose indexes are all 0, each axis's stride, and where the table ends."""
@@ -79,3 +86,19 @@ class Shape:
                 strides[PANEL] = stride
                 stride *= panels
         return origin, strides, start + stride + -stride % _LINE
+
+
+def _by_diagonals(spans: Mapping[int, list[_Span]], zone: Zone) -> dict[int, list[_Span]] | None:
+    """Stores each axis less the first, which goes innermost. Is None unless each keeps to the right of the first."""
+    if len(spans) < 2:
+        return None
+    (anchor, (inner, *_)), *others = spans.items()
+    gaps = {}
+    for axis, (own, *_) in others:
+        least, greatest = zone.least(gap := Form.of(axis_name(axis)) - axis_name(anchor)), zone.greatest(gap)
+        if least == -math.inf or any(first.terms for first in (*own.firsts, *inner.firsts)):
+            return None
+        lasts = [last - first for last in own.lasts for first in inner.firsts]
+        lasts += [Form.of(int(greatest))] if greatest < math.inf else []
+        gaps[axis] = [_Span(anchor, (Form.of(int(least)),), tuple(lasts))]
+    return gaps | {anchor: [inner]}

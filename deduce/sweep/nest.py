@@ -130,7 +130,7 @@ class Block:
 
 @frozen
 class Interior:
-    """A loop with a second body, which has no tests, for the turns at which some tests hold."""
+    """A loop with a second body, for the turns at which some tests hold. Only that body's turns can be spread."""
 
     loop: For
     tests: tuple[Form, ...]
@@ -172,6 +172,16 @@ class Nest:
     outside: Mapping[Tensor, Tensor] = {}
     proofs: Mapping[Tensor, Question] = {}  # of one item
     items: Mapping[Tensor, Question] = {}
+
+
+def parts_of(statement: Statement) -> Iterator[Scope | Statement]:
+    """Yields a statement and all the scopes and statements inside it."""
+    yield statement
+    if isinstance(statement, Block):
+        yield from statement.scopes
+        yield from (part for inner in statement.body for part in parts_of(inner))
+    elif isinstance(statement, Assign):
+        yield from (scope for term in statement.terms for scope in term.scopes)
 
 
 def has_loop(scopes: Sequence[Scope]) -> bool:
