@@ -16,9 +16,9 @@ from deduce.schedule.zones import Zone
 from deduce.sweep.nest import Table
 
 PANEL = -1  # names the stride from one panel to the next
-_LINE = 64  # bytes in a line of the cache
+LINE = 64  # bytes in a line of the cache
 # Cells at a multiple of this many bytes apart would crowd into a few sets of the cache, so they are moved a little.
-_CROWDING, _SKEW = 512, 5 * _LINE
+_CROWDING, _SKEW = 512, 5 * LINE
 
 
 class _Span(NamedTuple):
@@ -85,7 +85,7 @@ class Shape:
             if self.panel and axis == self._labels[0]:
                 strides[PANEL] = stride
                 stride *= panels
-        return origin, strides, start + stride + -stride % _LINE
+        return origin, strides, start + stride + -stride % LINE
 
 
 def _by_diagonals(spans: Mapping[int, list[_Span]], zone: Zone) -> dict[int, list[_Span]] | None:

@@ -121,7 +121,11 @@ class Lowerer:
 
     def _product(self, equation: Equation, blocking: _Blocking, context: Context, *, adds: bool) -> Product:
         sizes, of_head = equation.sizes, variables_in(equation.head.labels)
-        of_head.sort(key=lambda name: name == blocking.label)
+        # The operand with fewer labels is the one to read again for each block, as it is likelier to stay in the cache.
+        small, large = sorted(blocking.operands, key=lambda access: len(access.labels))
+        is_reread = len(small.labels) < len(large.labels) and blocking.label not in small.variables
+        inner = [name for name in of_head if is_reread and name not in large.variables]
+        of_head.sort(key=lambda name: (name in inner, name == blocking.label))
         summed = [name for name in equation.variables if name in sizes and name not in of_head]
         positions = [name for name in equation.variables if name not in sizes and name not in context.known]
         labels = tuple(_label_loop(name, sizes[name]) for name in of_head)
@@ -132,6 +136,7 @@ class Lowerer:
         return Product(
             Assign(equation.head, (Term(equation.name, nest.scopes()),), adds),
             labels,
+            of_head.index(blocking.label),
             tuple(scope for scope in cells if not isinstance(scope, Take) or scope.access not in blocking.operands),
             tuple(_label_loop(name, sizes[name]) for name in summed),
             (first, second),
@@ -156,11 +161,13 @@ class Lowerer:
         if not candidates or has_offsets or points[0] <= max(points[1:]):
             return None
         label = Form.of(candidates[0])
-        orders = tuple(
-            _Order(tuple(sorted(a.tensor.labels, key=lambda axis: a.at[axis] == label)), label in a.at)
-            for a in operands
-        )
-        return _Blocking(candidates[0], (operands[0], operands[1]), orders)
+
+        def order(access: Access) -> _Order:
+            """What one block's sum reads lies together."""
+            axes = sorted(access.tensor.labels, key=lambda k: (access.at[k] == label, access.at[k] not in head.labels))
+            return _Order(tuple(axes), label in access.at)
+
+        return _Blocking(candidates[0], (operands[0], operands[1]), tuple(map(order, operands)))
 
     def _copies_exist(self, blocking: _Blocking) -> bool:
         pairs = zip(blocking.operands, blocking.orders, strict=True)

@@ -108,7 +108,8 @@ class Product:
     """An assignment to all the labels of one cell, from two dense operands, done in blocks as a matrix product is."""
 
     assign: Assign  # the same for a single entry, which serves where a shared exponent would lose digits
-    labels: tuple[For, ...]  # of the target; a block runs along the last
+    labels: tuple[For, ...]  # of the target
+    blocked: int  # which of those a block runs along
     cells: tuple[Scope, ...]  # the sum over positions
     summed: tuple[For, ...]  # the sum over labels, inside that
     operands: tuple[Packed, Packed]
@@ -215,9 +216,10 @@ def _lines(statements: Sequence[Statement], depth: int, taken: tuple[Access, ...
             case Pack(source, _, labels, has_panels):
                 order = ", ".join(loop.name for loop in labels)
                 yield depth, f"pack {source} over {order}" + ", in blocks" * has_panels
-            case Product(assign, labels):
+            case Product(assign, labels, blocked):
                 lines, inner, _ = _scope_lines(labels, depth)
-                yield from [*lines[:-1], (lines[-1][0], lines[-1][1].replace(":", ", in blocks:"))]
+                lines[blocked] = lines[blocked][0], lines[blocked][1].replace(":", ", in blocks:")
+                yield from lines
                 yield from _lines([assign], inner, taken)
             case Yield(equation):
                 yield depth, f"yield {equation.head} from {_product_text(taken)}"

@@ -14,6 +14,7 @@ from attrs import evolve
 from deduce.machine.code import LANES, WORD, Variable, Vector
 from deduce.sweep.arithmetic import Total, Value, power_of_two
 from deduce.sweep.emit import Emitter, Point
+from deduce.sweep.layout import LINE
 from deduce.sweep.nest import Pack, Packed, Product, Take, has_loop
 
 _FLOOR = -300  # so that a product of three is still a normal double
@@ -66,7 +67,7 @@ class _Multiplication:
 
     def __init__(self, emitter: Emitter, product: Product) -> None:
         self._emitter, self._product, self._code, self._entries = emitter, product, emitter.code, emitter.entries
-        self._is_scaled, self._label = isinstance(emitter.arithmetic, Total), product.labels[-1].name
+        self._is_scaled, self._label = isinstance(emitter.arithmetic, Total), product.labels[product.blocked].name
         self._inputs = self._entries.width_of(product.assign.target.tensor)
         self._block = block_size(self._entries.width)
         blocked = [operand.value.tensor for operand in product.operands if self._label in operand.value.variables]
@@ -86,9 +87,12 @@ class _Multiplication:
             with emitter.inside(product.cells, point) as cell:
                 top.set([self._exponent(cell).at_least(top.get()[0])])
         results = code.buffer(self._block * inputs)
-        with emitter.inside(product.labels[:-1], point) as row:
-            last = emitter.ends(product.labels[-1], row)[1]
-            with code.loop(0, last, self._block) as start:
+        last = emitter.ends(product.labels[product.blocked], point)[1]
+        with emitter.inside(product.labels[: product.blocked], point) as outer:
+            inner = product.labels[product.blocked + 1 :]
+            with code.loop(0, last, self._block) as start, emitter.inside(inner, outer) as row:
+                if inner:
+                    self._fetch_next(row.binding(self._label, start), inner[-1].name)
                 for number, vector in enumerate(self._sums(row.binding(self._label, start), top.get()[0])):
                     (results + number * LANES * WORD).store(vector)
                 end = last.least(start + (self._block - 1))
@@ -97,6 +101,13 @@ class _Multiplication:
                     result = (results + (label - start) * (inputs * WORD)).vector(LANES)
                     value = self._unpacked(result, top.get()[0], entry) if self._is_scaled else (result,)
                     emitter.put(product.assign, entry, [value], are_settled=True)
+
+    def _fetch_next(self, point: Point, name: str) -> None:
+        """Blocks that are written in turn lie far apart, so the processor cannot foresee the next."""
+        target, names = self._product.assign.target, point.binding(name, point.names[name] + 1).names
+        place = self._entries.place(target, names)
+        for offset in range(0, self._block * self._entries.shapes[target.tensor].entry_bytes, LINE):
+            (place + offset).prefetch()
 
     def _exponent(self, cell: Point) -> Vector:
         places = [(self._entries.place(x.exponent, cell.names), x.exponent.tensor) for x in self._product.operands]
