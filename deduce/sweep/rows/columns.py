@@ -141,6 +141,9 @@ class Columns:
             origin = used.take(chunks[1] + 1 - chunks[0]) - chunks[0]
             entries.need_room(used.now, Register.POOL_ROOM)
             row.move_to(origin)
+            with code.when(entries.is_short):
+                place = entries.array(Register.ROW_FLAGS) + (origin + chunks[0]) * WORD
+                place.store(entries.flags(code.integer(0), label).integer())
             with entries.pages(*chunks) as (page, first, last):
                 entries.unload(page, label, first, last, pool.chunk(origin))
         entries.register(Register.POOL_USED).store(used.now)

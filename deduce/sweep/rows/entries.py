@@ -100,6 +100,7 @@ class RowEntries(Entries):
         self.joins, self.rows, self.length = joins, joins.rows, self.sizes[LENGTHS[0]]
         self.labels, self.narrow_labels = (frame.integer(Fixed.SIZE, size) for size in (WIDE_LABELS, NARROW_LABELS))
         self.blocks = (self.labels + (BLOCK - 1)) // BLOCK
+        self.is_short = self.length.compare("<", PAGE)
         # In chunks. An odd number keeps the work area's pages from crowding into a few sets of the cache.
         self.page_size = chunks_for(self.length + 1).least(CHUNKS_IN_A_PAGE) | 1
         self.emitter = Emitter(self, lambda *_: None)
@@ -243,9 +244,13 @@ class RowEntries(Entries):
     def row_flags(self, origin: Integer, first: Integer, last: Integer) -> Integer:
         """Gives the flags of some chunks of a finished row, which lie in one page."""
         flags, row = Counter(self.code), self.values(Register.POOL).chunk(origin)
-        with self.code.loop(last, first, -1) as chunk:
-            flags.set((flags.now << LANES) | self.arithmetic.is_present(row.chunk(chunk).get(LANES)).bits())
-        return flags.now << (first * LANES % PAGE)
+        with self.code.either(self.is_short) as (then, otherwise):
+            with then:
+                flags.set(self.array(Register.ROW_FLAGS).integer(origin + first))
+            with otherwise, self.code.loop(first, last) as chunk:
+                lanes = self.arithmetic.is_present(row.chunk(chunk).get(LANES)).bits()
+                flags.set(flags.now | lanes << (chunk * LANES % PAGE))
+        return flags.now
 
     def is_there(self, value: Value) -> Integer:
         return self.arithmetic.is_present(value).any()

@@ -45,6 +45,7 @@ class Register(IntEnum):
     # The chart.
     ROWS = auto()  # [anchor, label]
     POOL = auto()
+    ROW_FLAGS = auto()  # beside the pool, if the input has one page: each row's flags, at its first chunk
     POOL_USED = auto()
     POOL_ROOM = auto()
     POINTS = auto()  # [position, label]

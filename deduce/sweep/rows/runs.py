@@ -164,6 +164,7 @@ class RowRun(Run):
         for name, length, dtype in (
             (Register.FLAGS, pages * self._blocks * BLOCK + 1, np.int64),
             (Register.BLOCK_FLAGS, pages * self._blocks + BLOCK, np.int64),
+            (Register.ROW_FLAGS, len(self.lent[Register.POOL]), np.int64),
             (Register.FAR_FLAGS, pages, np.int64),
             (Register.LIVE, 2 * (self._blocks + 1), np.int64),
             (Register.IN_COLUMN, self._blocks, np.int64),
