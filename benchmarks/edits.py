@@ -6,7 +6,7 @@ import sys
 import numpy as np
 from timing import GRAMMARS, least_times, main, report, timed
 
-from deduce import Grammar, Parser
+from deduce import Grammar, Parser, Tree
 
 CKY = """
 {arrays}
@@ -33,20 +33,20 @@ EDITS = {
 }
 
 
-def parsing(data, name, scratch, edit, array_for=None):
-    """Gives a job that parses every third sentence. Unless arrays are given for it, the answers are checked."""
+def parsing(data, name, scratch, edit, masks=None):
+    """Gives a job that parses every third sentence, and checks the answers."""
     path = scratch / "edited.rules"
     path.write_text(CKY.format(**dict.fromkeys(["arrays", "scan", "unary", "combine"], "") | edit), encoding="utf-8")
     parser = Parser(Grammar.load(data.grammar(name)), rules=path, schedule="sweep")
     harmless = {MASK: lambda shape: np.ones(shape, bool), SCORE: np.zeros}.get(edit.get("arrays"))
     inputs = []
     for line, log_value in list(zip(data.lines, data.expected(name, "viterbi"), strict=True))[::3]:
-        shape = (len(line.split()) + 1,) * 2
-        inputs.append((line, {"extra": (array_for or harmless)(shape)} if harmless else None, log_value))
+        extra = masks[line] if masks else harmless and harmless((len(line.split()) + 1,) * 2)
+        inputs.append((line, harmless and {"extra": extra}, log_value))
 
     def work():
         for line, arrays, log_value in inputs:
-            if abs(parser.parse(line, arrays=arrays).log_value - log_value) > 1e-8 and not array_for:
+            if abs(parser.parse(line, arrays=arrays).log_value - log_value) > 1e-8:
                 sys.exit(f"wrong answer for {name} with {edit}: {line}")
 
     work()
@@ -60,20 +60,31 @@ def edits(data, scratch):
             report(f"{name}: {what}", *least_times(parsing(data, name, scratch, edit), plain, rounds=3), "plain")
 
 
+def spans_of(tree):
+    """Marks the spans that any binarisation of the tree may need, which are the runs of sisters."""
+    needed, ends, position = np.zeros((len(tree.leaves()) + 1,) * 2, bool), [[]], 0
+    for node in tree.walk():
+        if isinstance(node, Tree):
+            ends.append([position])
+            continue
+        if node is None:
+            needed[np.ix_(ends[-1], ends.pop())] = True
+        position += node is not None
+        ends[-1].append(position)
+    return needed
+
+
 def masks(data, scratch):
-    """Each mask leaves the spans that reach the sentence's start or end open, so that most sentences still parse."""
+    """Each mask leaves the best parse's spans open, and some of the others."""
     chance = np.random.default_rng(0)
     for name in GRAMMARS:
-        plain = parsing(data, name, scratch, {})
-        for share in 0.5, 0.1:
-
-            def mask(shape, share=share):
-                allowed = chance.random(shape) < share
-                allowed[0] = allowed[:, -1] = True
-                return allowed
-
-            masked = parsing(data, name, scratch, EDITS["a mask that is all true"], mask)
-            report(f"{name}: {share:.0%} of the inner spans open", *least_times(masked, plain, rounds=3), "plain")
+        plain, parser = parsing(data, name, scratch, {}), Parser(Grammar.load(data.grammar(name)))
+        needed = {line: spans_of(parser.parse(line).tree) for line in data.lines[::3]}
+        for others in 0.5, 0.1, 0:
+            drawn = {line: np.triu(own | (chance.random(own.shape) < others), 1) for line, own in needed.items()}
+            share = sum(map(np.sum, drawn.values())) / sum(math.comb(len(own), 2) for own in drawn.values())
+            masked = parsing(data, name, scratch, EDITS["a mask that is all true"], drawn)
+            report(f"{name}: {share:.0%} of the spans open", *least_times(masked, plain, rounds=5), "plain")
 
 
 def weights(data, _scratch):
