@@ -1,7 +1,7 @@
 """The best derivation. Ties are broken by content, so that every prover gives the same."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from deduce.forest.reader import Reader
 from deduce.prover.chart import Node, Proof
@@ -24,17 +24,25 @@ class Best(dict[Node, Sequence[Node]]):
         self._chosen: dict[Node, Proof | None] = {}
 
     def __missing__(self, node: Node) -> Sequence[Node]:
-        if not self._may_gain:
-            self.update(self._reader.chart.sole_best(node))
+        sole = self._reader.chart.sole_best(node)
+        self.update(self._off_cycles(sole) if self._may_gain else sole)
         if node not in self:
             self[node] = proof.children if (proof := self.proof(node)) else ()
         return self[node]
+
+    def _off_cycles(self, sole: Mapping[Node, Sequence[Node]]) -> Iterator[tuple[Node, Sequence[Node]]]:
+        """Yields the sole best proofs that lead only to nodes already in this dictionary, or to none that lead back."""
+        may_lead_back = self._reader.chart.may_lead_back
+        for head, children in reversed(list(sole.items())):
+            is_open = head not in self and head not in self._chosen
+            if is_open and all(child in self or not may_lead_back(head, child) for child in children):
+                yield head, children
 
     def proof(self, node: Node) -> Proof | None:
         """None for an input fact."""
         if len(proofs := self._tied(node)) < 2 and not self._may_gain:
             return proofs[0] if proofs else None
-        if node not in self._chosen and not self._may_gain and not self._may_lead_back(node):
+        if node not in self._chosen and proofs and not self._may_lead_back(node):
             self._chosen[node] = self._first(proofs)
         while node not in self._chosen:
             for component in components([node], self._may_lead_back):

@@ -88,8 +88,10 @@ class SweepChart(Chart):
 
     def best_proofs(self, node: Node) -> Sequence[Proof]:
         logs, proof, _ = self.proofs(node)
+        if not len(logs):
+            return ()
         scores = np.asarray(logs)
-        best = scores.max(initial=-math.inf)
+        best = scores.max()
         near = np.flatnonzero(scores >= best - 1e-9 * (1 + abs(best)))
         return [proof(number) for number in near.tolist() if ties(logs[number], best)]
 

@@ -44,7 +44,8 @@ def add_arrays(
     if sentence.arcs and length is not None and not np.array_equal(length, sentence.length):
         raise DeduceError(f"the length is given as {length}, but there are {sentence.length} words")
     has_words = bool(sentence.arcs) or (length is None and system.reads_words)
-    lengths = shapes.lengths(sentence.length if has_words and plan.relations[FINAL].arity == 1 else length)
+    is_counted = has_words and plan.relations[FINAL].arity == 1
+    lengths = shapes.same_length(sentence.length) if is_counted else shapes.lengths(length)
     if lengths.has_batch_axis:
         raise DeduceError(f"one sentence has one length, not {length!r}")
     arrays = [in_doubles(named[name], own) for name, own in zip(shapes.names, shapes.own, strict=True)]

@@ -18,9 +18,9 @@ def refuse_bad_entries(plan: Plan, arrays: Sequence[Array], best: Solve, log_cou
 
     To the provers a bad entry is no fact. So the suspects are made facts of a huge score, to see if anything changes.
     """
-    suspects = [np.zeros(0, int) if a.dtype == bool else np.flatnonzero(~(a < np.inf)) for a in arrays]
-    if not any(map(len, suspects)):
+    if all(array.dtype == bool or array.max(initial=0) < np.inf for array in arrays):
         return
+    suspects = [np.zeros(0, int) if a.dtype == bool else np.flatnonzero(~(a < np.inf)) for a in arrays]
     plain = [a if a.dtype == bool else np.where(np.isfinite(a), 0.0, -np.inf) for a in arrays]
     tested = {p.relation for clause in plan.dynamic.clauses for p in (*clause.conditions, *clause.negations)}
     is_tested = any(relation in tested and len(own) for relation, own in zip(plan.arrays, suspects, strict=True))
