@@ -121,7 +121,7 @@ def test_a_cache_that_is_shared_damaged_foreign_or_unwritable_gives_right_answer
         assert [run.communicate()[0] for run in runs] == [b"1 + 2\n1 parse\n"] * len(runs)
 
     def kernels(folder):
-        return {path.name: path.stat().st_ino for path in folder.glob("kernel-*")}
+        return {path.name: path.stat().st_ino for path in folder.glob("machine-*")}
 
     first, damaged = tmp_path / "first", tmp_path / "damaged"
     check(run(first), run(first))

@@ -37,7 +37,7 @@ def _target() -> Any:
 def compiled(text: str) -> Callable[[bytes, bytes], int]:
     """The function holds on to its code, which is freed with it."""
     with _lock:
-        key = "kernel", digest(llvmlite.__version__, *_processor(), text)
+        key = "machine", digest(llvmlite.__version__, *_processor(), text)
         if (machine_code := recall(key)) is None:
             keep(key, machine_code := _machine_code(text))
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())
