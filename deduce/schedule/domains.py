@@ -8,6 +8,7 @@ user's own relations that it can.
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,13 +33,8 @@ class Domains:
 
     def within(self, access: Access) -> list[Form]:
         """Gives the tests under which an entry lies inside its tensor."""
-        tensor, tests = access.tensor, [access.placed(test) for test in self.cells[access.tensor]]
-        for index, size in zip(access.at, tensor.sizes, strict=True):
-            tests += [index, Form.of(size) - 1 - index] if size else []
-        tests += [Form.of(size) - 1 - index for index, size in zip(access.at, tensor.shape, strict=False)]
-        if tensor.role is Role.FINAL:
-            tests += [index - least for index, least in zip(access.at, LEAST_LENGTHS, strict=False)]
-        return tests
+        tensor = access.tensor
+        return list(_within(access.at, self.cells[tensor], tensor.sizes, tensor.shape, tensor.role is Role.FINAL))
 
     def tests(self, equation: Equation) -> list[Form]:
         """Gives all the tests that an instance of the equation must pass."""
@@ -58,6 +54,20 @@ class Domains:
             if has_items and Form() not in equation.unequal and not self.zone(equation).is_empty:
                 kept.append(equation)
         return kept
+
+
+@lru_cache(4096)
+def _within(
+    at: tuple[Form, ...], cell: tuple[Form, ...], sizes: tuple[str | None, ...], shape: tuple[str, ...], is_final: bool
+) -> tuple[Form, ...]:
+    indexes = {axis_name(axis): index for axis, index in enumerate(at)}
+    tests = [test.replace(indexes) for test in cell]
+    for index, size in zip(at, sizes, strict=True):
+        tests += [index, Form.of(size) - 1 - index] if size else []
+    tests += [Form.of(size) - 1 - index for index, size in zip(at, shape, strict=False)]
+    if is_final:
+        tests += [index - least for index, least in zip(at, LEAST_LENGTHS, strict=False)]
+    return tuple(tests)
 
 
 def extended(known: Domains, equations: Sequence[Equation], query: Tensor | None = None) -> Domains:

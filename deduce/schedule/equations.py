@@ -60,6 +60,11 @@ class Tensor:
         return [axis for axis, size in enumerate(self.sizes) if size is not None]
 
 
+def _telling(tests: Iterable[Form]) -> tuple[Form, ...]:
+    """Drops the repeats, and the tests that cannot fail."""
+    return tuple(test for test in dict.fromkeys(tests) if test.terms or test.constant < 0)
+
+
 def axis_name(axis: int) -> str:
     """Names an axis in the tests that describe a tensor's domain."""
     return f"#{axis}"
@@ -141,15 +146,14 @@ class Equation:
         return [access for access in self.body if access.tensor.role is Role.LIST]
 
     def having(self, *tests: Form) -> "Equation":
-        return evolve(self, tests=(*self.tests, *tests)).replace({})
+        return evolve(self, tests=_telling((*self.tests, *tests)))
 
     def replace(self, forms: Mapping[str, Form]) -> "Equation":
-        tests = dict.fromkeys(test.replace(forms) for test in self.tests)
         return evolve(
             self,
             head=self.head.replace(forms),
             body=tuple(access.replace(forms) for access in self.body),
-            tests=tuple(test for test in tests if test.terms or test.constant < 0),
+            tests=_telling(test.replace(forms) for test in self.tests),
             unequal=tuple(form.replace(forms) for form in self.unequal),
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from attrs import frozen
 
 
-@frozen
+@frozen(cache_hash=True)
 class Form:
     """A sum of names, each times a coefficient that is not zero, and a constant."""
 
