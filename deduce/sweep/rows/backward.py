@@ -78,7 +78,7 @@ class Backward:
         with opened.each() as label:
             row = entries.row(anchor, label)
             furthest.set(furthest.now.greatest(row.past - 1))
-            with entries.pages(*entries.chunks_kept(row, start)) as (page, first, last):
+            with entries.pages(*entries.chunks_kept(row, start, is_source=0)) as (page, first, last):
                 entries.add_flags(entries.page_number(page, label), entries.row_flags(row.origin, first, last))
                 work, origin = entries.page(entries.page_number(page, label)), row.origin
                 with code.loop(first, last) as chunk:
@@ -91,7 +91,7 @@ class Backward:
             self._pass_down(seed, anchor, Point({ANCHOR: anchor}))
         with opened.each() as label:
             row = entries.row(anchor, label)
-            with entries.pages(*entries.chunks_kept(row, start)) as (page, first, last):
+            with entries.pages(*entries.chunks_kept(row, start, is_source=0)) as (page, first, last):
                 entries.unload(page, label, first, last, outside.chunk(row.origin))
         entries.clear_block_flags(start, furthest.now)
 

@@ -137,7 +137,7 @@ class Columns:
         used = Counter(code, before := entries.read(Register.POOL_USED))
         with opened.each() as label:
             extent(entries, label, row := entries.row(anchor, label), start + 1, self._furthest.now)
-            chunks = entries.chunks_kept(row, start)
+            chunks = entries.chunks_kept(row, start, (entries.array(Register.IS_SOURCE) + label).short(1))
             origin = used.take(chunks[1] + 1 - chunks[0]) - chunks[0]
             entries.need_room(used.now, Register.POOL_ROOM)
             row.move_to(origin)

@@ -196,12 +196,12 @@ class RowEntries(Entries):
     def is_in_cycle(self, label: Integer) -> Integer:
         return (self.array(Register.IN_CYCLE) + label).short(1).compare("!=", 0)
 
-    def chunks_kept(self, row: Row, start: Integer) -> tuple[Integer, Integer]:
+    def chunks_kept(self, row: Row, start: Integer, is_source: Integer | int) -> tuple[Integer, Integer]:
         """Gives the first and last chunk that the pool has for a row, whose anchor is this far along.
 
-        Where a chunk costs less than a wrong guess at a loop's end, a short input's rows all have their whole length.
+        Where a chunk costs less than a wrong guess at a loop's end, a short input's sources of moves are kept whole.
         """
-        is_whole = self.length.compare("<", PAGE if self.arithmetic.parts == 1 else 0)
+        is_whole = self.is_short & self.code.integer(is_source if self.arithmetic.parts == 1 else 0).compare("!=", 0)
         return is_whole.choose(start + 1, row.first) // LANES, is_whole.choose(self.length, row.past - 1) // LANES
 
     @contextmanager

@@ -196,7 +196,7 @@ class Mover:
                 with code.when(row.past.compare("!=", 0)), code.when(is_there):
                     furthest.set(furthest.now.greatest(row.past - 1))
                     start, origin = entries.along(entries.integer(anchor_of(source), inner.names)), row.origin
-                    with entries.pages(*entries.chunks_kept(row, start)) as (_, first, last):
+                    with entries.pages(*entries.chunks_kept(row, start, is_source=1)) as (_, first, last):
                         record(inner, first, origin + first, last - first, entries.row_flags(origin, first, last))
             else:
                 with code.when(is_there):

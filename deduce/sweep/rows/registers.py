@@ -70,6 +70,7 @@ class Register(IntEnum):
     CONSTANTS = auto()  # by narrow label: the sum of its proofs that have no factor at the same point
     COEFFICIENTS = auto()  # by term
     # Moves.
+    IS_SOURCE = auto()  # by label, a byte: whether its rows may be added to others
     LISTED = auto()  # [position, extension, block]: the labels whose moves are listed, and then those that have any
     LISTINGS = auto()  # [position, extension, label]: its first move, and that past its last
     SCRIPT = auto()  # the moves of the span at hand, each with its trigger's label in its upper half

@@ -175,6 +175,7 @@ class RowRun(Run):
         ):
             self.lend(name, storage.array(name, length, dtype))
         self._lend_moves(min(room, max(room // FIRST_BYTES * 1024, tables.instances * points * pages * 64)) // WORD)
+        self.lend(Register.IS_SOURCE, tables.is_source)
         self.lend(Register.IN_CYCLE, tables.in_cycle)
         self.lend(Register.CYCLES, tables.cycles)
         self.lend(Register.LOOP_ENDS, tables.rows.loop_ends)

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from deduce.machine.code import LANES
 from deduce.prover.chart import Namer
 from deduce.schedule.equations import Tensor
+from deduce.schedule.rows import WIDE_LABELS, Rows
 from deduce.schedule.schedule import Schedule
 from deduce.search.outlook import ContextTable
 from deduce.sweep.rows.readings import readings_of
@@ -35,7 +36,7 @@ class RowTables:
         pasts = np.cumsum(room * (firsts == np.arange(len(firsts))))
         self.cycles, self.matrix_chunks = np.column_stack([rows.cycles, pasts - room]), int(pasts.max(initial=0))
         self.in_cycle, self.has_feedback = sizes > 0, rows.has_feedback
-        self.has_points = bool(rows.used(rows.points))
+        self.has_points, self.is_source = bool(rows.used(rows.points)), _sources(rows)
         self.instances = sum(len(instances.codes) for instances in rows.lists.values())
         self.relations = {t: np.array([label[0] for label in own], np.int64) for t, own in rows.labels.items()}
         self.terms, self.readings = TermSolver(rows.terms), readings_of(schedule)
@@ -73,6 +74,16 @@ class RowTables:
     def give_back(self, kind: object, storage: "Storage") -> None:
         if storage.size * (len(self._spare[kind]) + 1) <= _MOST_SPARE_BYTES:
             self._spare[kind].append(storage)
+
+
+def _sources(rows: Rows) -> Array:
+    """Marks the wide labels that an extension reads beside its trigger."""
+    marks = np.zeros(rows.sizes[WIDE_LABELS], bool)
+    for equation in rows.extensions:
+        for column, access in enumerate(equation.body):
+            if access.tensor is rows.wide and access not in rows.at_anchor(equation, rows.wide):
+                marks[rows.lists[equation.body[0].tensor].codes[:, column]] = True
+    return marks
 
 
 class Layout(NamedTuple):
