@@ -11,11 +11,12 @@ from deduce.sweep.arithmetic import Total, Value
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Fixed, Kind
 from deduce.sweep.rows.cycles import Cycle
-from deduce.sweep.rows.entries import Cell, RowEntries
+from deduce.sweep.rows.entries import RowEntries
 from deduce.sweep.rows.joins import ANCHOR, Join
 from deduce.sweep.rows.live import LabelList, Live
 from deduce.sweep.rows.moves import Mover
 from deduce.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, Register
+from deduce.sweep.rows.work import Cell, Work
 
 
 class Backward:
@@ -70,7 +71,7 @@ class Backward:
 
     def _column(self, start: Integer) -> None:
         code, entries, arithmetic = self._code, self._entries, self._arithmetic
-        anchor, furthest = entries.along(start), Counter(code, start)
+        anchor, furthest, work = entries.along(start), Counter(code, start), Work(entries)
         pool, outside = map(entries.values, (Register.POOL, Register.OUTSIDE_POOL))
         opened = LabelList(entries, Register.OPENED)
         with code.loop(0, entries.labels - 1) as label:
@@ -79,21 +80,20 @@ class Backward:
             row = entries.row(anchor, label)
             furthest.set(furthest.now.greatest(row.past - 1))
             with entries.pages(*entries.chunks_kept(row, start, is_source=0)) as (page, first, last):
-                entries.add_flags(entries.page_number(page, label), entries.row_flags(row.origin, first, last))
-                work, origin = entries.page(entries.page_number(page, label)), row.origin
+                work.add_flags(work.number(page, label), entries.row_flags(row.origin, first, last))
+                values, origin = work.page(work.number(page, label)), row.origin
                 with code.loop(first, last) as chunk:
                     is_there = arithmetic.is_present(pool.chunk(origin + chunk).get(LANES))
                     above = arithmetic.only(is_there, arithmetic.settled(outside.chunk(origin + chunk).get(LANES)))
-                    work.chunk(chunk % CHUNKS_IN_A_PAGE).set(above, LANES)
+                    values.chunk(chunk % CHUNKS_IN_A_PAGE).set(above, LANES)
         with code.loop(furthest.now, start + 1, -1) as along:
             self._span(Cell(entries, anchor, along))
         for seed in map(self._joins.at_anchor, _weighted(self._rows.seeds)):
             self._pass_down(seed, anchor, Point({ANCHOR: anchor}))
         with opened.each() as label:
             row = entries.row(anchor, label)
-            with entries.pages(*entries.chunks_kept(row, start, is_source=0)) as (page, first, last):
-                entries.unload(page, label, first, last, outside.chunk(row.origin))
-        entries.clear_block_flags(start, furthest.now)
+            work.unload(label, *entries.chunks_kept(row, start, is_source=0), outside.chunk(row.origin))
+        work.clear_block_flags(start, furthest.now)
 
     def _span(self, cell: Cell) -> None:
         code, entries, rows = self._code, self._entries, self._rows

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from deduce.machine.code import WORD, Address, Counter, Integer, Variable, Vector
 from deduce.schedule.rows import WITH_EDGES
 from deduce.sweep.frame import Fixed
-from deduce.sweep.rows.entries import Cell, RowEntries
+from deduce.sweep.rows.entries import RowEntries
 from deduce.sweep.rows.estimates import estimate
 from deduce.sweep.rows.joins import Join
 from deduce.sweep.rows.live import Labels
 from deduce.sweep.rows.registers import BLOCK, Register
+from deduce.sweep.rows.work import Cell
 
 # A label's state in the span at hand: its estimate, one more than the label that its best proof uses here, and flags.
 CANDIDATE_BYTES, _SOURCE, _IS_WAITING, _IS_KEPT = 2 * WORD, WORD, WORD + 4, WORD + 5

@@ -14,11 +14,12 @@ from deduce.sweep.emit import Point
 from deduce.sweep.frame import Fixed
 from deduce.sweep.rows.beam import Beam
 from deduce.sweep.rows.cycles import Cycle
-from deduce.sweep.rows.entries import Cell, RowEntries
+from deduce.sweep.rows.entries import RowEntries
 from deduce.sweep.rows.joins import ANCHOR
 from deduce.sweep.rows.live import LabelList, Live, extent
 from deduce.sweep.rows.moves import Mover
 from deduce.sweep.rows.registers import BLOCK, Register
+from deduce.sweep.rows.work import Cell, Work
 
 
 class Pruning(Enum):
@@ -32,7 +33,7 @@ class Columns:
         self._entries, self._code, self._pruning = entries, entries.code, pruning
         joins, rows = entries.joins, entries.rows
         self._edges, self._loops = (list(map(joins.triggered, group)) for group in (rows.edges, rows.loops))
-        self._furthest = Counter(self._code)
+        self._work, self._furthest = Work(entries), Counter(self._code)
 
     def write(self) -> None:
         code, entries = self._code, self._entries
@@ -61,7 +62,7 @@ class Columns:
                 self._extend(cell, live)
         entries.count(Register.EFFORT, (along.now - start) * entries.blocks)
         self._store(anchor, start)
-        entries.clear_block_flags(start, self._furthest.now)
+        self._work.clear_block_flags(start, self._furthest.now)
 
     def _add(self, anchor: Integer, head: Access, point: Point, product: Value) -> None:
         entries = self._entries
@@ -143,8 +144,7 @@ class Columns:
             row.move_to(origin)
             with code.when(entries.is_short):
                 place = entries.array(Register.ROW_FLAGS) + (origin + chunks[0]) * WORD
-                place.store(entries.flags(code.integer(0), label).integer())
-            with entries.pages(*chunks) as (page, first, last):
-                entries.unload(page, label, first, last, pool.chunk(origin))
+                place.store(self._work.flags(code.integer(0), label).integer())
+            self._work.unload(label, *chunks, pool.chunk(origin))
         entries.register(Register.POOL_USED).store(used.now)
         entries.count(Register.EFFORT, (used.now - before) * LANES)

@@ -1,4 +1,4 @@
-"""Writes the code that reads rows and points, and that adds to the items of the anchor at hand."""
+"""Writes the code that reads rows and points."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from deduce.sweep.entries import Entries, Frame, Names
 from deduce.sweep.frame import Call, Fixed, Status
 from deduce.sweep.layout import Shape
 from deduce.sweep.nest import For
-from deduce.sweep.rows.joins import ANCHOR, END, LABEL, Join, Joins
+from deduce.sweep.rows.joins import Join, Joins
 from deduce.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, PAGE, ROW_BYTES, Register
 
 
@@ -101,8 +101,6 @@ class RowEntries(Entries):
         self.labels, self.narrow_labels = (frame.integer(Fixed.SIZE, size) for size in (WIDE_LABELS, NARROW_LABELS))
         self.blocks = (self.labels + (BLOCK - 1)) // BLOCK
         self.is_short = self.length.compare("<", PAGE)
-        # In chunks. An odd number keeps the work area's pages from crowding into a few sets of the cache.
-        self.page_size = chunks_for(self.length + 1).least(CHUNKS_IN_A_PAGE) | 1
         self.emitter = Emitter(self, lambda *_: None)
 
     def register(self, register: Register) -> Address:
@@ -211,36 +209,6 @@ class RowEntries(Entries):
             start = page * CHUNKS_IN_A_PAGE
             yield page, first.greatest(start), last.least(start + (CHUNKS_IN_A_PAGE - 1))
 
-    def page_number(self, page: Integer, label: Integer | int) -> Integer:
-        """Numbers one page of one label in the work area."""
-        return page * self.blocks * BLOCK + label
-
-    def page(self, number: Integer) -> Values:
-        return self.values(Register.WORK).chunk(number * self.page_size)
-
-    def flags(self, page: Integer, label: Integer | int) -> Address:
-        return self.array(Register.FLAGS) + self.page_number(page, label) * WORD
-
-    def add_flags(self, number: Integer, flags: Integer) -> None:
-        (self.array(Register.FLAGS) + number * WORD).add_bits(flags)
-        (self.array(Register.BLOCK_FLAGS) + number // BLOCK * WORD).add_bits(flags)
-
-    def block_flags(self, page: Integer) -> Address:
-        return self.array(Register.BLOCK_FLAGS) + page * self.blocks * WORD
-
-    def clear_block_flags(self, first: Integer, last: Integer) -> None:
-        """Clears them between two positions along a row."""
-        self.block_flags(first // PAGE).clear((last // PAGE - first // PAGE + 1) * self.blocks * WORD)
-
-    def unload(self, page: Integer, label: Integer, first: Integer, last: Integer, row: Values) -> None:
-        """Moves some chunks of one page from the work area to a row."""
-        self.flags(page, label).store(0)
-        work, arithmetic = self.page(self.page_number(page, label)), self.arithmetic
-        with self.code.loop(first, last) as chunk:
-            source = work.chunk(chunk % CHUNKS_IN_A_PAGE)
-            row.chunk(chunk).set(arithmetic.settled(source.get(LANES)), LANES)
-            source.set(arithmetic.absent(), LANES)
-
     def row_flags(self, origin: Integer, first: Integer, last: Integer) -> Integer:
         """Gives the flags of some chunks of a finished row, which lie in one page."""
         flags, row = Counter(self.code), self.values(Register.POOL).chunk(origin)
@@ -261,52 +229,3 @@ class RowEntries(Entries):
         is_factor = join.trigger is not None and join.trigger.use is Use.FACTOR
         with self.emitter.inside(join.scopes, Point(point.names, trigger if is_factor else None)) as inner:
             yield inner, self.emitter.product_at(inner)
-
-
-class Cell:
-    """One span of the anchor at hand, whose items are still in the work area."""
-
-    def __init__(self, entries: RowEntries, anchor: Integer, along: Integer) -> None:
-        self._entries, self.anchor, self.along = entries, anchor, along
-        self.end, self._bit = entries.along(along), along % PAGE
-        self.work = entries.page(entries.page_number(along // PAGE, 0))[self._bit]
-        self._flags = entries.flags(along // PAGE, 0)
-
-    def __getitem__(self, label: Integer) -> Values:
-        return self.work.chunk(label * self._entries.page_size)
-
-    def point(self, label: Integer | None = None) -> Point:
-        return Point({ANCHOR: self.anchor, END: self.end} | ({LABEL: label} if label else {}))
-
-    def add(self, label: Integer, value: Value) -> Integer:
-        """Gives 1 if the value was present, and else 0."""
-        self[label].add(value)
-        self.flag(label, is_there := self._entries.arithmetic.is_present(value).bits())
-        return is_there
-
-    def flag(self, label: Integer, bit: Integer) -> None:
-        self._entries.add_flags(self._entries.page_number(self.along // PAGE, label), bit << self._bit)
-
-    def unflag(self, label: Integer) -> None:
-        (self._flags + label * WORD).store(self._flags.integer(label) & ~(self._entries.code.integer(1) << self._bit))
-
-    def flagged(self, block: Integer) -> Integer:
-        return (self._flags + block * (BLOCK * WORD)).having(self._bit)
-
-    def may_have(self, block: Integer) -> Integer:
-        return (self._entries.block_flags(self.along // PAGE).integer(block) >> self._bit & 1).compare("!=", 0)
-
-    @contextmanager
-    def blocks(self) -> Iterator[tuple[Integer, Integer]]:
-        """Visits the blocks that may have items, each with a bit for every item."""
-        code, entries = self._entries.code, self._entries
-        with code.loop(0, entries.blocks - 1, BLOCK) as first:
-            wanted = (entries.block_flags(self.along // PAGE) + first * WORD).having(self._bit)
-            with code.each_bit(Counter(code, wanted & (entries.blocks - first).low_bits())) as bit:
-                yield first + bit, self.flagged(first + bit)
-
-    def survives(self, label: Integer) -> Integer:
-        """Says whether the beam of an earlier pass kept this item."""
-        entries = self._entries
-        row, pool = entries.row(self.anchor, label, Register.SURVIVOR_ROWS), entries.values(Register.SURVIVOR_POOL, 1)
-        return row.entry(pool, self.along).get()[0].compare(">", float("-inf")).any()

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from deduce.machine.code import WORD, Address, Counter, Integer
-from deduce.sweep.rows.entries import Cell, Row, RowEntries
+from deduce.sweep.rows.entries import Row, RowEntries
 from deduce.sweep.rows.registers import BLOCK, PAGE, Register
+from deduce.sweep.rows.work import Cell, Work
 
 _LISTED_AT_ONCE = 4
 LIST_SLACK = _LISTED_AT_ONCE  # the places that a list of labels needs past its end
@@ -86,10 +87,10 @@ class LabelList:
 
 def extent(entries: RowEntries, label: Integer, row: Row, first: Integer, last: Integer) -> None:
     """Makes a row reach from the first to the last of a label's flags between two positions."""
-    code = entries.code
+    code, work = entries.code, Work(entries)
     earliest, past = Counter(code, last), Counter(code)
     with code.loop(first // PAGE, last // PAGE) as page:
-        flags = entries.flags(page, label).integer()
+        flags = work.flags(page, label).integer()
         is_flagged = flags.compare("!=", 0)
         earliest.set(is_flagged.choose(earliest.now.least(page * PAGE + flags.lowest_bit()), earliest.now))
         past.set(is_flagged.choose(page * PAGE + flags.bit_length(), past.now))

@@ -9,10 +9,11 @@ from deduce.schedule.rows import anchor_of
 from deduce.sweep.arithmetic import Total, Value
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Kind
-from deduce.sweep.rows.entries import Cell, RowEntries, Values
+from deduce.sweep.rows.entries import RowEntries, Values
 from deduce.sweep.rows.joins import END, LABEL, Join, Moves
 from deduce.sweep.rows.live import LabelList, Live
 from deduce.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, FIRST_UNIT, PAGE, Register
+from deduce.sweep.rows.work import Cell, Work
 
 SCRIPTED_AT_ONCE = 8
 LEAST_MOVE_WORDS = 4
@@ -56,7 +57,7 @@ class Mover:
 
     def __init__(self, entries: RowEntries, join: Join, moves: Moves, number: int) -> None:
         self._entries, self._code, self._arithmetic = entries, entries.code, entries.arithmetic
-        self._join, self._moves, self._number = join, moves, number
+        self._work, self._join, self._moves, self._number = Work(entries), join, moves, number
         self._has_more = bool(moves.far) or isinstance(entries.arithmetic, Total)
         self._words = entries.arithmetic.parts + 3 + self._has_more
 
@@ -67,12 +68,12 @@ class Mover:
             with code.loop(0, self._write_script(cell, self._triggers(cell, live)) - 1) as number:
                 line = entries.array(Register.SCRIPT) + number * WORD
                 move = _Move(entries, line.short(4))
-                trigger = cell.work.chunk((line + 4).short(4)).get() if is_weighted else arithmetic.one()
+                trigger = cell.values.chunk((line + 4).short(4)).get() if is_weighted else arithmetic.one()
                 weight = arithmetic.times(arithmetic.times(trigger, near) if near else trigger, move.weight)
                 flags = move.flags
                 if self._moves.far:
                     flags &= entries.array(Register.FAR_FLAGS).integer(move[_CHUNK] // CHUNKS_IN_A_PAGE)
-                entries.add_flags(move[_PAGE], flags)
+                self._work.add_flags(move[_PAGE], flags)
                 source = entries.values(Register.POOL).chunk(move[_SOURCE])
                 target, far = entries.values(Register.WORK).chunk(move[_TARGET]), self._far(move)
                 with code.loop(0, move[_MORE]) as chunk:
@@ -92,7 +93,7 @@ class Mover:
             first, past = self._places(cell, label)
             place, line = Counter(code, first), Counter(code, count.take((past - first) // self._words))
             with code.until(lambda: place.now.compare(">=", past)):
-                series = (label * self._entries.page_size << 32) | place.take(SCRIPTED_AT_ONCE * self._words)
+                series = (label * self._work.page_size << 32) | place.take(SCRIPTED_AT_ONCE * self._words)
                 (script + line.take(SCRIPTED_AT_ONCE) * WORD).store_series(series, self._words, SCRIPTED_AT_ONCE)
         return count.now
 
@@ -184,8 +185,8 @@ class Mover:
         def record(inner: Point, chunk: Integer, source: Integer, more: Integer, flags: Integer) -> None:
             entries.need_room(used.now + self._words, Register.MOVES_ROOM)
             weight, head = entries.emitter.product_at(inner), entries.integer(equation.head.at[0], inner.names)
-            page = entries.page_number(chunk // CHUNKS_IN_A_PAGE, head)
-            fields = [page * entries.page_size + chunk % CHUNKS_IN_A_PAGE, source, page, more]
+            page = self._work.number(chunk // CHUNKS_IN_A_PAGE, head)
+            fields = [page * self._work.page_size + chunk % CHUNKS_IN_A_PAGE, source, page, more]
             fields += [inner.entries[equation.body[0]], chunk] * self._has_more
             _Move(entries, used.take(self._words)).write(weight, flags, *fields)
 
