@@ -160,7 +160,8 @@ def memory(programs, _data):
 
 def jobs(programs, _data):
     def times_of(program):
-        return least_times(*(program.job("marginals", clock=time.perf_counter, jobs=n) for n in (2, 1)), rounds=15)
+        both = (program.job("marginals", clock=time.perf_counter, jobs=n) for n in (2, 1))
+        return least_times(*both, rounds=15, cores=2)
 
     report_all("marginals by the clock, jobs=2", programs, times_of, "jobs=1")
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from timing import DEDUCE, GRAMMARS, command, least_times, main, report, timed
 
 from deduce import Grammar, Parser
+from deduce.cli.config import Settings
 
 SHUFFLED_CKY = """
 %tree c(To, Name, From)
@@ -67,8 +68,9 @@ def forests(data, _scratch):
 
 
 def beam(data, _scratch):
+    options = Settings.of({"config": "fast"}, ["text"]).options
     for name in GRAMMARS:
-        parser = Parser(Grammar.load(data.grammar(name)), engine="native", config="fast")
+        parser = Parser(Grammar.load(data.grammar(name)), engine="native", **options)
 
         def work(parser=parser):
             return [parser.parse(line).log_value for line in data.lines]
@@ -87,7 +89,7 @@ def jobs(data, scratch):
         whole, half = (*parse, scratch / "whole.txt"), command(*parse, scratch / "half.txt")
         with ThreadPoolExecutor(2) as pool:
             halves = timed(lambda half=half: [f.result() for f in [pool.submit(half) for _ in "12"]], time.perf_counter)
-            one, two, apart = least_times(command(*whole), command(*whole, "--jobs", 2), halves, rounds=1)
+            one, two, apart = least_times(command(*whole), command(*whole, "--jobs", 2), halves, rounds=1, cores=2)
         report(f"{name}: the whole command, --jobs 2", two, one, "--jobs 1")
         report(f"{name}: two processes", apart, one, "--jobs 1")
 

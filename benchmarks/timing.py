@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 GRAMMARS = ["wsj", "wsj-markov"]
@@ -35,9 +36,24 @@ def built_baseline(source, folder):
     return Path(folder, "cky")
 
 
-def least_times(*jobs, rounds=5):
+def least_times(*jobs, rounds=5, cores=1):
     """Each job returns its seconds. They take turns, so that a busy moment slows them alike."""
-    return [min(times) for times in zip(*([job() for job in jobs] for _ in range(rounds)), strict=True)]
+    with kept_to(cores):
+        return [min(times) for times in zip(*([job() for job in jobs] for _ in range(rounds)), strict=True)]
+
+
+@contextmanager
+def kept_to(cores):
+    """A process that moves to another core leaves its caches behind. Only Linux can be told not to move it."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:cores])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def timed(work, clock=time.process_time):
