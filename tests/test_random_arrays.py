@@ -13,6 +13,10 @@ import random_array_programs
 from array_oracle import assert_close
 
 from deduce import Distribution, Parser, Rules, Semiring
+from deduce.schedule.equations import Role, Tensor, axis_name
+from deduce.schedule.forms import Form
+from deduce.sweep.layout import Shape
+from deduce.sweep.nest import Table
 
 REAL = Semiring(
     zero=0.0,
@@ -72,3 +76,13 @@ def test_a_parser_sweeps_to_the_value_of_the_reference(seed, semiring, tmp_path)
         assert swept.tree == reference.tree
         parsed.append(swept.parsed)
     assert any(parsed)
+
+
+@pytest.mark.parametrize(("rows", "columns", "is_upper"), [(10_000, 5, False), (5, 10_000, False), (300, 300, True)])
+def test_a_table_by_diagonals_takes_about_the_same_room(rows, columns, is_upper):
+    row, column = Form.of(axis_name(0)), Form.of(axis_name(1))
+    cell = (row, column, Form.of(rows) - row, Form.of(columns) - column, *[column - row] * is_upper)
+    tensor = Tensor("t", (None, None), Role.RELATION)
+    plain, diagonal = (Shape(tensor, Table(cell, False), 1, 1, 16, by_diagonals=wanted) for wanted in (False, True))
+    assert diagonal.is_diagonal == is_upper
+    assert diagonal.placed(0, {})[2] <= 1.1 * plain.placed(0, {})[2]

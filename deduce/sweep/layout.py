@@ -2,7 +2,7 @@
 
 A table has its cells outermost and its labels innermost. An entry is its value's parts one after another, each with a
 double for every lane. An axis that keeps near an earlier one, as in J - I <= 8, takes only the room of its band.
-A table that is read along its diagonals keeps each of them together, if that takes no more room.
+A table that is read along its diagonals keeps each of them together, if that takes about the same room.
 """
 
 import math
@@ -19,6 +19,7 @@ PANEL = -1  # names the stride from one panel to the next
 LINE = 64  # bytes in a line of the cache
 # Cells at a multiple of this many bytes apart would crowd into a few sets of the cache, so they are moved a little.
 _CROWDING, _SKEW = 512, 5 * LINE
+_MOST_EXTRA_DIAGONALS = 2
 
 
 class _Span(NamedTuple):
@@ -89,14 +90,17 @@ class Shape:
 
 
 def _by_diagonals(spans: Mapping[int, list[_Span]], zone: Zone) -> dict[int, list[_Span]] | None:
-    """Stores each axis less the first, which goes innermost. Is None unless each keeps to the right of the first."""
+    """Stores each axis less the first, which goes innermost. Is None if that would take much more room."""
     if len(spans) < 2:
         return None
     (anchor, (inner, *_)), *others = spans.items()
     gaps = {}
     for axis, (own, *_) in others:
         least, greatest = zone.least(gap := Form.of(axis_name(axis)) - axis_name(anchor)), zone.greatest(gap)
-        if least == -math.inf or any(first.terms for first in (*own.firsts, *inner.firsts)):
+        if any(first.terms for first in (*own.firsts, *inner.firsts)):
+            return None
+        own_first, inner_first = (max(first.constant for first in span.firsts) for span in (own, inner))
+        if own_first - inner_first - least > _MOST_EXTRA_DIAGONALS:
             return None
         lasts = [last - first for last in own.lasts for first in inner.firsts]
         lasts += [Form.of(int(greatest))] if greatest < math.inf else []
