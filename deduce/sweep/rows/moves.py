@@ -65,6 +65,7 @@ class Mover:
         code, entries, arithmetic = self._code, self._entries, self._arithmetic
         is_weighted = self._join.trigger is not None and self._join.trigger.use is Use.FACTOR
         with self._span(cell) as near:
+            self._list_new(cell, live)
             with code.loop(0, self._write_script(cell, self._triggers(cell, live)) - 1) as number:
                 line = entries.array(Register.SCRIPT) + number * WORD
                 move = _Move(entries, line.short(4))
@@ -98,7 +99,7 @@ class Mover:
         return count.now
 
     def pull(self, cell: Cell, live: Live) -> None:
-        """The reverse of `extend`, where the work area has outside weights."""
+        """The reverse of `extend`, where the work area has outside weights. The moves are listed already."""
         code, entries, arithmetic = self._code, self._entries, self._arithmetic
         with self._span(cell), self._triggers(cell, live).each() as label:
             trigger = entries.row(cell.anchor, label).entry(entries.values(Register.POOL), cell.along).get()
@@ -128,10 +129,9 @@ class Mover:
                 place = entries.frame.address(Kind.USES, self._join.equation.body[0].tensor) + move[_INSTANCE] * WORD
                 place.store(sum((flows.lane(lane) for lane in range(LANES)), place.vector()))
 
-    def _triggers(self, cell: Cell, live: Live) -> LabelList:
-        """Gives the span's labels that have moves. It first lists the moves of any that no other anchor has had."""
-        entries = self._entries
-        table = entries.array(Register.LISTED) + self._table(cell) * entries.blocks * (2 * WORD)
+    def _list_new(self, cell: Cell, live: Live) -> None:
+        """Lists the moves of the span's labels that no other anchor has had."""
+        entries, table = self._entries, self._listed(cell)
         new = LabelList(entries, Register.BUSY)
         with live.blocks() as (block, bits):
             listed = table + block * (2 * WORD)
@@ -147,7 +147,10 @@ class Mover:
             with_moves.add_bits(first.compare("<", used.now).widened() << (label % BLOCK))
         entries.register(Register.MOVES_USED).store(used.now)
         reach.store(furthest.now)
-        busy = LabelList(entries, Register.BUSY)
+
+    def _triggers(self, cell: Cell, live: Live) -> LabelList:
+        """Gives the span's labels that have moves."""
+        busy, table = LabelList(self._entries, Register.BUSY), self._listed(cell)
         with live.blocks() as (block, bits):
             busy.extend(block, bits & table.integer(block * 2 + 1))
         return busy
@@ -170,6 +173,9 @@ class Mover:
 
     def _table(self, cell: Cell) -> Integer:
         return cell.along * len(self._entries.rows.extensions) + self._number
+
+    def _listed(self, cell: Cell) -> Address:
+        return self._entries.array(Register.LISTED) + self._table(cell) * self._entries.blocks * (2 * WORD)
 
     def _listing(self, cell: Cell, label: Integer) -> Address:
         return self._entries.array(Register.LISTINGS) + (self._table(cell) * self._entries.labels + label) * WORD

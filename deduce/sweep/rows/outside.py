@@ -58,9 +58,7 @@ class RowOutside(OutsideWeights):
 
     def _call(self, step: Step) -> int:
         self._block[Call.QUESTION] = step
-        status = self._prepared.call(self._block)
-        assert status != Status.NO_ROOM, "the forward pass has listed the moves"
-        return status
+        return self._prepared.call(self._block)
 
     def _columns(self, first: int, last: int) -> None:
         registers = self._run.registers

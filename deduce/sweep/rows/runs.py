@@ -182,7 +182,8 @@ class RowRun(Run):
 
     def _lay_out_fresh(self) -> None:
         """Lends what this kind of kernel needs anew for each input."""
-        self.forget_moves()
+        self.lend_zeros(Register.LISTED, (self.length + 1) * len(self.tables.rows.extensions) * 2 * self._blocks)
+        self.lend_zeros(Register.REACHES, self.length + 1)
         if self.survivors:
             self.lend(Register.SURVIVOR_ROWS, self.survivors.rows)
             self.lend(Register.SURVIVOR_POOL, self.survivors.pool)
@@ -192,10 +193,6 @@ class RowRun(Run):
         self.lend(Register.MOVES, self.storage.array(Register.MOVES, room, np.int64))
         self.lend(Register.SCRIPT, self.storage.array(Register.SCRIPT, lines, np.int64))
         self.registers[Register.MOVES_ROOM] = min(room, (1 << 32) - 1)
-
-    def forget_moves(self) -> None:
-        self.lend_zeros(Register.LISTED, (self.length + 1) * len(self.tables.rows.extensions) * 2 * self._blocks)
-        self.lend_zeros(Register.REACHES, self.length + 1)
 
     def _prove(self) -> None:
         if self.tables.has_points:

@@ -32,7 +32,7 @@ class BeamRun(_GuidedRun):
     kind = BeamKernel
 
     def _lay_out_fresh(self) -> None:
-        self.forget_moves()
+        super()._lay_out_fresh()
         self._lend_outlook(self.input.policy.span_outlook, self.input.policy.span_beam)
 
     def _lay_out_own(self, points: int) -> None:
