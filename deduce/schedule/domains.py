@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from deduce.schedule.equations import LEAST_LENGTHS, Access, Equation, NoSweep, Role, Tensor, Use, axis_name
+from deduce.schedule.equations import LEAST_LENGTHS, Access, Equation, NoSweep, Role, Tensor, Use, axis_name, placed
 from deduce.schedule.forms import Form, variables_in
 from deduce.schedule.zones import Zone
 
@@ -60,8 +60,7 @@ class Domains:
 def _within(
     at: tuple[Form, ...], cell: tuple[Form, ...], sizes: tuple[str | None, ...], shape: tuple[str, ...], is_final: bool
 ) -> tuple[Form, ...]:
-    indexes = {axis_name(axis): index for axis, index in enumerate(at)}
-    tests = [test.replace(indexes) for test in cell]
+    tests = [placed(test, at) for test in cell]
     for index, size in zip(at, sizes, strict=True):
         tests += [index, Form.of(size) - 1 - index] if size else []
     tests += [Form.of(size) - 1 - index for index, size in zip(at, shape, strict=False)]

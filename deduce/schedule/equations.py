@@ -70,6 +70,11 @@ def axis_name(axis: int) -> str:
     return f"#{axis}"
 
 
+def placed(form: Form, at: Sequence[Form]) -> Form:
+    """Turns a form over a tensor's axes into one over an entry's indexes."""
+    return form.replace({axis_name(axis): index for axis, index in enumerate(at)})
+
+
 class Use(Enum):
     FACTOR = "its weight"
     PRESENT = "only that it is there"
@@ -98,8 +103,7 @@ class Access:
         return tuple(self.at[axis] for axis in self.tensor.labels)
 
     def placed(self, form: Form) -> Form:
-        """Turns a form over the tensor's axes into one over this entry's indexes."""
-        return form.replace({axis_name(axis): index for axis, index in enumerate(self.at)})
+        return placed(form, self.at)
 
     def replace(self, forms: Mapping[str, Form]) -> "Access":
         return Access(self.tensor, tuple(index.replace(forms) for index in self.at), self.use)
