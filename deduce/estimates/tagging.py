@@ -39,8 +39,10 @@ def tagged(bigrams: Array, emissions: Emissions, sentence: Sentence, handicap: f
     points, tags = sentence.length + 1, bigrams.shape[1]
     ends = [(0, position, position, score) for position, score in sentence.finals]
     arcs = np.array(emissions.arcs(sentence) + ends, float)
-    work, prefixes = np.zeros((5, points, tags)), np.empty(points + 1)
-    contexts, scores = np.zeros((2, points, CONTEXTS_KEPT), np.int64), np.empty((2, points, CONTEXTS_KEPT))
+    work, prefixes = np.zeros((5, points, tags)), np.full(points + 1, -math.inf)
+    work[0, 0, EDGE], prefixes[0] = 1, 0
+    scores = np.full((2, points, CONTEXTS_KEPT), -math.inf)
+    contexts = np.zeros(scores.shape, np.int64)
     arrays = bigrams, emissions.weights, arcs, work, prefixes, contexts, scores
     sizes = struct.pack("5qd", points, tags, len(sentence.arcs), len(ends), looks_right, handicap)
     _kernel()(sizes, struct.pack("7q", *map(address_of, arrays)))
@@ -88,9 +90,6 @@ class _Tagger:
     def _forward(self) -> None:
         code, done = self._code, Counter(self._code)
         with code.loop(0, self._points - 1) as position:
-            self._prefix(position).store(position.compare("==", 0).widened().as_float().call("log"))
-        (self._last + EDGE * WORD).store(code.constant(1))
-        with code.loop(0, self._points - 1) as position:
             last, following = self._row(self._last, position), self._row(self._next, position)
             total = Variable(code, [code.constant(0)])
             with self._each_tag() as tag:
@@ -136,8 +135,6 @@ class _Tagger:
         with self._each_tag() as tag:
             (merits + tag).store((weights + tag).vector() * looks_right.choose((others + tag).vector(), 1))
         first = (self._points * side + position) * (CONTEXTS_KEPT * WORD)
-        with code.loop(0, CONTEXTS_KEPT - 1) as rank:
-            (self._scores + first + rank * WORD).store(self._nothing)
         kept, least = Counter(code), Variable(code, [code.constant(0)])
         with code.until(lambda: kept.now.compare(">=", CONTEXTS_KEPT)):
             chosen, best = Counter(code), Variable(code, [self._nothing])
@@ -188,7 +185,8 @@ class _Tagger:
         return exists & self._arc(exists.choose(number, 0)).start.compare("==", position)
 
     def _arc(self, number: Integer) -> _Arc:
-        row, start, end, score = ((self._listed + (number * _ARC_FIELDS + k) * WORD).vector() for k in range(4))
+        fields = self._listed + number * (_ARC_FIELDS * WORD)
+        row, start, end, score = ((fields + place * WORD).vector() for place in range(_ARC_FIELDS))
         return _Arc(self._row(self._emissions, row.as_integer()), start.as_integer(), end.as_integer(), score)
 
 
