@@ -1,6 +1,11 @@
-"""Writes one LLVM function in terms of integers, vectors of doubles, variables, loops and branches."""
+"""Writes one LLVM function in terms of integers, vectors of doubles, variables, loops and branches.
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+The function obeys the time limit and Ctrl-C with no help from its writer or its caller. It runs without the GIL, and
+its loops count their turns. Once they have taken enough, it *looks up*: it takes the GIL back, runs Python's signal
+handlers and calls `clock.check`. If either raises an exception, the function ends there and its call raises that.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,6 +16,17 @@ _LANE = ir.IntType(32)
 WORD = 8  # the bytes in a double or an integer
 LANES = 4  # the doubles in a vector
 ENTRY = "sweep"
+TURNS_BETWEEN_LOOKS = 1 << 24  # a few hundredths of a second
+
+# What the function uses of Python's C API, and the name of the Python function that it calls when it looks up.
+PYTHON_API = {
+    "PyEval_SaveThread": ir.FunctionType(_POINTER, []),
+    "PyEval_RestoreThread": ir.FunctionType(ir.VoidType(), [_POINTER]),
+    "PyErr_CheckSignals": ir.FunctionType(ir.IntType(32), []),
+    "PyObject_CallNoArgs": ir.FunctionType(_POINTER, [_POINTER]),
+    "Py_DecRef": ir.FunctionType(ir.VoidType(), [_POINTER]),
+}
+CLOCK_CHECK = "deduce_clock_check"
 
 
 class Integer:
@@ -235,10 +251,6 @@ class Address:
     def integer(self, index: Integer | int = 0) -> Integer:
         return Integer(self.code, self.code.builder.load((self + index * WORD).value, typ=_INTEGER))
 
-    def shared_integer(self) -> Integer:
-        """Reads an integer that another thread may change."""
-        return Integer(self.code, self.code.builder.load_atomic(self.value, "monotonic", WORD, typ=_INTEGER))
-
     def store(self, value: Vector | Integer | int) -> None:
         stored = value if isinstance(value, Vector) else self.code.integer(value)
         self.code.builder.store(stored.value, self.value, align=1)
@@ -308,11 +320,19 @@ class Code:
         function = ir.Function(self.module, ir.FunctionType(_INTEGER, [_POINTER] * 2), ENTRY)
         set.add(function.attributes, '"no-builtins"')  # or a short loop that copies would become a call
         self._entry, start = function.append_basic_block(), function.append_basic_block()
+        self._python = {name: ir.Function(self.module, kind, name) for name, kind in PYTHON_API.items()}
+        self._look_up = _look_up(self.module, self._python)
+        self._interrupted = function.append_basic_block()
+        ir.IRBuilder(self._interrupted).ret(_INTEGER(0))
         self.builder = ir.IRBuilder(self._entry)
+        self._thread = self.builder.call(self._python["PyEval_SaveThread"], [])
+        self._turns_left = self.builder.alloca(_INTEGER)  # until the next look
+        self.builder.store(_INTEGER(TURNS_BETWEEN_LOOKS), self._turns_left)
         self.builder.branch(start)
         self.builder.position_at_end(start)
         self.arguments = [Address(self, argument) for argument in function.args]
-        self.depth = 0  # of the loops that are open
+        self._loops_written = 0
+        self._loops_count = True
 
     @contextmanager
     def at_entry(self) -> Iterator[None]:
@@ -356,17 +376,26 @@ class Code:
 
     @contextmanager
     def loop(self, first: Integer | int, last: Integer | int, step: int = 1) -> Iterator[Integer]:
-        """Counts from the first to the last, both included."""
+        """Counts from the first to the last, both included.
+
+        Its turns are all counted before the first, and it looks up only if it has a loop inside it. So an innermost
+        loop, whose turns are no more than the entries along some table, holds nothing but its own work.
+        """
         builder, first, last = self.builder, self.integer(first), self.integer(last)
         operator = "<=" if step > 0 else ">="
-        before, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
-        builder.cbranch(first.compare(operator, last).value, body, after)
+        before, body, after = (builder.append_basic_block() for _ in range(3))
+        builder.cbranch(first.compare(operator, last).value, before, after)
+        builder.position_at_end(before)
+        if self._loops_count:
+            self._count_turns(last - first if step > 0 else first - last)
+        builder.branch(body)
         builder.position_at_end(body)
         counter = builder.phi(_INTEGER)
         counter.add_incoming(first.value, before)
-        self.depth += 1
+        self._loops_written = written = self._loops_written + 1
         yield Integer(self, counter)
-        self.depth -= 1
+        if self._loops_written > written:
+            self._poll()
         following = Integer(self, builder.add(counter, _INTEGER(step), flags=["nsw"]))
         counter.add_incoming(following.value, builder.block)
         builder.cbranch(following.compare(operator, last).value, body, after)
@@ -380,7 +409,9 @@ class Code:
         builder.position_at_end(test)
         builder.cbranch(condition().value, body, after)
         builder.position_at_end(body)
+        self._loops_written += 1
         yield
+        self._poll()
         builder.branch(test)
         builder.position_at_end(after)
 
@@ -391,7 +422,9 @@ class Code:
         body, after = builder.append_basic_block(), builder.append_basic_block()
         builder.branch(body)
         builder.position_at_end(body)
+        self._loops_written += 1
         yield
+        self._poll()
         builder.cbranch(condition().value, after, body)
         builder.position_at_end(after)
 
@@ -407,5 +440,53 @@ class Code:
             bits.set((waiting := bits.now) & (waiting - 1))
             yield waiting.lowest_bit()
 
+    @contextmanager
+    def counted_as(self, turns: Integer | int) -> Iterator[None]:
+        """Charges this many turns for the code inside, whose loops are too tight to count their own or to look up."""
+        self._count_turns(turns)
+        outer, self._loops_count = self._loops_count, False
+        yield
+        self._loops_count = outer
+
     def leave(self, result: Integer | int) -> None:
+        self.builder.call(self._python["PyEval_RestoreThread"], [self._thread])
         self.builder.ret(self.integer(result).value)
+
+    def _count_turns(self, turns: Integer | int) -> Integer:
+        """Gives the turns that are left until the next look."""
+        left = Integer(self, self.builder.load(self._turns_left, typ=_INTEGER)) - turns
+        self.builder.store(left.value, self._turns_left)
+        return left
+
+    def _poll(self) -> None:
+        """Counts one turn, and looks up if it is time to."""
+        if not self._loops_count:
+            return
+        builder = self.builder
+        look, after = builder.append_basic_block(), builder.append_basic_block()
+        builder.cbranch(self._count_turns(1).compare("<", 0).value, look, after).set_weights([1, TURNS_BETWEEN_LOOKS])
+        builder.position_at_end(look)
+        builder.store(_INTEGER(TURNS_BETWEEN_LOOKS), self._turns_left)
+        builder.cbranch(builder.call(self._look_up, [self._thread]), after, self._interrupted)
+        builder.position_at_end(after)
+
+
+def _look_up(module: Any, python: Mapping[str, Any]) -> Any:
+    """Writes a function that says whether to go on. If not, it keeps the GIL, and Python's error indicator is set."""
+    truth = ir.IntType(1)
+    function = ir.Function(module, ir.FunctionType(truth, [_POINTER]), "look_up")
+    function.linkage = "internal"
+    function.attributes.add("cold")
+    function.attributes.add("noinline")
+    builder = ir.IRBuilder(function.append_basic_block())
+    builder.call(python["PyEval_RestoreThread"], function.args)
+    status = builder.call(python["PyErr_CheckSignals"], [])
+    with builder.if_then(builder.icmp_signed("!=", status, status.type(0))):
+        builder.ret(truth(0))
+    result = builder.call(python["PyObject_CallNoArgs"], [ir.GlobalVariable(module, _BYTE, CLOCK_CHECK)])
+    with builder.if_then(builder.icmp_unsigned("==", result, _POINTER(None))):
+        builder.ret(truth(0))
+    builder.call(python["Py_DecRef"], [result])
+    builder.call(python["PyEval_SaveThread"], [])
+    builder.ret(truth(1))
+    return function

@@ -9,10 +9,12 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from deduce.machine.code import ENTRY
+from deduce.machine.code import CLOCK_CHECK, ENTRY, PYTHON_API
+from deduce.support import clock
 from deduce.support.cache import digest, keep, recall
 
-_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_char_p)  # a call releases the GIL
+# The function releases the GIL itself. With this prototype, ctypes raises any exception that it leaves set.
+_SIGNATURE = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_char_p)
 _lock = threading.Lock()
 _read_pointer, _OBJECT_HEADER = ctypes.c_size_t.from_address, object.__basicsize__
 
@@ -29,6 +31,13 @@ def _processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
+@cache
+def _link_to_python() -> None:
+    for name in PYTHON_API:
+        llvm.add_symbol(name, ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
+    llvm.add_symbol(CLOCK_CHECK, id(clock.check))
+
+
 def _target() -> Any:
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*_processor(), jit=True)
 
@@ -40,6 +49,7 @@ def compiled(text: str) -> Callable[[bytes, bytes], int]:
         key = "machine", digest(llvmlite.__version__, *_processor(), text)
         if (machine_code := recall(key)) is None:
             keep(key, machine_code := _machine_code(text))
+        _link_to_python()
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())
         engine.add_object_file(llvm.ObjectFileRef.from_data(machine_code))
         engine.finalize_object()

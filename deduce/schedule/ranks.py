@@ -16,6 +16,7 @@ from deduce.schedule.domains import Domains
 from deduce.schedule.equations import Access, Equation, Tensor, axis_name
 from deduce.schedule.forms import Form, equal
 from deduce.schedule.zones import Zone
+from deduce.support import clock
 from deduce.support.graphs import components
 
 _MOST_AXES = 6  # of a tensor that a rank may use; each triples the search
@@ -143,6 +144,7 @@ def _ranks(group: Sequence[Tensor], dependencies: Sequence[Dependency]) -> Itera
     tries = iter(range(_MOST_TRIES))
 
     def completions(forms: dict[Tensor, Form]) -> Iterator[dict[Tensor, Form]]:
+        clock.check()
         settled = [d for d in dependencies if d.head in forms and d.access.tensor in forms]
         gaps = {d: least_gap(d, forms[d.head], forms[d.access.tensor]) for d in settled}
         if next(tries, None) is None or (offsets := _offsets(list(forms), gaps)) is None:
@@ -171,6 +173,7 @@ def _connected(group: Sequence[Tensor], dependencies: Sequence[Dependency], firs
     sequence = [first]
 
     def ties(tensor: Tensor) -> int:
+        clock.check()
         ends = [(d.head, d.access.tensor) for d in dependencies]
         return sum(tensor in pair and any(end in sequence for end in pair) for pair in ends)
 

@@ -31,6 +31,7 @@ from deduce.schedule.ranks import Cycle, Ranked, Step, cell_by_cell, order
 from deduce.schedule.rows import Rows, in_rows
 from deduce.schedule.splitting import Copies, split, with_tables
 from deduce.schedule.translation import Translation, Translator
+from deduce.support import clock
 
 _DENSE = 1 / 4  # facts that fill this share of their table are kept in it, and not as a list
 
@@ -112,7 +113,7 @@ class Schedule:
 
 
 def scheduled(system: System, *, has_lattice: bool = False, may_have_rows: bool = True) -> Schedule:
-    """Raises NoSweep, with the rule that is the cause."""
+    """Raises NoSweep, with the rule that is the cause, or LimitError at the thread's deadline."""
     if not may_have_rows:
         return _in_tables(system, has_lattice)
     plan, causes = system.plan, {}
@@ -140,8 +141,9 @@ def _in_rows(system: System, has_lattice: bool) -> Schedule:
         if any(pattern.relation == plan.goal for pattern in clause.body) or plan.relations[FINAL].arity > 1:
             raise NoSweep(f"{clause.name} has labels, and uses the goal or a second sequence")
     translator = Translator(system, has_lattice)
-    labels = listed(system, labelled)
-    pieces, parts, numbered = as_pieces(translator, labels, system)
+    with clock.paused():  # these are the grammar's tables, and take a time in proportion to it
+        labels = listed(system, labelled)
+        pieces, parts, numbered = as_pieces(translator, labels, system)
     source = translator.translation([c for c in plan.dynamic.clauses if c.head.relation not in labelled], parts)
     # The tables of the input are needed wherever a labelled item may lie.
     users = [piece.equation for piece in pieces]
@@ -162,7 +164,8 @@ def _in_rows(system: System, has_lattice: bool) -> Schedule:
         for p in pieces
         if all(a.tensor in known or a.use is Use.ABSENT for a in p.equation.body[1 + p.items :])
     ]
-    rows, domains = in_rows(pieces, numbered, schedule.domains)
+    with clock.paused():
+        rows, domains = in_rows(pieces, numbered, schedule.domains)
     return evolve(schedule, domains=domains, rows=rows, labels=evolve(labels, instances=()))
 
 

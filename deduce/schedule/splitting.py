@@ -14,6 +14,7 @@ from deduce.schedule.costs import extents, usual_count
 from deduce.schedule.domains import Domains
 from deduce.schedule.equations import Access, Equation, Role, Tensor, Use, part_of, whole
 from deduce.schedule.forms import Form, variables_in
+from deduce.support import clock
 
 # Of storing an entry of a part, in units of reading one item of a body. One that lies in its head's own cell is used
 # at once, and any other must be kept.
@@ -70,6 +71,7 @@ class _Splitter:
         best: tuple[int, tuple[int, ...] | None] = 0, None
         for length in range(1, size if size <= _MOST_ITEMS_TO_SEARCH else 3):
             for chosen in combinations(range(size), length):
+                clock.check()
                 if pair := self._divided(equation, chosen, ""):
                     entry = pair[0].head
                     is_passing = set(variables_in(entry.cell)) <= set(equation.head.variables)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from deduce.schedule.forms import Form
+from deduce.support import clock
 
 _ZERO = ""  # the name of the constant 0
 
@@ -19,6 +20,7 @@ class Zone:
     """`most[i][j]` is the greatest value of the i-th name less the j-th."""
 
     def __init__(self, tests: Iterable[Form], names: Iterable[str] = ()) -> None:
+        clock.check()  # every search of the scheduler's makes zones or pairs names
         self.tests = tuple(dict.fromkeys(tests))
         self.others = [test for test in self.tests if not test.is_difference]
         mentioned = (name for test in self.tests for name, _ in test.terms)
@@ -111,6 +113,7 @@ class Zone:
     def _cheapest_pairing(self, added: list[int], taken: list[int]) -> float:
         costs = {tuple(sorted(taken)): 0.0}  # by what is still unpaired
         for one in added:
+            clock.check()
             row, before = self.most[one], costs
             costs = {}
             for left, cost in before.items():

@@ -42,7 +42,7 @@ def running_to(deadline: "Deadline | None") -> Iterator[None]:
 
 
 def check() -> None:
-    """Raises LimitError past the deadline. Every loop that an input can make long calls it."""
+    """Raises LimitError past the deadline. Every loop that an input can make long calls it, as machine code does."""
     if (deadline := _local.deadline) is not None:
         deadline.check()
 
@@ -54,11 +54,16 @@ class Deadline:
         self._seconds, self._cancelled = seconds, cancelled
         self._at = math.inf if seconds is None else now() + seconds
 
-    def anew(self) -> "Deadline":
-        return Deadline(self._seconds, self._cancelled)
+    def anew(self, at_least: float = 0) -> "Deadline":
+        """Gives the same allowance again, from now."""
+        return Deadline(None if self._seconds is None else max(self._seconds, at_least), self._cancelled)
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self._cancelled is not None and self._cancelled.is_set()
 
     def check(self) -> None:
-        if self._cancelled is not None and self._cancelled.is_set():
+        if self.is_cancelled:
             raise LimitError("cancelled")
         if self._seconds is not None and now() > self._at:
             raise LimitError(f"stopped at the time limit of {self._seconds:g} s; --timeout raises it")

@@ -3,15 +3,18 @@
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from itertools import takewhile
 from typing import TypeVar
+
+from deduce.support import clock
 
 A = TypeVar("A")
 B = TypeVar("B")
 
 _WAITING_FOR_A_WORKER = 16
+_SECONDS_BETWEEN_LOOKS = 0.02
 
 
 def as_they_come(source: Iterable[A], room: int, most: int) -> Generator[list[A], None, None]:
@@ -69,3 +72,22 @@ def on_threads(function: Callable[[A, threading.Event], B], inputs: Iterable[A],
     finally:
         cancelled.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def all_on_threads(function: Callable[[A], B], inputs: Iterable[A], jobs: int) -> list[B]:
+    """Stops at the caller's deadline or at Ctrl-C. Even then, no thread is left to touch the caller's memory."""
+    cancelled = threading.Event()
+
+    def run(one: A) -> B:
+        with clock.running_to(clock.Deadline(cancelled=cancelled)):
+            clock.check()
+            return function(one)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            runs = [pool.submit(run, one) for one in inputs]
+            while wait(runs, _SECONDS_BETWEEN_LOOKS).not_done:
+                clock.check()
+        finally:
+            cancelled.set()
+    return [finished.result() for finished in runs]

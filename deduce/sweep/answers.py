@@ -83,7 +83,6 @@ class Descent:
         self._depth.set([code.integer(1)])
         most = max(len(children_of(e)) for question in self._questions.values() for e in yielded(question))
         with code.while_positive(self._depth) as depth:
-            entries.poll()
             with code.when((depth + most).compare(">", frame.integer(Call.ROOM))):
                 code.leave(Status.NO_ROOM)
             self._depth.set([depth - 1])

@@ -28,8 +28,6 @@ from deduce.sweep.nest import (
     parts_of,
 )
 
-_POLLED_DEPTHS = range(1, 5)  # loops that start this deep first look whether the run has been told to stop
-
 _Taker = Callable[[Value], None]
 
 
@@ -163,7 +161,6 @@ class Emitter:
 
     def _interior(self, interior: Interior, point: Point) -> None:
         code, entries, name = self.code, self.entries, interior.loop.name
-        entries.poll()
         first, last = self.ends(interior.loop, point)
         starts, ends = ([t.solve(name) for t in interior.tests if t.coefficient(name) == sign] for sign in (1, -1))
         start = reduce(Integer.greatest, [entries.integer(form, point.names) for form in starts], first)
@@ -203,8 +200,6 @@ class Emitter:
         code = self.code
         match scope:
             case For():
-                if code.depth in _POLLED_DEPTHS:
-                    self.entries.poll()
                 first, last = self.ends(scope, point)
                 if scope.is_spread:
                     return point.binding(scope.name, opened.enter_context(self.entries.spread(scope.name, first, last)))

@@ -9,7 +9,7 @@ from deduce.machine.code import LANES, WORD, Address, Code, Integer, Variable, V
 from deduce.schedule.equations import LEAST_LENGTHS, LENGTHS, Access, Role, Tensor
 from deduce.schedule.forms import Form
 from deduce.sweep.arithmetic import Arithmetic, Total, Value
-from deduce.sweep.frame import BATCH, INPUT_ROW, Call, Fixed, Kind, Slot, Status
+from deduce.sweep.frame import BATCH, INPUT_ROW, Call, Fixed, Kind, Slot
 from deduce.sweep.layout import PANEL, Shape
 from deduce.sweep.nest import For
 
@@ -117,11 +117,6 @@ class Entries:
 
     def width_at(self, access: Access) -> int:
         return LANES if self._in_lanes(access, {}) else self.width_of(access.tensor)
-
-    def poll(self) -> None:
-        """Leaves the kernel if it has been told to stop."""
-        with self.code.when(self.frame.address(Call.STOP).shared_integer().compare("!=", 0), likely=False):
-            self.code.leave(Status.STOPPED)
 
     def integer(self, form: Form, names: Names) -> Integer:
         total = self.code.integer(form.constant)

@@ -43,7 +43,6 @@ class Call(IntEnum):
     INPUTS = auto()  # the address of a row for each input: its number in the batch, and two lengths
     COUNT = auto()  # of those rows
     RESULTS = auto()  # the address of a row for each number in the batch
-    STOP = auto()  # the address of an integer that ends the run once it is not zero
     PARAMETER = auto()  # of the arithmetic
     SEED = auto()
     DRAWS = auto()  # how many proofs to follow for each input
@@ -65,6 +64,5 @@ class Status(IntEnum):
 
     DONE = 0
     FLAGGED = -1  # done, but an entry was NaN or +inf, or a cycle was too near to weight one
-    STOPPED = -2
-    NO_ROOM = -3
-    PAUSED = -4  # the same call will go on
+    NO_ROOM = -2
+    PAUSED = -3  # the same call will go on

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from deduce.errors import GivesUp
+from deduce.errors import GivesUp, LimitError
 from deduce.prover.chart import Chart
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
@@ -20,7 +20,7 @@ from deduce.sweep.rows.chart import RowChart, SearchChart
 from deduce.sweep.rows.runs import RowRun
 from deduce.sweep.rows.searches import BeamRun, SearchRun
 from deduce.sweep.runs import Input, Run
-from deduce.sweep.runtime import Sweeper
+from deduce.sweep.runtime import SLOW_TO_SCHEDULE, Sweeper
 
 # Over facts and words, most cells may be empty. Past this many instances of rules, the agenda is the safer guess.
 _MOST_SPARSE_WORK = 5e9
@@ -71,23 +71,27 @@ class SweepProver:
 
     def _input(self, sentence: Sentence, policy: Policy) -> Input:
         has_lattice = sentence.lattice is not None
-        sweeper = self._sweeper(has_lattice=has_lattice, may_have_rows=True)
+        sweeper = self._sweeper(policy.deadline, has_lattice=has_lattice, may_have_rows=True)
         if sentence.unknown_words and sweeper.schedule.labels and sweeper.schedule.labels.needs_known_words:
-            sweeper = self._sweeper(has_lattice=has_lattice, may_have_rows=False)
+            sweeper = self._sweeper(policy.deadline, has_lattice=has_lattice, may_have_rows=False)
         return Input(sweeper, sentence, policy)
 
-    def _sweeper(self, *, has_lattice: bool, may_have_rows: bool) -> Sweeper:
+    def _sweeper(self, deadline: clock.Deadline, *, has_lattice: bool, may_have_rows: bool) -> Sweeper:
         if (kind := (has_lattice, may_have_rows)) not in self._sweepers and self._origin:
-            shared = self._origin._sweeper(has_lattice=has_lattice, may_have_rows=may_have_rows)
+            shared = self._origin._sweeper(deadline, has_lattice=has_lattice, may_have_rows=may_have_rows)
             self._sweepers.setdefault(kind, shared.reweighted(self._system))
         if kind not in self._sweepers:
             with clock.paused(), self._lock:
                 try:
                     self._sweepers[kind] = self._sweepers.get(kind) or Sweeper(
-                        self._system, has_lattice=has_lattice, may_have_rows=may_have_rows
+                        self._system, deadline, has_lattice=has_lattice, may_have_rows=may_have_rows
                     )
                 except NoSweep as cause:
                     self._sweepers[kind] = str(cause)
+                except LimitError:
+                    if deadline.is_cancelled:  # which says nothing about the rules
+                        raise
+                    self._sweepers[kind] = SLOW_TO_SCHEDULE
         if isinstance(sweeper := self._sweepers[kind], str):
             raise GivesUp(sweeper)
         return sweeper

@@ -1,11 +1,9 @@
-"""Runs kernels: finds their sizes, lends them memory, shares a batch among threads, and stops them when told to."""
+"""Runs kernels: finds their sizes, lends them memory, and shares a batch among threads."""
 
 import copy
-import ctypes
 import struct
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
 from typing import Any
 
@@ -16,9 +14,10 @@ from deduce.machine.compiler import address_of
 from deduce.prover.system import System
 from deduce.schedule.costs import count
 from deduce.schedule.equations import LENGTHS, Role, Tensor
-from deduce.schedule.schedule import scheduled
+from deduce.schedule.schedule import Schedule, scheduled
 from deduce.support import clock
 from deduce.support.cache import remembered
+from deduce.support.parallel import all_on_threads
 from deduce.sweep.frame import BATCH, DRAW, INPUT_ROW, Call, Fixed, Kind, Status
 from deduce.sweep.kernel import Kernel, Variant
 from deduce.sweep.lists import FactSources, Lists, Scale
@@ -28,26 +27,31 @@ from deduce.sweep.sharing import Outline
 Array = NDArray[Any]
 
 _MOST_SPARE_BYTES = 1 << 28
-# In instances of rules. Below the first a thread costs more than it saves, and past the second a run may be long
-# enough for a limit or Ctrl-C to matter.
-_WORTH_A_THREAD, _WORTH_WATCHING = 2e6, 5e7
-_SECONDS_BETWEEN_LOOKS = 0.02
-_GO_ON = ctypes.c_int64(0)
-_SETTINGS = [ctypes.addressof(_GO_ON), *[0] * (len(Call) - Call.STOP - 1)]  # of a call, from its STOP on
+_LEAST_SECONDS_TO_SCHEDULE = 2  # so that a tight limit on each input does not keep ordinary rules from the sweep
+_WORTH_A_THREAD = 2e6  # instances of rules; for fewer, a thread costs more than it saves
+_SETTINGS = [0] * (len(Call) - Call.PARAMETER)  # of a call, from its PARAMETER on
 _ALIGNMENT = 64
+SLOW_TO_SCHEDULE = "the search for an order of its items gave up at the time limit, which --timeout raises"
 _MOST_FITTED = 1024
 _MEMORY, _COUNT, _ROWS, _ROOM = map(int, (Call.MEMORY, Call.COUNT, Call.ROWS, Call.ROOM))  # an enum is slow to read
 
 
 class Sweeper:
-    """A system's schedule, and the kernels that have been made for it. Raises NoSweep."""
+    """A system's schedule, and the kernels that have been made for it.
 
-    def __init__(self, system: System, *, has_lattice: bool = False, may_have_rows: bool = True) -> None:
+    Scheduling is not on any input's clock, but has an allowance of its own, as long as the deadline's. Raises NoSweep,
+    or LimitError once that is used up.
+    """
+
+    def __init__(
+        self, system: System, deadline: clock.Deadline, *, has_lattice: bool = False, may_have_rows: bool = True
+    ) -> None:
+        def schedule() -> Schedule:
+            with clock.running_to(deadline.anew(_LEAST_SECONDS_TO_SCHEDULE)):
+                return scheduled(system, has_lattice=has_lattice, may_have_rows=may_have_rows)
+
         self.system = system
-        self.schedule = remembered(
-            ("schedule", system.digest, f"{has_lattice} {may_have_rows}"),
-            lambda: scheduled(system, has_lattice=has_lattice, may_have_rows=may_have_rows),
-        )
+        self.schedule = remembered(("schedule", system.digest, f"{has_lattice} {may_have_rows}"), schedule)
         self.arrays = {number: t for number, t in self.schedule.source.tensors.items() if t.role is Role.ARRAY}
         self._row_sizes = self.schedule.rows.sizes if self.schedule.rows else {}
         self._kernels: dict[tuple[type[Kernel], Variant], Kernel] = {}
@@ -175,23 +179,15 @@ class Prepared:
         """Sweeps the block's inputs, in memory of its own unless the block names some. Returns the worst status."""
         lanes = self._lanes
         turns = -(-block[_COUNT] // lanes)
-        work = self._work * turns
-        if work < _WORTH_WATCHING and (jobs == 1 or turns == 1 or work < _WORTH_A_THREAD):
+        if jobs == 1 or turns == 1 or self._work * turns < _WORTH_A_THREAD:
             return self._sweep(block)
-        stop, blocks = ctypes.c_int64(0), []
-        step = lanes * -(-turns // (4 * jobs if jobs > 1 else 1))  # the inputs are sorted, so shares differ in work
+        shares = []
+        step = lanes * -(-turns // (4 * jobs))  # the inputs are sorted, so shares differ in work
         for first in range(0, block[Call.COUNT], step):
-            blocks.append(share := block.copy())
+            shares.append(share := block.copy())
             share[Call.INPUTS] += first * INPUT_ROW * 8
-            share[Call.COUNT], share[Call.STOP] = min(step, block[Call.COUNT] - first), ctypes.addressof(stop)
-        with ThreadPoolExecutor(jobs) as pool:
-            try:
-                runs = [pool.submit(self._sweep, share) for share in blocks]
-                while wait(runs, _SECONDS_BETWEEN_LOOKS).not_done:
-                    clock.check()
-            finally:
-                stop.value = 1
-        return min(run.result() for run in runs)
+            share[Call.COUNT] = min(step, block[Call.COUNT] - first)
+        return min(all_on_threads(self._sweep, shares, jobs))
 
     def _sweep(self, block: list[int]) -> int:
         if block[_MEMORY]:

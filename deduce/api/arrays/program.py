@@ -10,7 +10,7 @@ from attrs import field, frozen
 from deduce.api.arrays.shapes import Shapes, Signature
 from deduce.api.engines import Engines
 from deduce.api.options import Options
-from deduce.errors import DeduceError, unknown_choice
+from deduce.errors import DeduceError, LimitError, unknown_choice
 from deduce.forest.reader import Naming
 from deduce.pictures.inference import Rules
 from deduce.prover.system import System
@@ -19,9 +19,10 @@ from deduce.rules.plan import Plan
 from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
 from deduce.search.policy import Policy
+from deduce.support.clock import Deadline
 from deduce.support.files import locate, read_text
 from deduce.sweep.lists import FactSources, Lists
-from deduce.sweep.runtime import Sweeper
+from deduce.sweep.runtime import SLOW_TO_SCHEDULE, Sweeper
 
 OPTIONS = ("facts", "engine", "schedule", "jobs", "max_memory", "max_items", "timeout")
 _PLAIN = frozenset({int, float, str, type(None)})
@@ -44,7 +45,7 @@ class Program:
         """Is None if these rules run on the agenda."""
         if self.options.schedule == "agenda" or self.options.engine == "python":
             return None
-        sweeper = _sweeper(self.plan)
+        sweeper = _sweeper(self.plan, self.options.timeout)
         if isinstance(sweeper, NoSweep) and self.options.schedule == "sweep":
             raise DeduceError(f"these rules cannot be swept, since {sweeper}")
         return None if isinstance(sweeper, NoSweep) else sweeper
@@ -128,8 +129,10 @@ def _system(plan: Plan) -> System:
 
 
 @lru_cache(maxsize=64)
-def _sweeper(plan: Plan) -> Sweeper | NoSweep:
+def _sweeper(plan: Plan, timeout: float | None) -> Sweeper | NoSweep:
     try:
-        return Sweeper(_system(plan), may_have_rows=False)
+        return Sweeper(_system(plan), Deadline(timeout), may_have_rows=False)
     except NoSweep as cause:
         return cause
+    except LimitError:
+        return NoSweep(SLOW_TO_SCHEDULE)

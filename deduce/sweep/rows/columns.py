@@ -59,7 +59,8 @@ class Columns:
                 (entries.array(Register.IN_COLUMN) + block * WORD).add_bits(bits)
             entries.count(Register.ITEMS, live.count)
             with code.when(live.count.compare(">", 0) & cell.along.compare("<", entries.length)):
-                self._extend(cell, live)
+                with code.counted_as(live.count * (entries.length - cell.along)):
+                    self._extend(cell, live)
         entries.count(Register.EFFORT, (along.now - start) * entries.blocks)
         self._store(anchor, start)
         self._work.clear_block_flags(start, self._furthest.now)
