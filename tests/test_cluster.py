@@ -344,7 +344,8 @@ def test_ctrl_c_ends_the_wait_for_a_scheduler_that_never_answers():
     with socket.create_server(("127.0.0.1", 0)) as mute:
         address = f"tcp://127.0.0.1:{mute.getsockname()[1]}"
         command = [sys.executable, "-m", "deduce", "parse", "english", "a", "--cluster", address]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as client, mute.accept()[0]:
+        heed = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}  # a background job ignores it
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **heed) as client, mute.accept()[0]:
             client.send_signal(signal.SIGINT)
             try:
                 assert (client.communicate(timeout=60)[1].strip(), client.returncode) == ("", 130)
