@@ -15,7 +15,8 @@ _FLOAT, _INTEGER, _BYTE, _POINTER = ir.DoubleType(), ir.IntType(64), ir.IntType(
 _LANE = ir.IntType(32)
 WORD = 8  # the bytes in a double or an integer
 LANES = 4  # the doubles in a vector
-ENTRY = "sweep"
+ENTRY = "kernel"
+INTERRUPTED = -(1 << 62)
 TURNS_BETWEEN_LOOKS = 1 << 24  # a few hundredths of a second
 
 # What the function uses of Python's C API, and the name of the Python function that it calls when it looks up.
@@ -221,6 +222,10 @@ class Address:
         pointer = self.code.builder.gep(self.value, [self.code.integer(offset).value], source_etype=_BYTE)
         return Address(self.code, pointer)
 
+    @property
+    def number(self) -> Integer:
+        return Integer(self.code, self.code.builder.ptrtoint(self.value, _INTEGER))
+
     def vector(self, width: int = 1) -> Vector:
         return Vector(self.code, self.code.builder.load(self.value, typ=ir.VectorType(_FLOAT, width), align=1))
 
@@ -313,24 +318,31 @@ class Counter:
 
 
 class Code:
-    """The function takes two pointers, and returns an integer."""
+    """The function takes some pointers, and returns an integer.
 
-    def __init__(self) -> None:
-        self.module = ir.Module()
-        function = ir.Function(self.module, ir.FunctionType(_INTEGER, [_POINTER] * 2), ENTRY)
+    Python calls it with two, unless it `is_inner`. A routine calls that kind, without the GIL, and gives it the state
+    of the thread as a first argument. It returns INTERRUPTED if it has met an exception.
+    """
+
+    def __init__(self, arguments: int = 2, *, is_inner: bool = False) -> None:
+        self.module, self._is_inner = ir.Module(), is_inner
+        function = ir.Function(self.module, ir.FunctionType(_INTEGER, [_POINTER] * (is_inner + arguments)), ENTRY)
         set.add(function.attributes, '"no-builtins"')  # or a short loop that copies would become a call
         self._entry, start = function.append_basic_block(), function.append_basic_block()
         self._python = {name: ir.Function(self.module, kind, name) for name, kind in PYTHON_API.items()}
         self._look_up = _look_up(self.module, self._python)
         self._interrupted = function.append_basic_block()
-        ir.IRBuilder(self._interrupted).ret(_INTEGER(0))
+        self.builder = ir.IRBuilder(self._interrupted)
+        if is_inner:
+            self.builder.call(self._python["PyEval_SaveThread"], [])
+        self.builder.ret(_INTEGER(INTERRUPTED))
         self.builder = ir.IRBuilder(self._entry)
-        self._thread = self.builder.call(self._python["PyEval_SaveThread"], [])
+        self._thread = function.args[0] if is_inner else self.builder.call(self._python["PyEval_SaveThread"], [])
         self._turns_left = self.builder.alloca(_INTEGER)  # until the next look
         self.builder.store(_INTEGER(TURNS_BETWEEN_LOOKS), self._turns_left)
         self.builder.branch(start)
         self.builder.position_at_end(start)
-        self.arguments = [Address(self, argument) for argument in function.args]
+        self.arguments = [Address(self, argument) for argument in function.args[-arguments:]]
         self._loops_written = 0
         self._loops_count = True
 
@@ -360,11 +372,11 @@ class Code:
             place.align = 64
             return self.address(Integer(self, self.builder.ptrtoint(place, _INTEGER)))
 
-    def call(self, address: Integer, operation: int, *operands: Vector) -> Vector:
-        """Calls a C function of an integer and some doubles."""
-        kind = ir.FunctionType(_FLOAT, [_INTEGER] + [_FLOAT] * len(operands))
-        function = self.builder.inttoptr(address.value, kind.as_pointer())
-        return self.gathered([self.builder.call(function, [_INTEGER(operation), *(x.scalar() for x in operands)])])
+    def call(self, address: Integer, *arguments: Integer | Address | int) -> None:
+        """Calls a C function that returns nothing."""
+        values = [x.value if isinstance(x, Address) else self.integer(x).value for x in arguments]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        self.builder.call(self.builder.inttoptr(address.value, kind.as_pointer()), values)
 
     @contextmanager
     def when(self, condition: Integer, *, likely: bool | None = None) -> Iterator[None]:
@@ -449,7 +461,8 @@ class Code:
         self._loops_count = outer
 
     def leave(self, result: Integer | int) -> None:
-        self.builder.call(self._python["PyEval_RestoreThread"], [self._thread])
+        if not self._is_inner:
+            self.builder.call(self._python["PyEval_RestoreThread"], [self._thread])
         self.builder.ret(self.integer(result).value)
 
     def _count_turns(self, turns: Integer | int) -> Integer:

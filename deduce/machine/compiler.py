@@ -1,4 +1,4 @@
-"""Turns LLVM's text into a function for this processor, and keeps the machine code in the cache."""
+"""Turns LLVM's text into functions for this processor, and keeps the machine code in the cache."""
 
 import ctypes
 import threading
@@ -33,7 +33,7 @@ def _processor() -> tuple[str, str]:
 
 @cache
 def _link_to_python() -> None:
-    for name in PYTHON_API:
+    for name in *PYTHON_API, "PyObject_CallMethod", "PyMem_RawRealloc":
         llvm.add_symbol(name, ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
     llvm.add_symbol(CLOCK_CHECK, id(clock.check))
 
@@ -42,19 +42,34 @@ def _target() -> Any:
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*_processor(), jit=True)
 
 
+class Library:
+    """Some functions in memory. Their code is freed with this."""
+
+    def __init__(self, machine_code: bytes) -> None:
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(machine_code))
+        self._engine.finalize_object()
+
+    def address(self, function: str = ENTRY) -> int:
+        with _lock:
+            return int(self._engine.get_function_address(function))
+
+
 @lru_cache(256)
-def compiled(text: str) -> Callable[[bytes, bytes], int]:
-    """The function holds on to its code, which is freed with it."""
+def library_of(text: str) -> Library:
     with _lock:
         key = "machine", digest(llvmlite.__version__, *_processor(), text)
         if (machine_code := recall(key)) is None:
             keep(key, machine_code := _machine_code(text))
         _link_to_python()
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())
-        engine.add_object_file(llvm.ObjectFileRef.from_data(machine_code))
-        engine.finalize_object()
-        function: Any = _SIGNATURE(engine.get_function_address(ENTRY))
-    function.engine = engine
+        return Library(machine_code)
+
+
+def compiled(text: str) -> Callable[[bytes, bytes], int]:
+    """Gives the function that a `Code` has written, which holds on to its machine code."""
+    library = library_of(text)
+    function: Any = _SIGNATURE(library.address())
+    function.library = library
     return function  # type: ignore[no-any-return]
 
 

@@ -1,0 +1,464 @@
+"""Data with named fields, which Python and machine code share, and the methods that cross between the two.
+
+A `Struct` is declared like an attrs class. Its methods are plain, typed Python, and `deduce.machine.translation` turns
+those that a *routine* calls into machine code. A `Record` is a struct that Python makes and owns. Three decorators
+say how its methods are called:
+
+    @routine    Python calls it, and it runs as machine code, without the GIL
+    @virtual    machine code calls whichever subclass's it is, and so is compiled once for all of them
+    @hook       machine code calls it, and it runs in Python. What it raises comes out of the routine
+"""
+
+import ctypes
+import os
+import struct
+from collections.abc import Callable, Iterator
+from functools import cache
+from types import MethodType
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar, cast, get_args, get_origin
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deduce.machine.code import INTERRUPTED
+from deduce.machine.compiler import Library, address_of, library_of
+from deduce.support import clock, limits
+from deduce.support.cache import remembered
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+Int32 = Annotated[int, "32 bits"]  # as it is stored. All arithmetic is on 64 bits, and wraps round
+Shared = Annotated[T, "by address"]  # a field that leads to a record. Any other struct lies inside its owner
+
+CHECKS_BOUNDS = bool(os.environ.get("DEDUCE_CHECK_BOUNDS"))  # for finding a fault in a routine
+
+# How the `struct` module and NumPy spell each kind of number.
+FORMATS: dict[Any, str] = {int: "q", float: "d", bool: "?", Int32: "i"}
+_C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool, None: None}
+_WORD = struct.Struct("q")
+_LEAST_BYTES, _WATCHED_BYTES = 1 << 10, 1 << 18
+
+_free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
+_memory_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
+    ("PyMemoryView_FromMemory", ctypes.pythonapi)
+)
+_WRITABLE = 0x200  # PyBUF_WRITE
+
+
+def shared_kind(kind: Any) -> Any:
+    """Gives the class that a `Shared` field leads to, or None for any other field."""
+    return get_args(kind)[0] if get_origin(kind) is Annotated and kind not in FORMATS else None
+
+
+def size_of(kind: Any) -> int:
+    if kind in FORMATS:
+        return struct.calcsize(FORMATS[kind])
+    return _WORD.size if shared_kind(kind) else int(kind.BYTES)
+
+
+class Field:
+    """Where a field lies in its struct. It also reads and sets that field for Python."""
+
+    def __init__(self, owner: type, name: str, kind: Any, offset: int) -> None:
+        self.owner, self.name, self.kind, self.offset = owner, name, kind, offset
+        self._number = struct.Struct(FORMATS[kind]) if kind in FORMATS else None
+        self._is_shared = shared_kind(kind) is not None
+
+    def __get__(self, instance: "Struct | None", _class: type) -> Any:
+        if instance is None:
+            return self
+        offset = instance._offset + self.offset
+        if self._number:
+            return self._number.unpack_from(instance._memory, offset)[0]
+        if self._is_shared:
+            return instance._kept[offset]
+        part = object.__new__(self.kind)
+        part._memory, part._offset, part._kept = instance._memory, offset, instance._kept
+        return part
+
+    def __set__(self, instance: "Struct", value: Any) -> None:
+        offset = instance._offset + self.offset
+        if self._number:
+            self._number.pack_into(instance._memory, offset, value)
+        elif self._is_shared:
+            _WORD.pack_into(instance._memory, offset, value.address)
+            instance._kept[offset] = value
+        else:
+            self.__get__(instance, Struct).borrow(value)
+
+
+class Struct:
+    """Its fields are numbers, structs and `Shared` records, and all start as zero."""
+
+    FIELDS: ClassVar[dict[str, Field]] = {}
+    BYTES: ClassVar[int] = 0
+    _memory: Any
+    _offset: int
+    _kept: dict[int, Any]  # by offset: the arrays and records whose addresses the memory holds
+
+    def __init_subclass__(cls) -> None:
+        kinds = {name: kind for name, kind in cls.__annotations__.items() if name[0] != "_" and name.islower()}
+        for name, method in vars(cls).items():
+            if getattr(method, "is_virtual", False):
+                kinds[slot_of(name)] = int
+        cls.FIELDS, end = dict(cls.FIELDS), cls.BYTES
+        for name, kind in kinds.items():
+            end += -end % min(size_of(kind), _WORD.size)
+            cls.FIELDS[name] = Field(cls, name, kind, end)
+            setattr(cls, name, cls.FIELDS[name])
+            end += size_of(kind)
+        cls.BYTES = end + -end % max((min(size_of(f.kind), _WORD.size) for f in cls.FIELDS.values()), default=1)
+
+    def __init__(self, **fields: Any) -> None:
+        """In a routine, this makes a struct that lasts until the same call is made again or its function returns."""
+        self._memory, self._offset, self._kept = _buffer_type(self.BYTES)(), 0, {}
+        for name, value in fields.items():
+            self.FIELDS[name].__set__(self, value)
+
+
+@cache
+def _buffer_type(size: int) -> Any:
+    return ctypes.c_int64 * -(-size // _WORD.size)
+
+
+@cache
+def dtype_of(kind: Any) -> np.dtype[Any]:
+    if kind in FORMATS:
+        return np.dtype(FORMATS[kind])
+    fields = {name: (dtype_of(field.kind), field.offset) for name, field in kind.FIELDS.items()}
+    formats, offsets = zip(*fields.values(), strict=True)
+    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": kind.BYTES})
+
+
+def primitive(function: F) -> F:
+    """Marks a function that the translator writes itself."""
+    cast(Any, function).is_primitive = True
+    return function
+
+
+def external(function: F) -> F:
+    """Marks a function that stands for the one with its name in Python's C API, or in C's library."""
+    cast(Any, function).is_external = True
+    return function
+
+
+def rare(function: F) -> F:
+    """Marks a function that is seldom called, and so is not worth a copy in each caller."""
+    cast(Any, function).is_rare = True
+    return function
+
+
+class Vec(Struct, Generic[T]):
+    """A list of numbers or of flat structs. Indexes are from 0, and are checked only under CHECKS_BOUNDS.
+
+    An element that is a struct is read as its place, which is stale once the list has grown.
+    """
+
+    ELEMENT: ClassVar[Any]
+    EACH: ClassVar[int]  # the bytes of an element
+
+    address: int
+    size: int
+    room: int  # 0 while the memory is borrowed
+
+    def __class_getitem__(cls, element: Any) -> Any:
+        return cls if isinstance(element, TypeVar) else _vec_of(element)
+
+    def append(self, value: T) -> None:
+        if self.size >= self.room:
+            _grow(self, self.size + 1, self.EACH)
+        self.size += 1
+        self[self.size - 1] = value
+
+    def pop(self) -> T:
+        last = self[self.size - 1]
+        self.size -= 1
+        return last
+
+    def last(self) -> T:
+        return self[self.size - 1]
+
+    def clear(self) -> None:
+        self.size = 0
+
+    def cut(self, size: int) -> None:
+        self.size = size
+
+    def stretch(self, size: int) -> None:
+        """Gives it this size, and leaves any new elements unset."""
+        if size > self.room and size > self.size:
+            _grow(self, size, self.EACH)
+        self.size = size
+
+    def pad(self, size: int) -> None:
+        """Adds zeros until it has at least this size."""
+        before = self.size
+        if size > before:
+            self.stretch(size)
+            memset(self.address + before * self.EACH, 0, (size - before) * self.EACH)
+
+    def release(self) -> None:
+        """Empties it, and gives its memory back."""
+        self.size = 0
+        if self.room:
+            self.address, self.room = PyMem_RawRealloc(self.address, self.EACH), 1
+
+    def __len__(self) -> int:
+        return self.size
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, index: int) -> T: ...
+
+        def __setitem__(self, index: int, value: T) -> None: ...
+
+        def __iter__(self) -> Iterator[T]: ...
+
+    # The rest is for Python.
+
+    def borrow(self, values: Any) -> None:
+        """Reads and writes an array in place, until it has to grow. Setting a field that is a Vec does this."""
+        array = np.ascontiguousarray(values, dtype_of(self.ELEMENT))
+        address, _, room = _VEC.unpack_from(self._memory, self._offset)
+        _VEC.pack_into(self._memory, self._offset, address_of(array), array.size, 0)
+        self._kept[self._offset] = array
+        if room:
+            _free(address)
+
+    def view(self) -> NDArray[Any]:
+        """Gives the elements in place. They must not be read after another routine has run, or the owner has gone."""
+        address, size, _ = _VEC.unpack_from(self._memory, self._offset)
+        memory = _memory_at(address, size * self.EACH, _WRITABLE) if size else bytearray()
+        return np.frombuffer(memory, dtype_of(self.ELEMENT))
+
+    def array(self) -> NDArray[Any]:
+        return self.view().copy()
+
+    def tolist(self) -> list[Any]:
+        return cast(list[Any], self.view().tolist())
+
+
+_VEC = struct.Struct("3q")
+
+
+@cache
+def _vec_of(element: Any) -> type:
+    return type("Vec", (Vec,), {"ELEMENT": element, "EACH": size_of(element)})
+
+
+@rare
+def _grow(vec: Vec[T], size: int, each: int) -> None:
+    room = max(size, 2 * vec.room, _LEAST_BYTES // each)
+    if room * each > _WATCHED_BYTES:
+        running().will_take((size - vec.room) * each)
+    address = PyMem_RawRealloc(vec.address if vec.room else 0, room * each)
+    if not address:
+        running().run_out_of_memory()
+    if not vec.room:
+        memmove(address, vec.address, vec.size * each)
+    vec.address, vec.room = address, room
+
+
+def hook(method: F) -> F:
+    """Its arguments are integers, and it returns nothing."""
+    cast(Any, method).is_hook = True
+    return method
+
+
+def virtual(method: F) -> F:
+    """Only the base class marks it."""
+    cast(Any, method).is_virtual = True
+    return method
+
+
+def slot_of(method: str) -> str:
+    """Names the field that has the address of a virtual method."""
+    return f"address of {method}"
+
+
+class _Routine:
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method = method
+
+    def __set_name__(self, owner: "type[Record]", name: str) -> None:
+        self._owner, self._name = owner, name
+
+    def __get__(self, instance: "Record | None", _class: type) -> Any:
+        if instance is None:
+            return self
+        return MethodType(_entry(self._owner, self._name), instance)
+
+
+def routine(method: F) -> F:
+    """Its arguments and its result are numbers."""
+    return cast(F, _Routine(method))
+
+
+@cache
+def _entry(owner: "type[Record]", name: str) -> Callable[..., Any]:
+    kinds = dict(vars(owner)[name].method.__annotations__)
+    result = _C_TYPES[kinds.pop("return")]
+    library = owner.library()
+    function = ctypes.PYFUNCTYPE(result, ctypes.c_void_p, *map(_C_TYPES.__getitem__, kinds.values()))(
+        library.address(f"routine.{name}")
+    )
+    return lambda record, *arguments: function(record.address, *arguments)
+
+
+class Record(Struct):
+    """It frees its lists when it goes. A class's routines and virtual methods are compiled together, on first use."""
+
+    WORK: ClassVar[str] = "reading the chart"  # for the message at the limit on memory
+    SOURCE: ClassVar[str] = ""  # the text of a class that was generated
+
+    python_object: int
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(python_object=id(self), **_virtual_methods(type(self)), **fields)
+        self.address = ctypes.addressof(self._memory)
+
+    def __del__(self, free: Callable[[int], None] = _free) -> None:
+        for offset, _ in self._lists:
+            address, _, room = _VEC.unpack_from(self._memory, offset)
+            if room:
+                free(address)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls._lists = list(_lists_in(cls, 0))
+
+    _lists: ClassVar[list[tuple[int, int]]] = []  # the offset of each, and the size of its elements
+
+    @classmethod
+    @cache
+    def library(cls) -> Library:
+        routines = {name: own.method for name, own in vars(cls).items() if isinstance(own, _Routine)}
+
+        def write() -> str:
+            from deduce.machine.translation import translated  # a warm cache needs none of it
+
+            return translated(cls, routines, _overrides(cls))
+
+        key = "routines", cls.__module__, cls.__qualname__, cls.SOURCE, str(CHECKS_BOUNDS)
+        with clock.paused():
+            return library_of(remembered(key, write, worth_keeping=0))
+
+    @property
+    def bytes_taken(self) -> int:
+        """Counts what its lists hold, and those of the records that it shares."""
+        own = sum(_VEC.unpack_from(self._memory, offset)[1] * each for offset, each in self._lists)
+        return own + sum(other.bytes_taken for other in self._kept.values() if isinstance(other, Record))
+
+    @hook
+    def will_take(self, more: int) -> None:
+        limits.in_force().check_bytes(self.bytes_taken + more, self.WORK)
+
+    @hook
+    def run_out_of_memory(self) -> None:
+        raise MemoryError
+
+    @hook
+    def look_at_clock(self) -> None:
+        """Python also handles any Ctrl-C as it enters this."""
+        clock.check()
+
+    @hook
+    def leave_bounds(self, index: int, size: int) -> None:
+        raise IndexError(f"index {index} in a list of {size}")
+
+
+def _lists_in(kind: Any, offset: int) -> Iterator[tuple[int, int]]:
+    if isinstance(kind, type) and issubclass(kind, Vec):
+        yield offset, kind.EACH
+    elif isinstance(kind, type) and issubclass(kind, Struct):
+        for field in kind.FIELDS.values():
+            yield from _lists_in(field.kind, offset + field.offset)
+
+
+@cache
+def _virtual_methods(kind: type[Record]) -> dict[str, int]:
+    """Gives the address of each virtual method that a subclass defines."""
+    owners = [owner for owner in reversed(kind.__mro__) if issubclass(owner, Record)]
+    return {slot_of(name): own.library().address(f"virtual.{name}") for own in owners for name in _overrides(own)}
+
+
+def _overrides(kind: type[Record]) -> dict[str, Callable[..., Any]]:
+    methods = vars(kind).items()
+    return {name: own for name, own in methods if slot_of(name) in kind.FIELDS and not hasattr(own, "is_virtual")}
+
+
+class Call(Struct):
+    """What one call of a routine hands, unseen, to every function below it."""
+
+    record: Shared[Record]
+    thread: int  # Python's state, while the GIL is released
+    has_failed: bool
+    work_left: int
+
+
+_WORK_BETWEEN_LOOKS = 1 << 20
+
+
+def poll(work: int) -> None:
+    """Counts some steps of a loop that an input can make long, so that the time limit and Ctrl-C can end it."""
+    call = this_call()
+    call.work_left -= work
+    if call.work_left < -_WORK_BETWEEN_LOOKS:
+        call.work_left = 0
+        call.record.look_at_clock()
+
+
+def running() -> Record:
+    return this_call().record
+
+
+def call_kernel(address: int, first: int, second: int) -> int:
+    """Calls an inner function that `Code` has written, with two addresses."""
+    call = this_call()
+    result = call_for_int(address, call.thread, first, second)
+    if result == INTERRUPTED:
+        call.has_failed = True
+        fail()
+    return result
+
+
+@primitive
+def fail() -> None:
+    raise NotImplementedError
+
+
+@primitive
+def this_call() -> Call:
+    raise NotImplementedError
+
+
+@primitive
+def prefetch(address: int) -> None:
+    raise NotImplementedError
+
+
+@primitive
+def call_for_int(address: int, *arguments: float) -> int:
+    """Calls a C function whose arguments are 64-bit integers and doubles."""
+    raise NotImplementedError
+
+
+@primitive
+def call_for_float(address: int, *arguments: float) -> float:
+    raise NotImplementedError
+
+
+@external
+def PyMem_RawRealloc(address: int, size: int) -> int:
+    raise NotImplementedError
+
+
+@external
+def memmove(target: int, source: int, size: int) -> int:
+    raise NotImplementedError
+
+
+@external
+def memset(target: int, byte: int, size: int) -> int:
+    raise NotImplementedError
