@@ -232,6 +232,15 @@ class Vec(Struct, Generic[T]):
         memory = _memory_at(address, size * self.EACH, _WRITABLE) if size else bytearray()
         return np.frombuffer(memory, dtype_of(self.ELEMENT))
 
+    def part(self, first: int, count: int) -> tuple[Any, ...]:
+        """Gives a few numbers, more quickly than a view would."""
+        memory = _memory_at(self.address + first * self.EACH, count * self.EACH, _WRITABLE)
+        return tuple(memory.cast(FORMATS[self.ELEMENT]))
+
+    def tobytes(self) -> bytes:
+        address, size, _ = _VEC.unpack_from(self._memory, self._offset)
+        return ctypes.string_at(address, size * self.EACH)
+
     def array(self) -> NDArray[Any]:
         return self.view().copy()
 

@@ -101,6 +101,11 @@ class Plan:
         return frozenset(n for n in {fact.relation for fact in self.facts} if self.relations[n].name[0] != "%")
 
     @cached_property
+    def width(self) -> int:
+        """The integers in the longest item, which starts with its relation."""
+        return 1 + max(relation.arity for relation in self.relations)
+
+    @cached_property
     def has_terms(self) -> bool:
         return any(relation.is_functor for relation in self.relations)
 

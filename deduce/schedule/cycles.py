@@ -50,6 +50,10 @@ def without_cycle(equations: Sequence[Equation], cycle: Cycle, domains: Domains)
     return done
 
 
+def base_name(tensor: Tensor) -> str:
+    return f"%{tensor.name}_base"
+
+
 def _in_own_cell(equation: Equation, tensor: Tensor) -> list[int]:
     return [
         k for k, access in enumerate(equation.body) if access.tensor is tensor and access.cell == equation.head.cell
@@ -81,7 +85,7 @@ def _solved(tensor: Tensor, pieces: Sequence[Equation], domains: Domains) -> tup
     label_sizes = tuple(tensor.sizes[axis] for axis in tensor.labels)
     cell_sizes = (None,) * (len(tensor.ordered) * by_cell)
     closure = Tensor(f"%{tensor.name}_paths", cell_sizes + label_sizes * 2, Role.CLOSURE, tensor.is_boolean)
-    base = Tensor(f"%{tensor.name}_base", tensor.sizes, Role.PART, tensor.is_boolean)
+    base = Tensor(base_name(tensor), tensor.sizes, Role.PART, tensor.is_boolean)
     added = [evolve(piece, head=evolve(piece.head, tensor=base)) for piece in others]
     for step in steps:
         place = _in_own_cell(step, tensor)[0]

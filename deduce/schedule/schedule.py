@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from deduce.prover.system import System
 from deduce.rules.inputs import FINAL
 from deduce.schedule.costs import Extent, extents, instances, usual_count
-from deduce.schedule.cycles import without_cycle
+from deduce.schedule.cycles import base_name, without_cycle
 from deduce.schedule.domains import Domains, extended
 from deduce.schedule.equations import (
     LENGTHS,
@@ -47,6 +47,10 @@ class Schedule:
     # Where labels are listed: their items, which are proved after those steps and then add to the goal.
     rows: Rows | None = None
     labels: Labels | None = None
+    # Solving a cycle bypasses some uses of its items. If it has one relation, that one's *base* has their true outside
+    # weights. If it has several, the backward pass cannot give them.
+    bases: Mapping[Tensor, Tensor] = {}
+    bypassed: frozenset[int] = frozenset()
 
     @cached_property
     def definitions(self) -> dict[Tensor, list[Equation]]:
@@ -183,6 +187,7 @@ def _with_steps(source: Translation, domains: Domains, system: System) -> Schedu
     domains = evolve(domains, cells={**domains.cells, goal: ()})
     written = domains.pruned(source.equations)
     equations, domains = _settled(_with_dense_facts(written, source, system), domains)
+    cycles: list[set[Tensor]] = []
     while True:
         try:
             _ordered(equations, domains, goal)
@@ -190,6 +195,7 @@ def _with_steps(source: Translation, domains: Domains, system: System) -> Schedu
         except Cycle as cycle:
             if any(dependency.head.role is Role.CLOSURE for dependency in cycle.dependencies):
                 raise NoSweep(f"the cycle through {cycle.dependencies[0].equation.name} cannot be solved") from None
+            cycles.append({dependency.head for dependency in cycle.dependencies})
             equations, domains = _settled(without_cycle(equations, cycle, domains), domains)
     # A part may have no bounds or no rank of its own. The rules then run as they were written.
     with contextlib.suppress(Cycle, NoSweep):
@@ -198,7 +204,18 @@ def _with_steps(source: Translation, domains: Domains, system: System) -> Schedu
         equations, domains = parts, part_domains
     equations, domains = _settled(with_tables(equations, domains), domains)
     domains = _within_arrays(equations, domains)
-    return Schedule(source, goal, tuple(written), tuple(equations), domains, _ordered(equations, domains, goal))
+    schedule = Schedule(source, goal, tuple(written), tuple(equations), domains, _ordered(equations, domains, goal))
+    return _with_bases(schedule, cycles) if cycles else schedule
+
+
+def _with_bases(schedule: Schedule, cycles: Sequence[set[Tensor]]) -> Schedule:
+    members = [tensor for cycle in cycles for tensor in cycle]
+    by_name = {tensor.name: tensor for tensor in schedule.definitions if tensor not in schedule.passing}
+    alone = [tensor for tensor in members if {tensor} in cycles and members.count(tensor) == 1]
+    names = [tensor.name for tensor in schedule.definitions]
+    bases = {t: by_name[base_name(t)] for t in alone if base_name(t) in by_name and names.count(base_name(t)) == 1}
+    bypassed = frozenset(t.relation for t in members if t not in bases and t.relation is not None)
+    return evolve(schedule, bases=bases, bypassed=bypassed)
 
 
 def _settled(equations: Sequence[Equation], known: Domains) -> tuple[list[Equation], Domains]:

@@ -45,7 +45,6 @@ class Outlook:
 
 
 def outside_score(scores: Array, is_joint: bool, sides: Sides, symbol: int, start: int, end: int) -> Any:
-    """The compiled agenda takes this very function."""
     best_left = best_right = -math.inf
     for left in range(sides.left_scores.shape[1]):
         context, score = sides.left_contexts[start, left], sides.left_scores[start, left]

@@ -52,10 +52,13 @@ class Policy:
     records_losers: bool = True
 
     @property
+    def has_beam(self) -> bool:
+        return self.beam > 0 or min(self.beam_delta, self.span_beam) < math.inf
+
+    @property
     def is_plain_best_first(self) -> bool:
         """Whether it is an exact search that stops at the goal, with no beam and nobody watching."""
-        has_beam = self.beam > 0 or min(self.beam_delta, self.span_beam) < math.inf
-        return self.first_is_best and self.overparse == 1 and not has_beam and not self.events
+        return self.first_is_best and self.overparse == 1 and not self.has_beam and not self.events
 
     def most_items(self, bytes_each: int) -> int:
         return min(self.max_items, (self.max_memory << 20) // bytes_each)

@@ -21,6 +21,7 @@ _LAST_STEP, STEP_AT_EDGE, _STEP_OF_DOUBT = 5e-8, 3e-7, 1e-4
 # A cycle this near to weight one magnifies the rounding of its weight to 1e-10.
 NEAREST_CYCLE = 2**-20
 _ROUNDING = 4e-16
+SAME_LOG = 1e-10  # provers agree on a proof's log weight to better than this
 
 
 def log_add(a: float, b: float) -> float:
@@ -30,7 +31,7 @@ def log_add(a: float, b: float) -> float:
 
 
 def sum_of_loop(loop: float, gains: float, nearest: float) -> float:
-    """The log of the sum over going round a loop any number of times. The compiled agenda takes this very function.
+    """The log of the sum over going round a loop any number of times.
 
     It is NaN if the loop is so near to weight one that the rounding of its log would show. `gains` is as for
     `cycle_noise`, and `nearest` says how near that is when there are none.

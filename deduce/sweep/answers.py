@@ -1,62 +1,33 @@
-"""Writes the code that reads a finished chart: it lists proofs and items as rows, or follows one proof down."""
+"""Writes the code that reads a finished chart: it lists a table's items, or draws one proof."""
 
 from collections.abc import Mapping, Sequence
 
-from deduce.machine.code import WORD, Address, Integer, Variable, Vector
-from deduce.schedule.equations import Access, Equation, Role, Tensor, Use, whole
-from deduce.sweep.arithmetic import Total, Value
+from deduce.machine.arithmetic import Total, Value
+from deduce.machine.code import WORD, Counter, Integer, Variable, Vector
+from deduce.schedule.equations import Access, Tensor, whole
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.entries import Entries
 from deduce.sweep.frame import DRAW, Call, Kind, Status
-from deduce.sweep.nest import Block, Question, Statement, Yield
+from deduce.sweep.nest import Question, Statement, Yield
+from deduce.sweep.proofs import children_of, store_cells, store_row, yielded
 
 # SplitMix64's constants (Steele, Lea and Flood 2014).
 _GOLDEN, _MIXERS = 0x9E3779B97F4A7C15, ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 
 
-def children_of(equation: Equation) -> list[Access]:
-    """Lists the factors that a row names. A list's entry takes one integer there, and any other one for each index."""
-    return [a for a in equation.body if a.use is Use.FACTOR and a.tensor.role is not Role.POSITION]
+def list_items(entries: Entries, questions: Sequence[Question], width: int) -> None:
+    """Lists the indexes in the table that the call names. Returns their number, even if there is no room for them."""
+    code, count = entries.code, Counter(entries.code)
 
+    def record(emitter: Emitter, statement: Statement, point: Point) -> None:
+        assert isinstance(statement, Yield)
+        with code.when(entries.arithmetic.is_present(weight := emitter.product_at(point)).any()):
+            store_row(entries, count.take(), _indexes(entries, statement.equation.head, point), weight, width)
 
-def yielded(question: Question) -> list[Equation]:
-    """Lists the equations whose instances answer a question. A row starts with a place in this list."""
-    blocks = (block for block in question.body if isinstance(block, Block))
-    return [statement.equation for block in blocks for statement in block.body if isinstance(statement, Yield)]
-
-
-def row_width(questions: Sequence[Question]) -> int:
-    def width(equation: Equation) -> int:
-        return sum(1 if child.tensor.role is Role.LIST else len(child.at) for child in children_of(equation))
-
-    return 1 + max((width(equation) for question in questions for equation in yielded(question)), default=0)
-
-
-def list_rows(entries: Entries, questions: Sequence[Question], width: int) -> None:
-    """Answers the question that the call names, and returns the number of rows, even if there is no room for them."""
-    code, frame = entries.code, entries.frame
-    count = Variable(code, [code.integer(0)])
     for number, question in enumerate(questions, 1):
-        equations = yielded(question)
-
-        def record(emitter: Emitter, statement: Statement, point: Point, equations: list[Equation] = equations) -> None:
-            assert isinstance(statement, Yield)
-            weight, (row,) = emitter.product_at(point), count.get()
-            with code.when(entries.arithmetic.is_present(weight).any()):
-                with code.when(row.compare("<", frame.integer(Call.ROOM))):
-                    cells = [code.integer(next(k for k, e in enumerate(equations) if e is statement.equation))]
-                    for child in children_of(statement.equation):
-                        cells += [point.entries[child]] if child in point.entries else _indexes(entries, child, point)
-                    store_cells(frame.address(Call.ROWS) + row * (width * WORD), cells)
-                    for part, vector in enumerate(weight):
-                        (frame.address(Call.VALUES) + (row * len(weight) + part) * WORD).store(vector)
-                count.set([row + 1])
-
-        with code.when(frame.integer(Call.QUESTION).compare("==", number)):
-            given = frame.address(Call.GIVEN)
-            point = Point({name: given.integer(place) for place, name in enumerate(question.given)})
-            Emitter(entries, record).statements(question.body, point)
-            code.leave(count.get()[0])
+        with code.when(entries.frame.integer(Call.QUESTION).compare("==", number)):
+            Emitter(entries, record).statements(question.body, Point({}))
+            code.leave(count.now)
 
 
 def stack_width(questions: Mapping[Tensor, Question], arrays: Sequence[Tensor]) -> int:
@@ -81,7 +52,7 @@ class Descent:
         self._state.set([_mixed(_mixed(frame.integer(Call.SEED) + entries.numbers[0] * _GOLDEN) + draw * _GOLDEN)])
         self._stack.store(self._numbers[goal])
         self._depth.set([code.integer(1)])
-        most = max(len(children_of(e)) for question in self._questions.values() for e in yielded(question))
+        most = max(len(children_of(e)) for question in self._questions.values() for _, e in yielded(question))
         with code.while_positive(self._depth) as depth:
             with code.when((depth + most).compare(">", frame.integer(Call.ROOM))):
                 code.leave(Status.NO_ROOM)
@@ -144,8 +115,3 @@ def _mixed(state: Integer) -> Integer:
 
 def _indexes(entries: Entries, access: Access, point: Point) -> list[Integer]:
     return [entries.integer(index, point.names) for index in access.at]
-
-
-def store_cells(row: Address, cells: Sequence[Integer]) -> None:
-    for column, cell in enumerate(cells):
-        (row + column * WORD).store(cell)

@@ -1,156 +1,214 @@
-"""The sweep's chart for one sentence. Its nodes are the items themselves."""
+"""The sweep's chart for one input. Its items are given nodes only as they are met."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, partial
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from deduce.prover.chart import Chart, Namer, Node, OutsideWeights, Proof, Proofs, Stats
-from deduce.prover.outside import ItemOutside, ListedOutside
-from deduce.rules.clauses import Item, label_of
-from deduce.rules.inputs import WORD
-from deduce.schedule.equations import Access, Role, Tensor
-from deduce.semirings import BOOLEAN, COUNTING, Semiring
-from deduce.semirings.residues import exact_counts
-from deduce.semirings.viterbi import ties
-from deduce.sweep.answers import children_of, yielded
+from deduce.machine.arithmetic import Entropy, Floats
+from deduce.machine.encoding import Encoding
+from deduce.prover.chart import Namer, OutsideWeights, Stats
+from deduce.provers.columns import Nodes, cells_from, entered, entry_numbers, ones, shapes_of, word_cells
+from deduce.provers.compiled import CompiledChart, CompiledOutside, ListedOutside
+from deduce.readers.items import Items
+from deduce.readers.listing import Cycles
+from deduce.rules.clauses import Item
+from deduce.rules.inputs import FINAL, POSITION, WORD
+from deduce.schedule.equations import Role, Tensor
+from deduce.support.lazy import lazy
 from deduce.sweep.kernel import Task
+from deduce.sweep.lister import SweepLister
 from deduce.sweep.runs import Run
 
+GOAL = 1  # its node. The input's words follow it, and then its ends
 
-class SweepChart(Chart):
+
+class SweepChart(CompiledChart):
     """Reads a finished run."""
 
-    engine, schedule = "native", "sweep"
+    schedule, storage = "sweep", "tables"
 
-    def __init__(self, run: Run, semiring: Semiring[Any]) -> None:
-        self._run, source = run, run.input
-        sweeper, policy = source.sweeper, source.policy
-        self._plan, self._sentence, self._semiring = sweeper.system.plan, source.sentence, semiring
-        self._input, self._tensors = source, sweeper.schedule.source.tensors
-        self._has_cycles = sweeper.schedule.has_cycles
+    def __init__(self, run: Run, encoding: Encoding) -> None:
+        source = run.input
+        super().__init__(source.sweeper.system, source.sentence, encoding)
+        self.run, self._schedule = run, source.sweeper.schedule
+        self._tensors = self._schedule.source.tensors
+        self.first_nodes = {WORD: GOAL + 1, FINAL: GOAL + 1 + len(source.sentence.columns.words)}
         self.stats = self._stats(sum(map(run.count, run.nest.items.values())))
-        if self.stats.items > policy.max_items:
-            raise policy.past_limit(self.stats.items)
-        self._values: dict[int, dict[Item, float]] = {}
-        self.goal = (self._plan.goal,) if self._of(self._plan.goal) else None
+        if self.stats.items > source.policy.max_items:
+            raise source.policy.past_limit(self.stats.items)
+        self._goal_numbers = run.goal_numbers()
+        self.goal = GOAL if len(self._goal_numbers) else None
+        self._listed: dict[Tensor, tuple[Nodes, Floats]] = {}
 
     def _stats(self, in_tables: int) -> Stats:
         return Stats(in_tables, in_tables, in_tables)
 
-    def may_lead_back(self, node: Node, child: Node) -> bool:
-        return self._has_cycles
-
     def has_only_needed_items(self, relation: int) -> bool:
-        return self._tensors.get(relation) in self._input.sweeper.schedule.domains.partial
+        return self._tensors.get(relation) in self._schedule.domains.partial
 
-    def values(self, nodes: Sequence[Node]) -> list[Any]:
-        if self._semiring is BOOLEAN:
-            return [True] * len(nodes)
-        derived = [node for node in nodes if type(node) is not tuple or node[0] in self._plan.dynamic.derived]
-        values: list[Any] = self._numbers(self._run, derived)
-        if self._semiring is COUNTING:
-            values = exact_counts(values, lambda modulus: self._numbers(self._run.with_modulus(modulus), derived))
-        if len(derived) == len(nodes):
-            return values
-        known = dict(zip(derived, values, strict=True))
-        return [known[node] if node in known else self._facts[node] for node in nodes]
+    @property
+    def items(self) -> Items:
+        return self._items
 
-    def _numbers(self, run: Run, nodes: Sequence[Node]) -> list[float]:
-        """Gives the values that a run has for some proved items."""
-        relations = {node[0] for node in nodes}
-        items = {r: self._of(r) if run is self._run else self._items(run, self._tensors[r], r) for r in relations}
-        return [items[node[0]][node] for node in nodes]
+    @lazy
+    def _items(self) -> Items:
+        plan = self.system.plan
+        goal = cells_from(plan.goal, (), 1, plan.width)
+        return entered(Items(width=plan.width), np.concatenate([goal, word_cells(self.sentence, plan.width)]))
 
-    @cached_property
-    def _facts(self) -> dict[Item, Any]:
-        return self._sentence.values(self._semiring)
+    @property
+    def lister(self) -> SweepLister:
+        return self._lister
 
-    def _of(self, relation: int) -> dict[Item, float]:
-        if relation not in self._values:
-            self._values[relation] = self._items(self._run, self._tensors[relation], relation)
-        return self._values[relation]
+    @lazy
+    def _lister(self) -> SweepLister:
+        lister = self.run.lister(self.first_nodes)
+        lister.items, lister.length, lister.cycles = self.items, self.sentence.length, self._cycles
+        lister.shapes.borrow(shapes_of(self.system.plan))
+        return lister
 
-    def _items(self, run: Run, tensor: Tensor, relation: int) -> dict[Item, float]:
-        """Lists the entries of a tensor that is shaped like a relation."""
+    @property
+    def _cycles(self) -> Cycles:
+        return Cycles.ANY if self._schedule.has_cycles else Cycles.NONE
+
+    def nodes_at(self, tensor: Tensor, cells: Any) -> Nodes:
+        """Gives the nodes of some of a tensor's entries, from a row of cells for each."""
+        if not cells.shape[1]:
+            cells = np.zeros((len(cells), 1))
+        self._lister.rows.borrow(cells)
+        self._lister.enter_rows(self.run.key.numbers[tensor], cells.shape[1])
+        self._lister.rows.borrow(())
+        return self._lister.entered.array()
+
+    def listed(self, run: Run, tensor: Tensor, like: Tensor | None = None) -> tuple[Nodes, Floats]:
+        """Gives the nodes and the numbers of all the entries of a tensor, which is a relation's or is shaped like it."""
+        if run is self.run and tensor in self._listed:
+            return self._listed[tensor]
         if tensor not in run.nest.items:
-            return {}
-        rows, weights = run.ask(run.nest.items[tensor], ())
-        items = (self._item(relation, tensor, row) for row in rows[:, 1 : 1 + len(tensor.sizes)].tolist())
-        return dict(zip(items, weights.tolist(), strict=True))
+            return np.zeros(0, np.int32), run.numbers(np.zeros((0, run.arithmetic.parts)))
+        rows, numbers = run.ask(run.nest.items[tensor])
+        found = self.nodes_at(like or tensor, rows[:, : len(tensor.sizes)]), numbers
+        return self._listed.setdefault(tensor, found) if run is self.run else found
 
-    def _item(self, relation: int, tensor: Tensor, indexes: Sequence[int]) -> Item:
-        codes = self._input.lists.codes
-        pairs = zip(tensor.sizes, indexes, strict=True)
-        return (relation, *[codes[size][index] if size in codes else index for size, index in pairs])
+    def _numbers(self, nodes: Nodes, encoding: Encoding) -> Floats:
+        run = self.run if encoding == self.encoding else self.run.with_encoding(encoding)
+        if len(nodes) == 1 and nodes[0] == GOAL:
+            return self._goal_numbers.copy() if run is self.run else run.goal_numbers()
+        numbers = ones(len(nodes), encoding)
+        for relation, places in self.by_relation(nodes):
+            if relation in self.first_nodes:
+                numbers[places] = run.own_numbers[relation][nodes[places] - self.first_nodes[relation]]
+            elif relation in self.system.plan.arrays:
+                numbers[places] = entry_numbers(self.sentence, relation, self.indexes(nodes[places]), encoding)
+            elif relation in self.system.plan.dynamic.derived:
+                numbers[places] = self._of_derived(run, relation, nodes[places])
+        return numbers
 
-    def best_proofs(self, node: Node) -> Sequence[Proof]:
-        logs, proof, _ = self.proofs(node)
-        if not len(logs):
-            return ()
-        scores = np.asarray(logs)
-        best = scores.max()
-        near = np.flatnonzero(scores >= best - 1e-9 * (1 + abs(best)))
-        return [proof(number) for number in near.tolist() if ties(logs[number], best)]
+    def _of_derived(self, run: Run, relation: int, nodes: Nodes) -> Floats:
+        return looked_up(nodes, *self.listed(run, self._tensors[relation]))
 
-    def proofs(self, node: Node) -> Proofs:
-        tensor, lists = self._tensors.get(node[0]), self._input.lists
-        if tensor is None or tensor not in self._run.nest.proofs:
-            return Proofs((), [].__getitem__, [].__getitem__)
-        question = self._run.nest.proofs[tensor]
-        given = [
-            lists.numbers[s][code] if s in lists.codes else code for s, code in zip(tensor.sizes, node[1:], strict=True)
-        ]
-        rows, logs = self._run.ask(question, given)
-        equations, relations = yielded(question), self._plan.relations
+    def by_relation(self, nodes: Nodes) -> list[tuple[int, Nodes]]:
+        """Gives each relation that some of the nodes have, with their places."""
+        relations = self.cells[nodes, 0]
+        return [(int(r), np.flatnonzero(relations == r)) for r in np.flatnonzero(np.bincount(relations))]
 
-        def factors(number: int) -> list[Item]:
-            equation, *cells = rows[number].tolist()
-            return [self._factor(child, cells) for child in children_of(equations[equation])]
-
-        return Proofs(
-            logs,  # type: ignore[arg-type]
-            lambda k: Proof(equations[rows[k, 0]].clause, [f for f in factors(k) if not relations[f[0]].static]),
-            lambda k: [f for f in factors(k) if relations[f[0]].static],
-        )
-
-    def _factor(self, access: Access, cells: list[int]) -> Item:
-        """Takes one factor's cells off the front of a row."""
-        tensor = access.tensor
-        if tensor.role is Role.LIST:
-            return self._input.lists.facts(tensor)[cells.pop(0)]
-        assert tensor.relation is not None
-        return self._item(tensor.relation, tensor, [cells.pop(0) for _ in access.at])
+    def indexes(self, nodes: Nodes) -> tuple[Nodes, ...]:
+        """Gives the indexes of some entries of one array."""
+        cells = self.cells[nodes]
+        arity = self._relations[cells[0, 0]].arity
+        return tuple(cells[:, 1 : 1 + arity].T) or (np.zeros(len(nodes), int),)
 
     def outside(self) -> OutsideWeights:
-        relations, length = self._plan.relations, self._sentence.length
-        if self._has_cycles:  # solving a cycle bypasses some of its items, whose outside weights would then be short
-            return ListedOutside(self, relations, length)
-        run = Run(self._input, Task.OUTSIDE, self._semiring, 0).swept()
-        uses = run.uses()
-        counts = {fact: count for fact, count in uses.items() if relations[fact[0]].static}
-        return ItemOutside(self, relations, length, partial(self._outside_logs, run, uses), counts)
+        return TableOutside(self)
 
-    def _outside_logs(self, run: Run, uses: Mapping[Item, float]) -> dict[Item, float]:
-        logs: dict[Item, float] = {}
-        for tensor, outside in run.nest.outside.items():
-            if tensor.relation is not None and tensor.is_derived:
-                weights = self._items(run, outside, tensor.relation)
-                logs |= {item: log for item, log in weights.items() if item in self._of(tensor.relation)}
-        own = [fact for fact in uses if not self._plan.relations[fact[0]].static]
-        return logs | {fact: math.log(uses[fact]) - inside for fact, inside in zip(own, self.values(own), strict=True)}
-
-    def nodes(self, relation: int, name: Namer | None = None) -> Iterable[Node]:
-        items = self._of(relation) if relation in self._plan.dynamic.derived else self._sentence.facts.items(relation)
-        return [item for item in items if name is None or name(self.label(item)) is not None]
+    def _nodes_of(self, relation: int, name: Namer | None) -> Nodes:
+        if relation in self.first_nodes:
+            count = len(self.sentence.columns.words if relation == WORD else self.sentence.finals)
+            return np.arange(count) + self.first_nodes[relation]
+        if relation in self.system.plan.arrays:
+            assert self.sentence.arrays
+            return self.nodes_at(self._tensors[relation], np.argwhere(self.sentence.arrays.masks[relation]))
+        if relation == POSITION:
+            count, width = self.sentence.length + 1, self.system.plan.width
+            return entered(self.items, cells_from(POSITION, [np.arange(count)], count, width)).nodes.array()
+        return self.listed(self.run, self._tensors[relation])[0] if relation in self._tensors else np.zeros(0, np.int32)
 
     def term(self, code: int) -> Item:
-        return self._input.sweeper.system.terms[code]
+        return self.system.terms[code]
 
-    def item(self, node: Node) -> Item:
-        return cast(Item, node)
 
-    def label(self, node: Node) -> Item:
-        return node[:2] if node[0] == WORD else label_of(node, self._plan.relations)
+def looked_up(wanted: Nodes, nodes: Nodes, numbers: Floats) -> Floats:
+    """Gives the number of each node that is wanted, or -inf."""
+    table = np.full((1 + max(wanted.max(initial=0), nodes.max(initial=0)), *numbers.shape[1:]), -math.inf)
+    table[nodes] = numbers
+    return table[wanted]
+
+
+class SweptOutside(CompiledOutside):
+    """Reads a generated backward pass, which has counted the uses of each entry of each input."""
+
+    _chart: SweepChart
+
+    def _uses(self, *, of_facts: bool) -> Mapping[Tensor, Floats]:
+        raise NotImplementedError
+
+    def _of_derived(self, relation: int, nodes: Nodes) -> Floats:
+        raise NotImplementedError
+
+    def log_uses(self, nodes: Nodes) -> Floats:
+        chart, logs = self._chart, np.full(len(nodes), -math.inf)
+        for relation, places in chart.by_relation(nodes):
+            if relation in chart.system.plan.dynamic.derived:
+                logs[places] = self._of_derived(relation, nodes[places])
+            else:
+                with np.errstate(divide="ignore"):
+                    logs[places] = np.log(self._of_input(relation, nodes[places]))
+        return logs
+
+    def _of_input(self, relation: int, nodes: Nodes) -> Floats:
+        chart, total = self._chart, np.zeros(len(nodes))
+        for tensor, uses in self._uses(of_facts=False).items():
+            if tensor.relation == relation and tensor.role is Role.ARRAY:
+                total += np.atleast_1d(uses)[chart.indexes(nodes)]
+            elif tensor.relation == relation:
+                own = chart.run.input.lists.own_facts(tensor) + chart.first_nodes[relation]
+                total += np.maximum(looked_up(nodes, own, uses), 0)
+        return total
+
+    def fact_uses(self) -> Floats:
+        lists, totals = self._chart.run.input.lists, np.zeros(self._chart.system.fact_count + 1)
+        for tensor, uses in self._uses(of_facts=True).items():
+            if tensor.role is Role.LIST and not lists.is_own(tensor):
+                facts = lists.facts(tensor)
+                totals += np.bincount(facts.ravel(), np.repeat(uses, facts.shape[1]), len(totals))
+        return totals[1:]
+
+
+class TableOutside(SweptOutside):
+    @lazy
+    def _run(self) -> Run:
+        return Run(self._chart.run.input, Task.OUTSIDE, self._chart.encoding).swept()
+
+    @lazy
+    def _listed(self) -> ListedOutside:
+        return ListedOutside(self._chart)
+
+    def _uses(self, *, of_facts: bool) -> Mapping[Tensor, Floats]:
+        return self._run.uses
+
+    def _of_derived(self, relation: int, nodes: Nodes) -> Floats:
+        schedule = self._chart.run.input.sweeper.schedule
+        if relation in schedule.bypassed:
+            return self._listed.log_uses(nodes)
+        tensor = schedule.source.tensors[relation]
+        if (outside := self._run.nest.outside.get(schedule.bases.get(tensor, tensor))) is None:
+            return np.full(len(nodes), -math.inf)
+        logs = looked_up(nodes, *self._chart.listed(self._run, outside, tensor))
+        with np.errstate(invalid="ignore"):  # an item that is in no proof may diverge
+            return np.where(logs > -math.inf, logs + self._chart.numbers(nodes), -math.inf)
+
+    def entropy_of_choices(self) -> float:
+        run = Run(self._chart.run.input, Task.VALUE, self._chart.encoding._replace(arithmetic=Entropy)).swept()
+        return float(Entropy.nats(run.results[None])[0])

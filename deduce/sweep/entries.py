@@ -8,7 +8,7 @@ from functools import reduce
 from deduce.machine.code import LANES, WORD, Address, Code, Integer, Variable, Vector
 from deduce.schedule.equations import LEAST_LENGTHS, LENGTHS, Access, Role, Tensor
 from deduce.schedule.forms import Form
-from deduce.sweep.arithmetic import Arithmetic, Total, Value
+from deduce.machine.arithmetic import Arithmetic, Total, Value
 from deduce.sweep.frame import BATCH, INPUT_ROW, Call, Fixed, Kind, Slot
 from deduce.sweep.layout import PANEL, Shape
 from deduce.sweep.nest import For
@@ -19,17 +19,21 @@ Names = Mapping[str, Integer]
 class Frame:
     """Reads the slots of a kernel's two blocks, each once. `inputs` gives the order of the arrays' addresses."""
 
-    def __init__(self, code: Code, inputs: Sequence[Tensor]) -> None:
-        self._code, self._inputs = code, inputs
-        self.fixed: dict[Slot, Integer] = {}
+    def __init__(self, code: Code, inputs: Sequence[Tensor], slots: list[Slot]) -> None:
+        """It adds to `slots`, which names the places in the fixed block, and which other functions may share."""
+        self._code, self._inputs, self._slots = code, inputs, slots
+        self._fixed: dict[Slot, Integer] = {}
         self._call: dict[int, Integer] = {}
 
     def integer(self, what: Fixed | Call | Kind, *which: Hashable) -> Integer:
         with self._code.at_entry():
             if isinstance(what, Fixed):
                 slot = what, *which
-                self.fixed[slot] = self.fixed.get(slot) or self._code.arguments[0].integer(len(self.fixed))
-                return self.fixed[slot]
+                if slot not in self._fixed:
+                    if slot not in self._slots:
+                        self._slots.append(slot)
+                    self._fixed[slot] = self._code.arguments[0].integer(self._slots.index(slot))
+                return self._fixed[slot]
             place = (
                 what if isinstance(what, Call) else len(Call) + what * len(self._inputs) + self._inputs.index(which[0])
             )
@@ -163,7 +167,12 @@ class Entries:
 
     def weight(self, tensor: Tensor, weights: Address, place: Integer) -> Value:
         """Reads the weight of the entry at this place in a list."""
-        return self.arithmetic.of_fact((weights + place * WORD).vector())
+        parts = self.arithmetic.parts_of_a_fact
+        return self.arithmetic.of_fact((weights + place * (parts * WORD)).vector(parts))
+
+    def cells_of(self, access: Access, names: Names) -> list[Integer]:
+        """Gives what names an entry in the row of a proof."""
+        return [self.integer(index, names) for index in access.at]
 
     def clipped(self, loop: For, names: Names, first: Integer, last: Integer) -> tuple[Integer, Integer]:
         """Narrows a loop's range to where its tables have entries."""
@@ -254,9 +263,9 @@ class Entries:
 
     def _number(self, access: Access, names: Names) -> Vector:
         """Reads an array's entry. One that is past its input's length, or is NaN or +inf, counts as absent."""
-        number = self._gathered(Kind.GIVEN, access, names)
         if not self.arithmetic.reads_logs:
-            return number
+            return self._places(Kind.GIVEN, access, names)[0].vector(self.arithmetic.parts_of_a_fact)
+        number = self._gathered(Kind.GIVEN, access, names)
         if visible := self._visible(access, names):
             number = visible.choose(number, -math.inf)
         is_sound, bad = number.compare("<", math.inf), self._bad[number.width]

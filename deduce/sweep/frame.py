@@ -46,11 +46,13 @@ class Call(IntEnum):
     PARAMETER = auto()  # of the arithmetic
     SEED = auto()
     DRAWS = auto()  # how many proofs to follow for each input
-    QUESTION = auto()  # its number, counted from 1; or 0 to sweep
+    QUESTION = auto()  # for the sweep, the number of a table to list, counted from 1; or 0 to sweep
     GIVEN = auto()  # the address of the question's given values
     ROWS = auto()  # the address of the rows that answer it, or of the stack for a draw
     VALUES = auto()  # the address of those rows' weights
     ROOM = auto()  # how many rows there is room for
+    BOUNDS = auto()  # the address of two doubles, for the listing of proofs
+    LANE = auto()  # of the input whose proofs are listed
     REGISTERS = auto()  # the address of the state of a sweep in rows
 
 

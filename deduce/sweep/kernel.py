@@ -1,7 +1,7 @@
 """A kernel: the machine code for one job on one schedule, with the slots that a call must fill."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
@@ -9,20 +9,21 @@ from typing import NamedTuple
 from attrs import evolve
 
 from deduce.machine.code import WORD, Code, Integer, Variable
-from deduce.machine.compiler import compiled
-from deduce.schedule.equations import Access, Role, Tensor
+from deduce.machine.compiler import Library, compiled, library_of
+from deduce.schedule.equations import Access, Equation, Role, Tensor
 from deduce.schedule.schedule import Schedule
 from deduce.support import clock
 from deduce.support.cache import uncollected
 from deduce.sweep import products
-from deduce.sweep.answers import Descent, list_rows, row_width, stack_width
-from deduce.sweep.arithmetic import Arithmetic, Total
+from deduce.sweep.answers import Descent, list_items, stack_width
+from deduce.machine.arithmetic import Arithmetic, Best, Total
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.entries import Entries, Frame
 from deduce.sweep.frame import BATCH, MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Fixed, Kind, Slot, Status
 from deduce.sweep.layout import Shape
-from deduce.sweep.nest import Nest, Pack, Product, Question, Statement
+from deduce.sweep.nest import Nest, Pack, Product, Statement
 from deduce.sweep.passes import Passes, without_passing_parts
+from deduce.sweep.proofs import Instances, Listing, children_of, in_tables, write_listings, yielded
 from deduce.sweep.sharing import Outline
 from deduce.sweep.tuning import read_along_diagonals, tuned
 
@@ -46,6 +47,8 @@ class Variant(NamedTuple):
 
 
 class Kernel:
+    lists_proofs = True
+
     def __init__(self, schedule: Schedule, outline: Outline, variant: Variant) -> None:
         self.schedule, self.variant = schedule, variant
         self.arrays = [tensor for tensor in schedule.source.tensors.values() if tensor.role is Role.ARRAY]
@@ -55,11 +58,11 @@ class Kernel:
         sets = (sorted(map(self.arrays.index, tensors)) for tensors in (variant.shared, variant.masks))
         name = " ".join(map(str, [type(self).__name__, variant.task, variant.arithmetic, variant.lanes, *sets]))
         with clock.paused(), uncollected():
-            self.nest, self._shapes, self.fixed_slots, self.text = outline.shared(name, self._written)
-            self.function = compiled(self.text)
+            self.nest, self._shapes, self.fixed_slots, text, self._listing_text = outline.shared(name, self._written)
+            self.function = compiled(text)
 
-    def _written(self) -> tuple[Nest, dict[Tensor, Shape], list[Slot], str]:
-        variant, code = self.variant, Code()
+    def _written(self) -> tuple[Nest, dict[Tensor, Shape], list[Slot], str, str]:
+        variant, slots = self.variant, list[Slot]()
         self.nest = nest = tuned(nest_for(self.schedule, variant, self.weighted), variant.lanes, variant.arithmetic)
         block, parts = products.block_size(variant.lanes), variant.arithmetic.parts
         diagonals = read_along_diagonals(nest.forward + nest.backward)
@@ -67,31 +70,56 @@ class Kernel:
             tensor: Shape(tensor, table, parts, variant.lanes, block, by_diagonals=tensor in diagonals)
             for tensor, table in nest.tables.items()
         }
-        self._frame = frame = Frame(code, self.inputs)
-        self._write(variant.arithmetic(code, lambda: frame.integer(Call.PARAMETER)))
-        del self._frame
-        return nest, self._shapes, list(frame.fixed), str(code.module)
+
+        def text(code: Code, write: Callable[[Frame, Arithmetic], None]) -> str:
+            frame = Frame(code, self.inputs, slots)
+            write(frame, variant.arithmetic(code, lambda: frame.integer(Call.PARAMETER)))
+            return str(code.module)
+
+        has_proofs = self.lists_proofs and variant.task is Task.CHART and variant.arithmetic in (Best, Total)
+        texts = text(Code(), self._write), text(Code(is_inner=True), self._write_listings) if has_proofs else ""
+        vars(self).pop("listings", None)  # it has the tensors of a nest that is about to be copied
+        return nest, self._shapes, slots, *texts
+
+    @cached_property
+    def listing_library(self) -> Library | None:
+        """Has the function that lists proofs. It is compiled only for a job that reads some."""
+        with clock.paused():
+            return library_of(self._listing_text) if self._listing_text else None
 
     @property
-    def questions(self) -> list[Question]:
-        return [*self.nest.proofs.values(), *self.nest.items.values()]
+    def listings_in_tables(self) -> list[Listing]:
+        proofs = self.nest.proofs.items()
+        return [Listing(tensor, [equation for _, equation in yielded(question)]) for tensor, question in proofs]
+
+    @cached_property
+    def listings(self) -> list[Listing]:
+        """In the order of their questions' numbers."""
+        return self.listings_in_tables
+
+    def is_labelled(self, tensor: Tensor) -> bool:
+        """Says whether the tensor's items are kept in rows."""
+        return False
+
+    def cells_in(self, factor: Access) -> int:
+        return 1 if factor.tensor.role is Role.LIST or self.is_labelled(factor.tensor) else len(factor.at)
+
+    @cached_property
+    def proof_width(self) -> int:
+        equations = [equation for listing in self.listings for equation in listing.equations]
+        return 1 + max((sum(map(self.cells_in, children_of(equation))) for equation in equations), default=0)
 
     @cached_property
     def question_numbers(self) -> dict[int, int]:
-        """The number by which a call asks each question, by the question's id."""
-        return {id(question): number for number, question in enumerate(self.questions, 1)}
-
-    @cached_property
-    def most_given(self) -> int:
-        """The most values that a question is given."""
-        return max((len(question.given) for question in self.questions), default=0)
+        """The number by which a call asks for each table's items, by the question's id."""
+        return {id(question): number for number, question in enumerate(self.nest.items.values(), 1)}
 
     @cached_property
     def row_width(self) -> int:
-        """The integers in a row of an answer, or of the stack."""
+        """The integers in the row of an item, or of the stack."""
         if self.variant.task is Task.DRAW:
             return stack_width(self.nest.proofs, self.weighted)
-        return row_width(self.questions)
+        return max((len(tensor.sizes) for tensor in self.nest.items), default=0)
 
     def layout(self, sizes: Mapping[str, int]) -> tuple[dict[Slot, int], int]:
         """Gives the slots that place the tables, and the bytes that they take."""
@@ -102,14 +130,26 @@ class Kernel:
             slots |= {(Fixed.STRIDE, tensor, axis): stride for axis, stride in strides.items()}
         return slots, end
 
-    def _write(self, arithmetic: Arithmetic) -> None:
-        code, frame, variant = arithmetic.code, self._frame, self.variant
+    def _listing_entries(self, frame: Frame, arithmetic: Arithmetic) -> Entries:
+        variant, lane = self.variant, frame.integer(Call.LANE) if self.variant.lanes > 1 else None
+        rows = [lane or arithmetic.code.integer(0)]
+        return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane)
+
+    def _instances(self, entries: Entries, listing: Listing) -> list[tuple[Equation, Instances]]:
+        return in_tables(entries, self.nest.proofs[listing.tensor])
+
+    def _write_listings(self, frame: Frame, arithmetic: Arithmetic) -> None:
+        entries = self._listing_entries(frame, arithmetic)
+        write_listings(entries, [self._instances(entries, listing) for listing in self.listings], self.proof_width)
+
+    def _write(self, frame: Frame, arithmetic: Arithmetic) -> None:
+        code, variant = arithmetic.code, self.variant
 
         def entries(rows: Sequence[Integer], lane: Integer | None = None) -> Entries:
             return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane)
 
-        if variant.task in (Task.CHART, Task.OUTSIDE):
-            list_rows(entries([code.integer(0)]), self.questions, self.row_width)
+        if variant.task in (Task.CHART, Task.OUTSIDE) and variant.lanes == 1:
+            list_items(entries([code.integer(0)]), list(self.nest.items.values()), self.row_width)
         last, self._status = frame.integer(Call.COUNT) - 1, Variable(code, [code.integer(Status.DONE)])
         with code.loop(0, last, variant.lanes) as first:
             # Spare lanes repeat the last input.
@@ -130,7 +170,7 @@ class Kernel:
             self._status.set([code.integer(Status.FLAGGED)])
         for lane, number in enumerate(entries.numbers):
             row = entries.frame.address(Call.RESULTS) + number * (RESULT_ROW * WORD)
-            for column, part in (*enumerate(total), (MET_DOUBTFUL_CYCLE, entries.doubt.get()[0])):
+            for column, part in (*enumerate(total[:MET_DOUBTFUL_CYCLE]), (MET_DOUBTFUL_CYCLE, entries.doubt.get()[0])):
                 (row + column * WORD).store(part.lane(lane))
         if not nest.outside:
             return
@@ -151,6 +191,8 @@ class Kernel:
 
 def nest_for(schedule: Schedule, variant: Variant, weighted: Sequence[Tensor]) -> Nest:
     relations = [tensor for tensor in schedule.definitions if tensor.relation is not None]
+    if variant.task is Task.OUTSIDE:
+        relations = [schedule.bases.get(tensor, tensor) for tensor in relations]
     wanted = {Task.USES: weighted, Task.OUTSIDE: [*weighted, *relations, *schedule.source.selections]}.get(variant.task)
     passes = Passes(
         schedule if wanted is not None else schedule.by_cell,

@@ -4,7 +4,8 @@ from deduce.errors import DeduceError
 from deduce.rules.plan import Plan
 from deduce.schedule.equations import NoSweep, Role
 from deduce.schedule.report import schedule_of
-from deduce.sweep.nest import Products, text_of
+from deduce.machine.arithmetic import Products
+from deduce.sweep.nest import text_of
 from deduce.sweep.passes import Passes
 from deduce.sweep.rows.listing import loops_in_rows
 

@@ -1,50 +1,79 @@
 """Facts, words and the instances of rules as the lists that a kernel reads, with their symbols numbered."""
 
+import math
 from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import repeat
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deduce.machine.arithmetic import Best, Floats, Total
 from deduce.machine.compiler import address_of
+from deduce.machine.encoding import Encoding
+from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
-from deduce.rules.clauses import Item
+from deduce.provers.columns import fact_cells, fact_numbers, ones
+from deduce.rules.inputs import FINAL, WORD
 from deduce.schedule.costs import entries_of
 from deduce.schedule.equations import LENGTHS, Tensor
 from deduce.schedule.schedule import Schedule
 from deduce.schedule.translation import Selection
-from deduce.sweep.arithmetic import Floats
 from deduce.sweep.frame import ListPart
 
-Integers = NDArray[np.int64]
-# The rows in the order of a key, where those with each key begin, and the least key.
-_Keyed = tuple[Integers, Integers, int]
+Integers = NDArray[np.integer]
 
 _ROOM_FOR_NEW_WORDS = 64
 
 
-class Scale(NamedTuple):
-    """Gives the floats that an arithmetic reads."""
+class Scale:
+    """Gives the floats that an arithmetic reads for the system's facts, and keeps them for every input.
 
-    known: dict[Any, Floats]  # those that are the same for every input, once they have been worked out
-    weigh: Callable[[Sequence[Item]], Sequence[float]]  # each of some facts
-    multiply: Callable[[Integers], Floats] | None = None  # each row of the grammar's facts, by their numbers from 1
+    With `by_lines`, each further line that writes a fact has a number of its own, after those of all the facts.
+    """
+
+    def __init__(self, system: System, encoding: Encoding, *, by_lines: bool = False) -> None:
+        self._system, self._encoding, self._by_lines = system, encoding, by_lines
+        self._numbers: Floats | None = None
+        self.known: dict[Any, Floats] = {}  # of lists
+
+    def of_facts(self, facts: Integers) -> Floats:
+        """Takes their numbers from 1. The number 0 is the semiring's one."""
+        if self._numbers is None:
+            system, encoding = self._system, self._encoding
+            numbers = np.concatenate([ones(1, encoding), fact_numbers(system, encoding)])
+            if self._by_lines and system.repeated:
+                lines = system.repeated.values()
+                numbers[list(map(system.number_of, system.repeated))] = encoding.from_logs([own[0] for own in lines])
+                numbers = np.append(numbers, encoding.from_logs([score for own in lines for score in own[1:]]))
+            self._numbers = numbers if encoding.is_own else np.where(np.isnan(numbers), math.inf, numbers)
+        return self._numbers[facts]
+
+    def of_instances(self, facts: Integers) -> Floats:
+        """Gives the product of each row's facts, as the arithmetic stores it."""
+        encoding = self._encoding
+        if encoding.arithmetic in (Best, Total):
+            return encoding.arithmetic.stored(self.of_facts(facts).sum(axis=1))
+        values = [None, *self._system.values(encoding.semiring).values()]
+        products = (encoding.semiring.product([values[fact] for fact in row if fact]) for row in facts.tolist())
+        return encoding.stored(products)
+
+
+class _Keyed(NamedTuple):
+    """A list in the order of one axis."""
+
+    rows: Integers
+    firsts: Integers  # where the rows with each key begin
+    least_key: int
 
 
 class _Source:
-    """A list's codes, and each entry's fact; or for an instance of a rule, the numbers of its facts."""
+    """A list's codes, and for each entry the numbers of its facts: one, unless it is an instance of a rule."""
 
-    def __init__(self, codes: Integers, facts: Sequence[Item] = (), factors: Integers | None = None) -> None:
-        self.codes, self.facts, self.factors = codes, facts, factors
+    def __init__(self, codes: Integers, facts: Integers, *, has_instances: bool = False) -> None:
+        self.codes, self.facts, self.has_instances = codes, facts, has_instances
         self._having: dict[int, dict[int, list[int]]] = {}
-
-    @staticmethod
-    def selected(selection: Selection, facts: Sequence[Item]) -> "_Source":
-        facts, columns = _columns(selection, facts)
-        return _Source(np.array(columns, np.int64).reshape(len(columns), len(facts)).T, facts)
 
     def having(self, axis: int) -> dict[int, list[int]]:
         """Gives the numbers of the entries with each code on an axis."""
@@ -73,21 +102,22 @@ class _Source:
 class FactSources:
     """What the lists have that is the same for every input."""
 
-    def __init__(self, system: System, schedule: Schedule, *, has_repeats: bool = False) -> None:
-        """With `has_repeats`, a fact that is written twice is listed twice."""
+    def __init__(self, system: System, schedule: Schedule, *, by_lines: bool = False) -> None:
+        """With `by_lines`, a fact that is written twice is listed twice, with the numbers that `Scale` gives."""
         self.source = source = schedule.source
-
-        def facts(relation: int) -> list[Item]:
-            lines = system.repeated if has_repeats else {}
-            return [fact for fact in system.facts.items(relation) for _ in lines.get(fact, [None])]
-
-        self.fixed = {
-            tensor: _Source.selected(selection, facts(selection.relation))
-            for tensor, selection in source.selections.items()
-            if system.plan.relations[selection.relation].static
-        }
+        self.fixed: dict[Tensor, _Source] = {}
+        static = {t: own for t, own in source.selections.items() if system.plan.relations[own.relation].static}
+        cells = fact_cells(system) if static else np.zeros((0, 1), np.int32)
+        if static and by_lines:
+            again = [system.number_of(fact) - 1 for fact, lines in system.repeated.items() for _ in lines[1:]]
+            cells = np.concatenate([cells, cells[again]])
+        for tensor, selection in static.items():
+            facts = np.flatnonzero(cells[:, 0] == selection.relation)
+            facts = facts[_selected(selection, list(cells[facts, 1:].T), len(facts))]
+            codes = cells[facts, 1:][:, list(selection.columns)].astype(np.int64)
+            self.fixed[tensor] = _Source(codes, 1 + facts[:, None])
         for tensor, instances in schedule.rows.lists.items() if schedule.rows else ():
-            self.fixed[tensor] = _Source(instances.codes, factors=instances.facts)
+            self.fixed[tensor] = _Source(instances.codes, instances.facts, has_instances=True)
         # Beside rows, a range of words that no table runs along has all the words of the facts, so that no long list
         # changes with the input.
         in_tables = {size for tensor in schedule.definitions for size in tensor.sizes}
@@ -106,64 +136,99 @@ class FactSources:
 
 
 class Lists:
-    """The lists for one input. `own` has its words and its ends, by relation."""
+    """The lists for one input, which has no words if it is None."""
 
-    def __init__(self, sources: FactSources, own: Mapping[int, Sequence[Item]], words: Sequence[int]) -> None:
-        self._shared, translation = sources, sources.source
+    def __init__(self, sources: FactSources, sentence: Sentence | None) -> None:
+        self._shared, self._sentence, translation = sources, sentence, sources.source
         self.codes, self.numbers = dict(sources.codes), dict[str, Mapping[int, int]](sources.numbers)
         self.sizes = {size: max(1, len(codes)) for size, codes in self.codes.items()}
         for size, known in sources.numbers.items():
-            if translation.numberings[size].takes_words:
-                new = [word for word in dict.fromkeys(words) if word not in known]
-                if size in sources.changing:
-                    self.codes[size] = [*self.codes[size], *new]
-                    self.numbers[size], self.sizes[size] = _numbers_of(self.codes[size]), max(1, len(known) + len(new))
-                else:
-                    self.numbers[size] = ChainMap(known, _numbers_of(new, len(known))) if new else known
-                    self.sizes[size] = len(known) + max(_ROOM_FOR_NEW_WORDS, 1 << len(new).bit_length())
-        self._own: dict[Tensor, Sequence[Item]] = {}
+            if translation.numberings[size].takes_words and sentence:
+                self._add_words(size, known, [code for code in sentence.columns.codes if code not in known])
+        self._own: dict[Tensor, Integers] = {}
         self._rows = dict(sources.rows)
         for tensor, selection in translation.selections.items():
             if tensor not in sources.fixed:
-                self._add_own(tensor, *_columns(selection, own[selection.relation]))
+                self._add_own(tensor, selection)
             elif tensor not in sources.rows:
                 self._rows[tensor] = sources.fixed[tensor].numbered(tensor, self.numbers)
             self.sizes[entries_of(tensor)] = len(self._rows[tensor])
         self._keyed: dict[tuple[Tensor, int | None, int], _Keyed] = {}
         self._weights: list[Floats] = []  # kernels hold only their addresses
 
-    def _add_own(self, tensor: Tensor, facts: Sequence[Item], columns: list[list[int]]) -> None:
-        """These lists are short, so that each call to NumPy would take longer than its work."""
-        unnumbered: set[int] = set()
-        for axis, size in enumerate(tensor.sizes):
-            if size in self.numbers:
-                columns[axis] = numbers = list(map(self.numbers[size].get, columns[axis], repeat(-1)))
-                if -1 in numbers:
-                    unnumbered.update(entry for entry, number in enumerate(numbers) if number < 0)
-        rows = np.array([*columns, range(len(facts))], np.int64).T
-        self._own[tensor], self._rows[tensor] = facts, np.delete(rows, list(unnumbered), 0) if unnumbered else rows
+    def _add_words(self, size: str, known: dict[int, int], new: list[int]) -> None:
+        if size in self._shared.changing:
+            self.codes[size] = [*self.codes[size], *new]
+            self.numbers[size], self.sizes[size] = _numbers_of(self.codes[size]), max(1, len(known) + len(new))
+        else:
+            self.numbers[size] = ChainMap(known, _numbers_of(new, len(known))) if new else known
+            self.sizes[size] = len(known) + max(_ROOM_FOR_NEW_WORDS, 1 << len(new).bit_length())
+
+    def _add_own(self, tensor: Tensor, selection: Selection) -> None:
+        """Lists the input's words or its ends."""
+        assert self._sentence
+        arcs = self._sentence.columns
+        ends: list[Any] = [[position for position, _ in self._sentence.finals]]
+        columns: list[Any] = [arcs.words, arcs.starts, arcs.ends] if selection.relation == WORD else ends
+        count, is_whole = len(columns[0]), not selection.required and not selection.is_distinct
+        facts = np.arange(count)
+        if not is_whole:
+            codes = [np.array(arcs.codes, int)[arcs.words], *columns[1:]] if selection.relation == WORD else columns
+            facts = facts[_selected(selection, list(map(np.asarray, codes)), count)]
+        rows = np.empty((len(facts), len(selection.columns) + 1), np.int64)
+        rows[:, -1] = facts if is_whole else np.arange(len(facts))
+        is_numbered = None
+        for axis, (column, size) in enumerate(zip(selection.columns, tensor.sizes, strict=True)):
+            indexes = columns[column] if is_whole else np.asarray(columns[column], int)[facts]
+            if selection.relation == WORD and not column:
+                numbers = list(map(self.numbers[size].get, arcs.codes, repeat(-1))) if size else arcs.codes
+                indexes = np.array(numbers, int).take(indexes)
+                is_numbered = indexes >= 0 if -1 in numbers else None
+            rows[:, axis] = indexes
+        self._own[tensor], self._rows[tensor] = facts, rows if is_numbered is None else rows[is_numbered]
 
     def is_shared(self, tensor: Tensor) -> bool:
         """Says whether a list is the same for every input."""
         return tensor in self._shared.rows
 
-    def facts(self, tensor: Tensor) -> Sequence[Item]:
-        """Gives a list's facts, by the number of each entry."""
-        return self._own[tensor] if tensor in self._own else self._shared.fixed[tensor].facts
+    def is_own(self, tensor: Tensor) -> bool:
+        return tensor in self._own
+
+    def own_facts(self, tensor: Tensor) -> Integers:
+        """Gives each entry's place among the input's words, or among its ends."""
+        return self._own[tensor]
+
+    def facts(self, tensor: Tensor) -> Integers:
+        """Gives the numbers of the system's facts in each entry."""
+        return self._shared.fixed[tensor].facts
 
     def length(self, tensor: Tensor) -> int:
         return len(self._own[tensor] if tensor in self._own else self._shared.fixed[tensor].codes)
 
-    def address(self, tensor: Tensor, key: int | None, part: ListPart, sizes: Mapping[str, int], scale: Scale) -> int:
+    def address(
+        self,
+        tensor: Tensor,
+        key: int | None,
+        part: ListPart,
+        sizes: Mapping[str, int],
+        scale: Scale,
+        own_numbers: Mapping[int, Floats],
+    ) -> int:
+        """`own_numbers` has those of the input's words and ends, by relation."""
         rows, firsts, least_key = self._by_key(tensor, key, sizes)
         if part is not ListPart.WEIGHTS:
             return address_of(rows) if part is ListPart.ROWS else address_of(firsts) - least_key * firsts.itemsize
         if tensor.is_boolean:
             return 0  # they are never read
         if tensor in self._own:
-            weights = np.array(scale.weigh(self._own[tensor]), float)
-        elif (weights := scale.known.get(tensor)) is None:  # type: ignore[assignment]
-            weights = scale.known[tensor] = _weights(self._shared.fixed[tensor], scale)
+            weights = own_numbers[WORD if tensor.relation == WORD else FINAL]
+            weights = weights if len(weights) == len(self._own[tensor]) else weights[self._own[tensor]]
+        elif tensor in scale.known:
+            weights = scale.known[tensor]
+        else:
+            source = self._shared.fixed[tensor]
+            weights = scale.of_instances(source.facts) if source.has_instances else scale.of_facts(source.facts[:, 0])
+            scale.known[tensor] = weights
         if not self.is_shared(tensor):
             self._weights.append(weights.take(rows[:, -1], axis=0))
             return address_of(self._weights[-1])
@@ -177,30 +242,34 @@ class Lists:
         least, past = 0, 1 if key is None else sizes[size or LENGTHS[0]] + 1
         if key is not None and size is None and tensor in self._shared.fixed:
             codes = self._shared.fixed[tensor].codes[:, key]
-            least, past = (codes.min(), codes.max() + 1) if len(codes) else (0, 1)
-        name, known = (tensor, key, int(past)), self._shared.keyed if tensor in self._shared.rows else self._keyed
+            least, past = (int(codes.min()), int(codes.max()) + 1) if len(codes) else (0, 1)
+        name, known = (tensor, key, past), self._shared.keyed if tensor in self._shared.rows else self._keyed
         if name not in known:
-            rows = self._rows[tensor]
-            keys = np.zeros(len(rows), np.int64) if key is None else rows[:, key]
-            order = keys.argsort(kind="stable")
-            firsts = keys.searchsorted(np.arange(least, past + 1), sorter=order)
-            known.setdefault(name, (rows.take(order, axis=0), firsts, int(least)))
+            known.setdefault(name, _keyed(self._rows[tensor], key, least, past))
         return known[name]
 
 
-def _columns(selection: Selection, facts: Sequence[Item]) -> tuple[Sequence[Item], list[list[int]]]:
-    """Gives the facts that a list has, and their codes along each of its axes."""
-    facts = selection.of(facts) if selection.required else facts
+def _keyed(rows: Integers, key: int | None, least: int, past: int) -> _Keyed:
+    if key is None:
+        return _Keyed(rows, np.array([0, len(rows)]), 0)
+    keys = rows[:, key] - least
+    firsts = np.zeros(past - least + 1, np.int64)
+    np.bincount(keys, minlength=past - least)[: past - least].cumsum(out=firsts[1:])
+    # NumPy sorts integers of 16 bits by their digits, in linear time.
+    order = (keys.astype(np.uint16) if past - least <= 1 << 16 and firsts[-1] == len(keys) else keys).argsort(kind="stable")
+    return _Keyed(rows.take(order, axis=0), firsts, least)
+
+
+def _selected(selection: Selection, columns: Sequence[Integers], count: int) -> Integers:
+    """Gives the places of the facts that a list has."""
+    chosen = np.arange(count)
+    for column, code in selection.required:
+        chosen = chosen[columns[column][chosen] == code]
     if selection.is_distinct:
-        facts = list({tuple([fact[1 + column] for column in selection.columns]): fact for fact in facts}.values())
-    return facts, [list(map(itemgetter(1 + column), facts)) for column in selection.columns]
-
-
-def _weights(source: _Source, scale: Scale) -> Floats:
-    if source.factors is None:
-        return np.array(scale.weigh(source.facts), float)
-    assert scale.multiply
-    return scale.multiply(source.factors)
+        kept = np.array([columns[column][chosen] for column in selection.columns]).reshape(-1, len(chosen) or 1)
+        distinct = np.unique(kept, axis=1, return_index=True)[1] if selection.columns and len(chosen) else slice(1)
+        chosen = np.sort(chosen[distinct])
+    return chosen
 
 
 def _numbers_of(codes: Sequence[int], first: int = 0) -> dict[int, int]:

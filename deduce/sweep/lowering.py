@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from deduce.machine.arithmetic import Products
 from deduce.schedule.costs import extents, usual_count
 from deduce.schedule.domains import Domains
 from deduce.schedule.equations import Access, Equation, Role, Tensor, Use, unused, whole
 from deduce.schedule.forms import Form, variables_in
-from deduce.sweep.nest import Assign, Block, For, Pack, Packed, Product, Products, Scope, Statement, Table, Take, Term
+from deduce.sweep.nest import Assign, Block, For, Pack, Packed, Product, Scope, Statement, Table, Take, Term
 from deduce.sweep.scopes import Context, Loops, loops
 
 

@@ -5,7 +5,6 @@
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum
 
 from attrs import frozen
 
@@ -75,14 +74,6 @@ class Assign:
     target: Access
     terms: tuple[Term, ...]
     adds: bool
-
-
-class Products(Enum):
-    """How an arithmetic multiplies dense operands in blocks."""
-
-    NONE = "it does not"
-    PLAIN = "as they are, so an operand needs a copy only to put its labels in another order"
-    SCALED = "from copies in which each cell's labels share one exponent"
 
 
 @frozen

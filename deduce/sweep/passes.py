@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from attrs import evolve
 
+from deduce.machine.arithmetic import Products
 from deduce.schedule.equations import Access, Equation, Role, Tensor, Use, by_head, whole
 from deduce.schedule.forms import Form, variables_in
 from deduce.schedule.ranks import Ranked, Step, finished_in
 from deduce.schedule.schedule import Schedule
 from deduce.support.graphs import reachable
 from deduce.sweep.lowering import Lowerer, primed, shared_tensors
-from deduce.sweep.nest import Block, Nest, Products, Question, Statement, Table, Yield
+from deduce.sweep.nest import Block, Nest, Question, Statement, Table, Yield
 from deduce.sweep.scopes import Context, loops, rank_loop
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deduce.machine.compiler import address_of
+from deduce.machine.encoding import Encoding
 from deduce.prover.system import System
 from deduce.schedule.costs import count
 from deduce.schedule.equations import LENGTHS, Role, Tensor
@@ -20,6 +21,7 @@ from deduce.support.cache import remembered
 from deduce.support.parallel import all_on_threads
 from deduce.sweep.frame import BATCH, DRAW, INPUT_ROW, Call, Fixed, Kind, Status
 from deduce.sweep.kernel import Kernel, Variant
+from deduce.sweep.legends import Key
 from deduce.sweep.lists import FactSources, Lists, Scale
 from deduce.sweep.rows.tables import RowTables
 from deduce.sweep.sharing import Outline
@@ -56,14 +58,15 @@ class Sweeper:
         self._row_sizes = self.schedule.rows.sizes if self.schedule.rows else {}
         self._kernels: dict[tuple[type[Kernel], Variant], Kernel] = {}
         self._lock, self._outline = threading.Lock(), Outline(self.schedule)
-        self.weights: dict[Hashable, dict[Any, Array]] = {}  # of the lists of facts, for each way to weigh them
+        self._scales: dict[Encoding, Scale] = {}
+        self._keys: dict[Kernel, Key] = {}
         self._fitted: dict[Hashable, Fitted] = {}
 
     def reweighted(self, system: System) -> "Sweeper":
         """Shares all that is compiled with a system that differs only in its weights."""
         _ = self.sources, self.schedule.rows and self.row_tables
         other = copy.copy(self)
-        other.system, other.weights, other._fitted = system, {}, {}
+        other.system, other._scales, other._fitted = system, {}, {}
         return other
 
     @cached_property
@@ -82,6 +85,12 @@ class Sweeper:
                 self._kernels[kind, variant] = kind(self.schedule, self._outline, variant)
         return self._kernels[kind, variant]
 
+    def scale(self, encoding: Encoding) -> Scale:
+        return self._scales.get(encoding) or self._scales.setdefault(encoding, Scale(self.system, encoding))
+
+    def key(self, kernel: Kernel) -> Key:
+        return self._keys.get(kernel) or self._keys.setdefault(kernel, Key(kernel, self.system.plan, self.sources))
+
     def fitted(
         self,
         kernel: Kernel,
@@ -90,8 +99,8 @@ class Sweeper:
         lists: Lists,
         scale: Scale,
     ) -> "Fitted":
-        """Gives a kernel fitted to these sizes. The lists must come from `sources`, and the scale from `weights`."""
-        key = kernel, id(scale.known), *sizes.values(), *strides.values()
+        """Gives a kernel fitted to these sizes. The lists must come from `sources`, and the scale from `scale`."""
+        key = kernel, scale, *sizes.values(), *strides.values()
         if (fitted := self._fitted.get(key)) is None:
             if len(self._fitted) > _MOST_FITTED:
                 self._fitted.clear()
@@ -143,7 +152,7 @@ class Fitted:
             elif slot[0] is not Fixed.LIST:
                 self.slots[number] = placed[slot]
             elif lists.is_shared(which[0]):
-                self.slots[number] = lists.address(which[0], which[1], which[2], sizes, scale)
+                self.slots[number] = lists.address(which[0], which[1], which[2], sizes, scale, {})
             else:
                 self.own_lists.append((number, which[0], which[1], which[2]))
         self.pack = struct.Struct(f"{len(self.slots)}q").pack
@@ -153,12 +162,12 @@ class Fitted:
 class Prepared:
     """A kernel with its whole fixed block."""
 
-    def __init__(self, fitted: Fitted, lists: Lists, scale: Scale) -> None:
+    def __init__(self, fitted: Fitted, lists: Lists, scale: Scale, own_numbers: Mapping[int, Array]) -> None:
         self.kernel, self.bytes, self._work, self._unset = fitted.kernel, fitted.bytes, fitted.work, fitted.unset
         slots, self._keeps_alive = fitted.slots.copy(), (lists, scale)
         for number, tensor, key, part in fitted.own_lists:
-            slots[number] = lists.address(tensor, key, part, fitted.sizes, scale)
-        self._fixed, kernel = fitted.pack(*slots), fitted.kernel
+            slots[number] = lists.address(tensor, key, part, fitted.sizes, scale, own_numbers)
+        self.fixed, kernel = fitted.pack(*slots), fitted.kernel
         self._function, self._pack, self._lanes = kernel.function, kernel.call_block.pack, kernel.variant.lanes
 
     def block(self, inputs: Array, results: Array, arrays: Iterable[Array]) -> list[int]:
@@ -173,7 +182,7 @@ class Prepared:
                 block[place] = address_of(array)
 
     def call(self, block: list[int]) -> int:
-        return self._function(self._fixed, self._pack(*block))
+        return self._function(self.fixed, self._pack(*block))
 
     def sweep(self, block: list[int], jobs: int = 1) -> int:
         """Sweeps the block's inputs, in memory of its own unless the block names some. Returns the worst status."""

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from deduce.schedule.equations import Access, Tensor, Use
 from deduce.schedule.forms import Form
-from deduce.sweep.arithmetic import Arithmetic
+from deduce.machine.arithmetic import Arithmetic
 from deduce.sweep.interiors import Typical, interior_of, with_typical_values
 from deduce.sweep.nest import Assign, Block, For, If, Interior, Let, Nest, Statement, Take, has_loop, parts_of
 

@@ -14,7 +14,7 @@ from deduce.errors import GivesUp, LimitError
 from deduce.machine.code import LANES
 from deduce.prover.system import System
 from deduce.rules.clauses import Item
-from deduce.sweep.arithmetic import Arithmetic, Best, Entropy, Slope, Total
+from deduce.machine.arithmetic import Arithmetic, Best, Entropy, Slope, Total
 from deduce.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, Status
 from deduce.sweep.kernel import Task, Variant
 from deduce.sweep.lists import Scale

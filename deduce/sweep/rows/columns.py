@@ -9,7 +9,7 @@ from enum import Enum
 from deduce.machine.code import LANES, WORD, Counter, Integer
 from deduce.schedule.equations import Access
 from deduce.schedule.rows import WITH_EDGES
-from deduce.sweep.arithmetic import Value
+from deduce.machine.arithmetic import Value
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Fixed
 from deduce.sweep.rows.beam import Beam

@@ -1,18 +1,19 @@
 """Writes the code that reads rows and points."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from deduce.machine.code import LANES, WORD, Address, Counter, Integer
 from deduce.schedule.equations import LENGTHS, Access, Tensor, Use
 from deduce.schedule.rows import NARROW_LABELS, WIDE_LABELS, anchor_of, end_of
-from deduce.sweep.arithmetic import Arithmetic, Value
+from deduce.machine.arithmetic import Arithmetic, Value
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.entries import Entries, Frame, Names
 from deduce.sweep.frame import Call, Fixed, Status
 from deduce.sweep.layout import Shape
+from deduce.sweep.lister import POSITION_BITS
 from deduce.sweep.nest import For
-from deduce.sweep.rows.joins import Join, Joins
+from deduce.sweep.rows.joins import ANCHOR, END, LABEL, Join, Joins
 from deduce.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, PAGE, ROW_BYTES, Register
 
 
@@ -170,6 +171,19 @@ class RowEntries(Entries):
 
     def value(self, access: Access, names: Names) -> Value:
         return self.item(access, names).get() if self.is_labelled(access.tensor) else super().value(access, names)
+
+    def cells_of(self, access: Access, names: Names) -> list[Integer]:
+        if not self.is_labelled(access.tensor):
+            return super().cells_of(access, names)
+        label, start, end = (self.integer(access.at[axis], names) for axis in (0, 1, -1))
+        return [(label << POSITION_BITS | start) << POSITION_BITS | end]
+
+    def instances_of_item(self, join: Join, cells: Address) -> AbstractContextManager[tuple[Point, Value]]:
+        """Visits the instances whose head has these cells."""
+        packed, mask = cells.integer(), (1 << POSITION_BITS) - 1
+        start, end = packed >> POSITION_BITS & mask, packed & mask
+        anchor, end = (end, start) if self.rows.is_mirrored else (start, end)
+        return self.instances(join, Point({LABEL: packed >> 2 * POSITION_BITS, ANCHOR: anchor, END: end}))
 
     def width_of(self, tensor: Tensor) -> int:
         return 1

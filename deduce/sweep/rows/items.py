@@ -11,11 +11,11 @@ from deduce.sweep.rows.runs import RowRun
 from deduce.sweep.rows.tables import Array
 
 
-def values_at(run: RowRun, nodes: Array, pool: Array, points: Array) -> Array:
-    """Gives the numbers for these items."""
-    labels, starts, ends = nodes >> 32, nodes >> 16 & 0xFFFF, nodes & 0xFFFF
+def values_at(run: RowRun, packed: Array, pool: Array, points: Array) -> Array:
+    """Gives the numbers for some items, each packed as a label, a start and an end."""
+    labels, starts, ends = packed >> 32, packed >> 16 & 0xFFFF, packed & 0xFFFF
     anchors, along = (ends, run.length - starts) if run.tables.rows.is_mirrored else (starts, ends)
-    stored, is_wide = np.empty((len(nodes), run.arithmetic.parts)), starts < ends
+    stored, is_wide = np.empty((len(packed), run.arithmetic.parts)), starts < ends
     origins = run.rows["origin"][anchors[is_wide], labels[is_wide]].astype(np.int64)
     stored[is_wide] = entries_at(pool, origins * LANES + along[is_wide])
     step = len(points) // (run.length + 1) * LANES
@@ -23,7 +23,7 @@ def values_at(run: RowRun, nodes: Array, pool: Array, points: Array) -> Array:
     return run.numbers(stored)
 
 
-def nodes_in(run: RowRun, wanted: Mapping[Tensor, Array]) -> list[int]:
+def packed_in(run: RowRun, wanted: Mapping[Tensor, Array]) -> Array:
     """Lists the wide and then the narrow items of some labels."""
     rows, labels = run.tables.rows, np.flatnonzero(wanted[run.tables.rows.wide])
     anchors, columns = np.nonzero((own := run.rows.take(labels, axis=1))["past"])
@@ -35,8 +35,8 @@ def nodes_in(run: RowRun, wanted: Mapping[Tensor, Array]) -> list[int]:
     row, along = row[is_there], along[is_there]
     starts, ends = (run.length - along, anchors[row]) if rows.is_mirrored else (anchors[row], along)
     narrow, positions, _ = narrow_items(run, wanted[rows.narrow], run.points)
-    nodes = labels[columns][row] << 32 | starts << 16 | ends, narrow << 32 | positions << 16 | positions
-    return [node for own in nodes for node in own.tolist()]
+    packed = labels[columns][row] << 32 | starts << 16 | ends, narrow << 32 | positions << 16 | positions
+    return np.concatenate(packed)
 
 
 def narrow_items(run: RowRun, wanted: Array, points: Array) -> tuple[Array, Array, Array]:

@@ -1,12 +1,11 @@
 """The kernels for a schedule with rows. Each also has the code of the schedule's tables, which are filled first."""
 
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import cached_property, partial
 
 from deduce.machine.code import Integer
-from deduce.schedule.equations import Access
-from deduce.sweep.answers import row_width
-from deduce.sweep.arithmetic import Arithmetic
+from deduce.schedule.equations import Access, Equation, Tensor, Use
+from deduce.machine.arithmetic import Arithmetic
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Call, Status
 from deduce.sweep.kernel import Kernel
@@ -16,25 +15,44 @@ from deduce.sweep.rows.columns import Columns, Pruning
 from deduce.sweep.rows.entries import RowEntries
 from deduce.sweep.rows.joins import Joins
 from deduce.sweep.rows.points import prove_point
-from deduce.sweep.rows.proofs import Lister, proof_width
+from deduce.sweep.entries import Entries, Frame
+from deduce.sweep.proofs import Instances, Listing
 from deduce.sweep.rows.registers import Step
 
 
 class RowKernel(Kernel):
     pruning = Pruning.NONE
 
-    @cached_property
-    def row_width(self) -> int:
+    def is_labelled(self, tensor: Tensor) -> bool:
         assert self.schedule.rows
-        return max(row_width(self.questions), proof_width(self.schedule.rows))
+        return tensor in (self.schedule.rows.wide, self.schedule.rows.narrow)
 
-    def _write(self, arithmetic: Arithmetic) -> None:
-        goal = Access(self.schedule.goal, ())
-        entries = RowEntries(self._frame, arithmetic, self._shapes, self.variant.masks, Joins(self.schedule))
-        self._write_steps(entries, goal)
-        wants_best = self._frame.integer(Call.QUESTION).compare("==", Step.BEST_PROOFS)
-        _step(entries, lambda: Lister(entries, goal, self.row_width, wants_best).write(), Step.BEST_PROOFS, Step.PROOFS)
-        super()._write(arithmetic)
+    @cached_property
+    def listings(self) -> list[Listing]:
+        """The goal's proofs are all among the equations over rows."""
+        assert self.schedule.rows
+        rows, goal = self.schedule.rows, self.schedule.goal
+        weighted = [equation for equation in rows.equations if equation.body[0].use is Use.FACTOR]
+        own = [Listing(t, [e for e in weighted if e.head.tensor is t]) for t in (goal, rows.wide, rows.narrow)]
+        return [listing for listing in self.listings_in_tables if listing.tensor is not goal] + own
+
+    def _entries(self, frame: Frame, arithmetic: Arithmetic) -> RowEntries:
+        return RowEntries(frame, arithmetic, self._shapes, self.variant.masks, Joins(self.schedule))
+
+    def _write(self, frame: Frame, arithmetic: Arithmetic) -> None:
+        self._write_steps(self._entries(frame, arithmetic), Access(self.schedule.goal, ()))
+        super()._write(frame, arithmetic)
+
+    def _instances(self, entries: Entries, listing: Listing) -> list[tuple[Equation, Instances]]:
+        if not self.is_labelled(listing.tensor) and listing.tensor is not self.schedule.goal:
+            return super()._instances(entries, listing)
+        assert isinstance(entries, RowEntries)
+        joins = map(entries.joins.of_head, listing.equations)
+        return [(join.equation, partial(entries.instances_of_item, join)) for join in joins]
+
+    def _listing_entries(self, frame: Frame, arithmetic: Arithmetic) -> Entries:
+        (entries := self._entries(frame, arithmetic)).begin_step()
+        return entries
 
     def _write_steps(self, entries: RowEntries, goal: Access) -> None:
         def prove_goal() -> None:
@@ -64,8 +82,10 @@ class SearchKernel(RowKernel):
 class BackwardKernel(RowKernel):
     """Works on the memory that a forward kernel has filled."""
 
-    def _write(self, arithmetic: Arithmetic) -> None:
-        entries = RowEntries(self._frame, arithmetic, self._shapes, self.variant.masks, Joins(self.schedule))
+    lists_proofs = False
+
+    def _write(self, frame: Frame, arithmetic: Arithmetic) -> None:
+        entries = self._entries(frame, arithmetic)
         backward = Backward(entries, has_survivors=self.pruning is Pruning.SURVIVORS)
         _step(entries, lambda: backward.goal(Access(self.schedule.goal, ())), Step.GOAL)
         _step(entries, backward.point, Step.POINT)
@@ -78,9 +98,9 @@ class SurvivorBackwardKernel(BackwardKernel):
     pruning = Pruning.SURVIVORS
 
 
-def _step(entries: RowEntries, write: Callable[[], Integer | None], *steps: Step) -> None:
-    """Writes what the kernel does when a call asks for one of these steps. It returns a count, if it has one."""
+def _step(entries: RowEntries, write: Callable[[], Integer | None], step: Step) -> None:
+    """Writes what the kernel does when a call asks for this step. It returns a count, if it has one."""
     asked = entries.frame.integer(Call.QUESTION)
-    with entries.code.when(reduce(Integer.__or__, [asked.compare("==", step) for step in steps])):
+    with entries.code.when(asked.compare("==", step)):
         entries.begin_step()
         entries.code.leave(write() or Status.DONE)

@@ -1,30 +1,32 @@
 """Drives the backward pass over rows, and reads outside weights and expected counts from it."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping
 
 import numpy as np
 
+from deduce.machine.arithmetic import Floats, Total
 from deduce.machine.code import LANES
-from deduce.prover.chart import Chart, Namer, Node, OutsideWeights
-from deduce.rules.clauses import Item
+from deduce.prover.chart import Namer
+from deduce.provers.columns import Nodes
+from deduce.provers.span_table import SpanTable
+from deduce.schedule.equations import Tensor
 from deduce.support import clock
-from deduce.sweep.arithmetic import Total
+from deduce.sweep.chart import SweepChart, SweptOutside
 from deduce.sweep.frame import Call, Status
 from deduce.sweep.rows.chunks import empty_chunk, entries_at, point_of, store_at
 from deduce.sweep.rows.items import narrow_items, values_at
 from deduce.sweep.rows.kernel import BackwardKernel, SurvivorBackwardKernel
 from deduce.sweep.rows.registers import Register, Step
 from deduce.sweep.rows.runs import WORK_BETWEEN_PAUSES, RowRun
-from deduce.sweep.rows.span_table import SpanTable
 
 
-class RowOutside(OutsideWeights):
+class RowOutside(SweptOutside):
     """For a chart under inside whose goal has a finite value. The pass is run when something is first asked."""
 
-    def __init__(self, chart: Chart, run: RowRun) -> None:
-        self._chart, self._run, self._total = chart, run, chart.values([chart.goal])[0]
+    def __init__(self, chart: SweepChart, run: RowRun) -> None:
+        super().__init__(chart)
+        self._run = run
         self._has_run = self._has_uses = False
 
     def _sweep_back(self, *, wants_uses: bool = False) -> None:
@@ -32,11 +34,11 @@ class RowOutside(OutsideWeights):
         if self._has_run and (self._has_uses or not wants_uses):
             return
         run, rows, registers = self._run, self._run.tables.rows, self._run.registers
-        run.is_clean, self._uses, empty = False, run.no_uses(), empty_chunk(Total)
+        run.is_clean, self._counts, empty = False, run.no_uses(), empty_chunk(Total)
         kernel = run.input.sweeper.kernel(
             run.kernel.variant, SurvivorBackwardKernel if run.survivors else BackwardKernel
         )
-        self._prepared, self._block = run.prepare_beside(kernel, self._uses)
+        self._prepared, self._block = run.prepare_beside(kernel, self._counts)
         self._pool = run.chunks(Register.OUTSIDE_POOL, len(run.pool), np.zeros_like(empty))
         self._points = run.chunks(Register.OUTSIDE_POINTS, len(run.points))
         self._points[:] = empty
@@ -72,27 +74,23 @@ class RowOutside(OutsideWeights):
         if solution := run.solutions.get(start):
             point, labels = point_of(self._points, run.anchor_at(start), run.length), np.array(list(solution.terms))
             direct = zip(labels.tolist(), Total.numbers(entries_at(point, labels)).tolist(), strict=True)
-            store_at(point, solution.outside({label: log for label, log in direct if log > -math.inf}), Total)
+            logs = solution.outside({label: log for label, log in direct if log > -math.inf})
+            store_at(point, list(logs), Total.stored(np.array(list(logs.values()), float)))
         run.registers[Register.ANCHOR] = start
         self._call(Step.POINT)
 
-    def logs(self, nodes: Sequence[Node]) -> list[float]:
-        self._sweep_back()
-        labelled = np.array([node for node in nodes if type(node) is not tuple], np.int64)
-        logs = iter((values_at(self._run, labelled, self._pool, self._points) + self._total).tolist())
-        return [self._others.get(node, -math.inf) if type(node) is tuple else next(logs) for node in nodes]
+    def _uses(self, *, of_facts: bool) -> Mapping[Tensor, Floats]:
+        self._sweep_back(wants_uses=of_facts)
+        return self._counts
 
-    @cached_property
-    def _others(self) -> dict[Node, float]:
-        """The outside weights of the goal, and of the input's own facts."""
-        relations = self._run.input.sweeper.system.plan.relations
-        uses = self._run.by_fact(
-            {t: u for t, u in self._uses.items() if t.relation is not None and not relations[t.relation].static}
-        )
-        insides = zip(uses.items(), self._chart.values(list(uses)), strict=True)
-        return {fact: math.log(count) - inside + self._total for (fact, count), inside in insides} | {
-            self._chart.goal: 0.0
-        }
+    def _of_derived(self, relation: int, nodes: Nodes) -> Floats:
+        chart = self._chart
+        if relation in self._run.input.sweeper.schedule.source.tensors:  # the goal, or a side condition
+            return np.full(len(nodes), 0.0 if relation == chart.system.plan.goal else -math.inf)
+        self._sweep_back()
+        logs = values_at(self._run, chart.lister.first_cells(nodes), self._pool, self._points)
+        with np.errstate(invalid="ignore"):  # an item that is in no proof may diverge
+            return np.where(logs > -math.inf, logs + chart.numbers(nodes), -math.inf)
 
     def marginals(self, name: Namer) -> SpanTable:
         self._sweep_back()
@@ -113,20 +111,3 @@ class RowOutside(OutsideWeights):
             np.append(posteriors[:count], np.exp(logs)),
             may_repeat=any(np.bincount(own[own >= 0], minlength=1).max() > 1 for own in numbers.values()),
         )
-
-    def fact_counts(self) -> dict[Item, float]:
-        self._sweep_back(wants_uses=True)
-        run, system = self._run, self._run.input.sweeper.system
-        totals, lists = np.zeros(len(system.fact_list) + 1), run.tables.rows.lists
-        for tensor, instances in lists.items():
-            flows = np.repeat(self._uses[tensor], instances.facts.shape[1])
-            totals += np.bincount(instances.facts.ravel(), flows, len(totals))
-        counts = run.by_fact(
-            {t: u for t, u in self._uses.items() if t not in lists and system.plan.relations[t.relation or 0].static}
-        )
-        used = np.flatnonzero(totals[1:])
-        for fact, count in zip(
-            map(system.fact_list.__getitem__, used.tolist()), totals[1:][used].tolist(), strict=True
-        ):
-            counts[fact] = counts.get(fact, 0.0) + count
-        return counts

@@ -15,7 +15,6 @@ LONGEST_INPUT = 2**16 - 2
 PAGE = 64  # positions along a row, so that their flags make one word
 CHUNKS_IN_A_PAGE = PAGE // LANES
 BLOCK = 64  # labels are scanned this many at a time
-GOAL = -1  # its node. Any other has an item's label, start and end in 32, 16 and 16 bits
 BUCKETS = 1 << 13
 
 
@@ -25,18 +24,13 @@ class Step(IntEnum):
     COLUMNS = -1  # the wide items of each anchor from ANCHOR to LAST_ANCHOR
     POINT = -2  # the narrow items of ANCHOR, but for their terms
     GOAL = -3
-    PROOFS = -4  # of NODE
-    BEST_PROOFS = -5  # of NODE, and of those below it as far as they are unique and new
-    SEARCH = -6
-    POSTERIORS = -7  # of the wide items whose labels have names
+    SEARCH = -4
+    POSTERIORS = -5  # of the wide items whose labels have names
 
 
 class Register(IntEnum):
     ANCHOR = 0
     LAST_ANCHOR = auto()
-    NODE = auto()
-    PENDING = auto()  # a stack of nodes
-    FOLLOWED = auto()  # by a hash: some of the nodes whose best proofs have been listed
     ITEMS = auto()
     PRUNED = auto()
     EFFORT = auto()  # spent on memory that may hold no item

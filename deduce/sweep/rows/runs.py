@@ -12,17 +12,17 @@ from deduce.machine.compiler import address_of
 from deduce.model.weights import out_of_range
 from deduce.schedule.equations import Tensor
 from deduce.schedule.rows import NARROW_LABELS, TERMS, WIDE_LABELS
-from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI, Semiring
+from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI
 from deduce.semirings.inside import ROUGH_INSIDE
 from deduce.support import clock
-from deduce.sweep.arithmetic import Own, Residue
+from deduce.machine.arithmetic import Residue
+from deduce.machine.encoding import Encoding
 from deduce.sweep.frame import Call, Status
 from deduce.sweep.kernel import Kernel, Task
 from deduce.sweep.rows.chunks import empty_chunk, entries_at, fixed_chunks, point_of, store_at
 from deduce.sweep.rows.kernel import RowKernel, SurvivorKernel
 from deduce.sweep.rows.live import LIST_SLACK
 from deduce.sweep.rows.moves import LEAST_MOVE_WORDS, SCRIPTED_AT_ONCE
-from deduce.sweep.rows.proofs import FOLLOWED_PLACES, stack_size
 from deduce.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, FIXED_CHUNKS, LONGEST_INPUT, PAGE, Register, Step
 from deduce.sweep.rows.tables import Array, Layout, chunks_of
 from deduce.sweep.rows.terms import Solution
@@ -49,15 +49,14 @@ class RowRun(Run):
     def __init__(
         self,
         source: Input,
-        semiring: Semiring[Any],
-        parameter: int,
+        encoding: Encoding,
         *,
         may_give_up: bool,
         survivors: "RowRun | None" = None,
     ) -> None:
         if source.sentence.length > LONGEST_INPUT:
             raise GivesUp(f"a row has room for {LONGEST_INPUT:,} positions")
-        super().__init__(source, Task.CHART, semiring, parameter, SurvivorKernel if survivors else self.kind)
+        super().__init__(source, Task.CHART, encoding, SurvivorKernel if survivors else self.kind)
         self.tables, self.length, self.survivors = source.sweeper.row_tables, source.sentence.length, survivors
         self._may_give_up, self._storage_kind = may_give_up, (self.kind, self.arithmetic, self.parameter)
         self._blocks = -(-source.sizes[WIDE_LABELS] // BLOCK)
@@ -82,17 +81,13 @@ class RowRun(Run):
         self.is_in_doubt |= self.storage.has_doubts
         return self
 
-    def with_modulus(self, modulus: int) -> "RowRun":
-        return RowRun(self.input, COUNTING, modulus, may_give_up=False, survivors=self.survivors).swept()
+    def with_encoding(self, encoding: Encoding) -> "RowRun":
+        return RowRun(self.input, encoding, may_give_up=False, survivors=self.survivors).swept()
 
     def __del__(self) -> None:
         super().__del__()
         if getattr(self, "is_clean", False) and self.arithmetic is not Residue:
             self.tables.give_back(self._storage_kind, self.storage)
-
-    def proofs(self, node: int, step: Step) -> tuple[Array, Array]:
-        self.registers[Register.NODE] = node
-        return self._answer(step)
 
     def prepare_beside(self, kernel: Kernel, uses: Mapping[Tensor, Array]) -> tuple[Prepared, list[int]]:
         """Gives another kernel this run's memory too."""
@@ -139,9 +134,6 @@ class RowRun(Run):
         """Lends what a run leaves fit for the next."""
         sizes, storage, chunk = self.input.sizes, self.storage, empty_chunk(self.arithmetic)
         self.chunks(Register.POINTS, points * chunks_of(sizes[NARROW_LABELS]))
-        stack = stack_size(points - 1, self.kernel.row_width)
-        self.lend(Register.PENDING, storage.array(Register.PENDING, stack, np.int64))
-        self.lend(Register.FOLLOWED, storage.array(Register.FOLLOWED, FOLLOWED_PLACES, np.int64))
         # No row's origin is 0, or less.
         self.registers[Register.POOL_USED] = unused = FIXED_CHUNKS + chunks_of(points)
         rows = points * (2 * sizes[WIDE_LABELS] + self.tables.instances)
@@ -253,24 +245,23 @@ class RowRun(Run):
             constants = self._present(self.lent[Register.CONSTANTS], np.array(solver.labels))
             solution = solver.solve(COUNTING if self.arithmetic is Residue else semiring, constants, coefficients)
             self.solutions[start] = solution
-            store_at(
-                point_of(self.points, self.anchor_at(start), self.length),
-                self._checked(solution.values),
-                self.arithmetic,
-            )
+            point = point_of(self.points, self.anchor_at(start), self.length)
+            store_at(point, list(solution.values), self._stored(list(solution.values.values())))
         return items
 
     def _present(self, chunks: Array, indexes: Array) -> tuple[tuple[int, Any], ...]:
-        numbers = self.arithmetic.numbers(entries_at(chunks, indexes))
-        chosen = np.flatnonzero(numbers != self.arithmetic.absent_number)
-        values = numbers[chosen].astype(int if self.arithmetic is Residue else float)
-        return tuple(zip(indexes[chosen].tolist(), values.tolist(), strict=True))
+        stored = entries_at(chunks, indexes)
+        chosen = np.flatnonzero(stored[:, -1] != self.arithmetic.absent_number)
+        numbers = self.arithmetic.numbers(stored[chosen])
+        values = numbers.astype(int).tolist() if self.arithmetic is Residue else self.encoding.values(numbers)
+        return tuple(zip(indexes[chosen].tolist(), values, strict=True))
 
-    def _checked(self, values: Mapping[int, Any]) -> Mapping[int, Any]:
-        if self.arithmetic is Residue:
-            return {k: 1 if count == math.inf else (count - 1) % self.parameter + 1 for k, count in values.items()}
-        if self.semiring is INSIDE and any(map(math.isnan, values.values())):
-            self.is_in_doubt, values = True, {k: math.inf if math.isnan(log) else log for k, log in values.items()}
-        if self.arithmetic is not Own and -math.inf in values.values():
+    def _stored(self, values: list[Any]) -> Array:
+        """Takes what `_present` would give."""
+        if self.arithmetic is Residue or self.encoding.is_own:
+            return self.encoding.stored(values)
+        if -math.inf in values:
             raise out_of_range()
-        return values
+        logs = np.array(values, float)
+        self.is_in_doubt |= self.semiring is INSIDE and bool(np.isnan(logs).any())
+        return self.arithmetic.stored(np.where(np.isnan(logs), math.inf, logs))

@@ -15,7 +15,6 @@ from deduce.schedule.equations import Tensor
 from deduce.schedule.rows import WIDE_LABELS, Rows
 from deduce.schedule.schedule import Schedule
 from deduce.search.outlook import ContextTable
-from deduce.sweep.rows.readings import readings_of
 from deduce.sweep.rows.registers import Register
 from deduce.sweep.rows.terms import TermSolver
 
@@ -39,8 +38,7 @@ class RowTables:
         self.has_points, self.is_source = bool(rows.used(rows.points)), _sources(rows)
         self.instances = sum(len(instances.codes) for instances in rows.lists.values())
         self.relations = {t: np.array([label[0] for label in own], np.int64) for t, own in rows.labels.items()}
-        self.terms, self.readings = TermSolver(rows.terms), readings_of(schedule)
-        self.getters = [reading.getter for reading in self.readings]
+        self.terms = TermSolver(rows.terms)
         self.columns, self.names = cache(self._columns), lru_cache(4)(self._names)
         self._spare: dict[object, list[Storage]] = defaultdict(list)
 

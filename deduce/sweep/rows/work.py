@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from deduce.machine.code import LANES, WORD, Address, Counter, Integer
-from deduce.sweep.arithmetic import Value
+from deduce.machine.arithmetic import Value
 from deduce.sweep.emit import Point
 from deduce.sweep.rows.entries import RowEntries, Values, chunks_for
 from deduce.sweep.rows.joins import ANCHOR, END, LABEL

@@ -7,14 +7,15 @@ the other factor is infinite.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from enum import Enum
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deduce.machine.code import Code, Integer, Variable, Vector
+from deduce.machine.code import WORD, Code, Integer, Variable, Vector
 from deduce.semirings.inside import NEAREST_CYCLE
 from deduce.semirings.viterbi import TIE
-from deduce.sweep.nest import Products
 
 Floats = NDArray[np.float64]
 Value = tuple[Vector, ...]
@@ -32,8 +33,17 @@ _EXP_DEGREE = 12  # Taylor's series is then within 2e-16 for arguments up to hal
 _BIAS, _MANTISSA_BITS = 1023, 52
 
 
+class Products(Enum):
+    """How an arithmetic multiplies dense operands in blocks."""
+
+    NONE = "it does not"
+    PLAIN = "as they are, so an operand needs a copy only to put its labels in another order"
+    SCALED = "from copies in which each cell's labels share one exponent"
+
+
 class Arithmetic(ABC):
     parts = 1  # the vectors in a value
+    parts_of_a_fact = 1  # the floats in a fact's number, from which its value is made
     is_idempotent = False  # so that a sum is the same whatever the order of its terms, and however often each comes
     absent_number = -math.inf
     has_lanes = True  # or else it takes one value at a time
@@ -53,6 +63,11 @@ class Arithmetic(ABC):
     def numbers(stored: Floats) -> Floats:
         """The reverse of `stored`."""
         return stored[..., 0].copy()
+
+    @classmethod
+    def nothing(cls) -> Floats:
+        """Gives the parts of the absent value."""
+        return cls.stored(np.full(cls.parts_of_a_fact, cls.absent_number)).reshape(cls.parts)
 
     @abstractmethod
     def absent(self, width: int = 1) -> Value: ...
@@ -293,6 +308,12 @@ class Entropy(Slope):
 
     drift = _LN2
 
+    @staticmethod
+    def nats(stored: Floats) -> Floats:
+        """Gives the entropy of the proofs behind each value, or 0 if it is absent."""
+        nats = np.log(stored[:, 0]) - stored[:, 2] / stored[:, 0]
+        return np.where(stored[:, 1] > -np.inf, np.maximum(nats, 0), 0)
+
     def of_fact(self, number: Vector) -> Value:
         mantissa, exponent, log = self._exp(number)
         return mantissa, exponent, mantissa * log
@@ -331,19 +352,37 @@ class Residue(Arithmetic):
 
 
 class Own(Arithmetic):
-    """A user's semiring over floats, in one lane. It is compiled apart and called through its address."""
+    """A user's semiring over floats or tuples of them, in one lane. It is compiled apart, and the parameter is the
+    address of a C function of an operation, a place for the result, and two operands.
+
+    A number is a row of as many floats as a value has.
+    """
 
     has_lanes = reads_logs = False
     absent_number = ABSENT
 
+    @staticmethod
+    def stored(numbers: Floats) -> Floats:
+        return numbers
+
+    @staticmethod
+    def numbers(stored: Floats) -> Floats:
+        return stored.copy()
+
     def absent(self, width: int = 1) -> Value:
-        return (self.code.constant(ABSENT),)
+        return (self.code.constant(ABSENT),) * self.parts
 
     def one(self) -> Value:
         return self._call(ONE, self.absent(), self.absent())
 
     def is_present(self, value: Value) -> Vector:
         return ~value[0].compare("==", ABSENT)
+
+    def of_fact(self, number: Vector) -> Value:
+        return tuple(number.lane(part) for part in range(self.parts))
+
+    def only(self, mask: Vector, value: Value) -> Value:
+        return tuple(mask.choose(part, ABSENT) for part in value)
 
     def times(self, a: Value, b: Value) -> Value:
         product = Variable(self.code, self.absent())
@@ -352,13 +391,26 @@ class Own(Arithmetic):
         return product.get()
 
     def plus(self, term: Value, total: Value) -> Value:
-        return self._call(PLUS, total, term)
+        both = Variable(self.code, total)
+        with self.code.when(self.is_present(term).any()):
+            both.set(self._call(PLUS, total, term))
+        return both.get()
 
     def star(self, value: Value) -> Value:
         return self._call(STAR, value, self.absent())
 
     def _call(self, operation: int, a: Value, b: Value) -> Value:
-        return (self.code.call(self._parameter(), operation, a[0], b[0]),)
+        result, *operands = (self.code.buffer(self.parts) for _ in range(3))
+        for place, value in zip(operands, (a, b), strict=True):
+            for number, part in enumerate(value):
+                (place + number * WORD).store(part)
+        self.code.call(self._parameter(), operation, result, *operands)
+        return tuple((result + part * WORD).vector() for part in range(self.parts))
+
+
+@cache
+def own_arithmetic(parts: int) -> type[Own]:
+    return type(f"Own{parts}", (Own,), {"parts": parts, "parts_of_a_fact": parts})
 
 
 def power_of_two(exponent: Vector) -> Vector:

@@ -2,11 +2,14 @@
 
 from collections.abc import ItemsView, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deduce.prover.chart import LabelledSpan
-from deduce.sweep.rows.tables import Array
+
+Array = NDArray[Any]
 
 
 class SpanTable(Mapping[LabelledSpan, float]):
@@ -22,6 +25,16 @@ class SpanTable(Mapping[LabelledSpan, float]):
         if may_repeat:
             self._keys, places = np.unique(self._keys, return_inverse=True)
             self._values = np.bincount(places, values)
+
+    @staticmethod
+    def of_columns(
+        names: dict[str, int], numbers: Array, starts: Array, ends: Array, values: Array
+    ) -> Mapping[LabelledSpan, float]:
+        least = int(starts.min(initial=0))
+        shape = max(1, len(names)), *[int(ends.max(initial=0)) + 1 - least] * 2
+        keys = np.ravel_multi_index((numbers, starts - least, ends - least), shape)
+        table = SpanTable(names, (shape[0], shape[1], shape[2]), keys, values, may_repeat=True)
+        return {(name, i + least, j + least): value for (name, i, j), value in table.items()} if least else table
 
     def __len__(self) -> int:
         return len(self._keys)

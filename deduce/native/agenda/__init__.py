@@ -1,1 +1,0 @@
-"""The native agenda: any program, in any order, over hashed indexes."""

@@ -1,0 +1,102 @@
+"""The compiled agenda's chart. The search has decided which items exist, and they are summed when they are asked for."""
+
+import math
+
+import numpy as np
+
+from deduce.machine.arithmetic import Floats
+from deduce.machine.encoding import Encoding
+from deduce.model.symbols import FIRST_TERM
+from deduce.prover.chart import Namer, Stats
+from deduce.prover.sentence import Sentence
+from deduce.prover.system import System
+from deduce.provers.agenda.joiner import Joiner
+from deduce.provers.agenda.search import Search
+from deduce.provers.columns import Nodes, fact_numbers, input_numbers
+from deduce.provers.compiled import CompiledChart
+from deduce.readers.items import Items
+from deduce.readers.sums import Sums
+from deduce.rules.clauses import Item
+from deduce.semirings import INSIDE, VITERBI
+
+
+class AgendaChart(CompiledChart):
+    """`stored_facts` keeps the values of the system's facts for all its charts."""
+
+    def __init__(
+        self,
+        system: System,
+        sentence: Sentence,
+        joiner: Joiner,
+        search: Search,
+        encoding: Encoding,
+        stored_facts: dict[Encoding, Floats],
+    ) -> None:
+        super().__init__(system, sentence, encoding)
+        self._joiner, self._stored_facts = joiner, stored_facts
+        self.stats = Stats(joiner.items.count - joiner.input_facts - joiner.terms, search.pushes, search.pops)
+        self.stats.pruned = search.pruned
+        self.goal = search.goal_node or None
+        self.ran_to_the_end = not search.by_priority.entries
+        may_gain = system.gains_weight or sentence.gains_weight  # only a solver can tell a small gain from rounding
+        self._has_final_scores = not (search.has_late_proofs or search.pruned or may_gain)
+        self._sums: Sums | None = None
+        self._has_summed_logs = False
+
+    @property
+    def items(self) -> Items:
+        return self._joiner.items
+
+    def _numbers(self, nodes: Nodes, encoding: Encoding) -> Floats:
+        scores = self._joiner.scores.view()
+        if encoding.semiring is VITERBI and self._has_final_scores:
+            return scores[nodes]
+        sums = self._sums if self._sums and self._sums._encoding == encoding else self._new_sums(encoding)
+        parts, is_summed = encoding.arithmetic.parts, sums.walk.marks.view()
+        if nodes.max(initial=0) >= len(is_summed) or not is_summed[nodes].all():
+            sums.roots.borrow(nodes)
+            sums.sum_roots()
+            self._has_summed_logs = False
+        return self._doubted(encoding.arithmetic.numbers(sums.values.view().reshape(-1, parts)[nodes]))
+
+    def _new_sums(self, encoding: Encoding) -> Sums:
+        system = self.system
+        if encoding not in self._stored_facts:
+            self._stored_facts[encoding] = _stored(fact_numbers(system, encoding), encoding, 1)
+        self._sums = sums = Sums(lister=self._joiner, of_facts=self._stored_facts[encoding])
+        sums.values.borrow(_stored(input_numbers(self.sentence, system.plan, encoding), encoding, 1 + len(system.terms.codes)))
+        sums.use(encoding)
+        sums.is_in_doubt = encoding.semiring is INSIDE and system.has_doubtful_sums
+        return sums
+
+    def _doubted(self, numbers: Floats) -> Floats:
+        """Gives NaN for what may depend on a cycle that floats could not sum."""
+        if self._sums and self._sums.is_in_doubt and self.encoding.semiring is INSIDE:
+            numbers[numbers == math.inf] = math.nan
+        return numbers
+
+    @property
+    def lister(self) -> Joiner:
+        """The logs of the proofs that it lists are made from the items' scores, so those become the summed values."""
+        joiner, sums, encoding = self._joiner, self._sums, self.encoding
+        if sums and not self._has_summed_logs and encoding.semiring in (VITERBI, INSIDE):
+            self._has_summed_logs, summed = True, np.flatnonzero(sums.walk.marks.view())
+            joiner.scores.view()[summed] = self._numbers(summed, encoding)
+            joiner.fact_scores.borrow(np.append(0.0, fact_numbers(self.system, encoding)))
+            joiner.listed = 0
+        return joiner
+
+    def _nodes_of(self, relation: int, name: Namer | None) -> Nodes:
+        is_in_chart = self._joiner.chart.is_in_chart.view()[1 : self._joiner.items.count + 1]
+        return 1 + np.flatnonzero((self.cells[1:, 0] == relation) & is_in_chart)
+
+    def term(self, code: int) -> Item:
+        return self.item(code - FIRST_TERM)
+
+
+def _stored(numbers: Floats, encoding: Encoding, unused: int) -> Floats:
+    """Gives values as the sums hold them, after some that are never read."""
+    if not encoding.is_own:
+        numbers = np.where(np.isnan(numbers), math.inf, numbers)  # a sum in doubt
+    stored = encoding.arithmetic.stored(numbers)
+    return np.concatenate([np.zeros((unused, encoding.arithmetic.parts)), stored])

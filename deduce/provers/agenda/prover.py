@@ -1,0 +1,139 @@
+"""Sets up the compiled agenda for a system, and then for each input."""
+
+import math
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from deduce.errors import NotCompilable
+from deduce.machine.encoding import Encoding
+from deduce.prover.chart import Action, Chart, Event
+from deduce.prover.sentence import Sentence
+from deduce.prover.system import System
+from deduce.provers.agenda.chart import AgendaChart
+from deduce.provers.agenda.joiner import Indexed, Joiner
+from deduce.provers.agenda.ranking import Estimates, Guide
+from deduce.provers.agenda.search import Search
+from deduce.provers.agenda.source import Layout, agenda_source, joiner_of
+from deduce.provers.columns import cells_of, entered, fact_cells, input_cells, input_numbers, shapes_of
+from deduce.readers.items import Items
+from deduce.readers.listing import Cycles
+from deduce.rules.clauses import Item
+from deduce.search import priorities
+from deduce.search.outlook import ContextTable, Outlook
+from deduce.search.policy import Policy
+
+_BYTES_FOR_AN_ITEM = 128  # beside its cells and links: its score, its buckets, and its place in the heaps and sums
+
+
+class AgendaProver:
+    def __init__(self, system: System) -> None:
+        self._system, self._layout = system, Layout(system.plan)
+        self._joins = joiner_of(agenda_source(system.plan, self._layout))
+        self._facts = self._indexed(fact_cells(system))
+        self._fact_scores = np.append(0.0, system.fact_scores)
+        self._texts = [system.code(text) for text in self._layout.texts]
+        self._estimates: dict[ContextTable, Estimates] = {}
+        self._stored_facts: dict[Encoding, Any] = {}
+
+    def prove(self, sentence: Sentence, encoding: Encoding, policy: Policy, own_priority: int) -> Chart:
+        """`own_priority` is the address of the user's."""
+        joiner = self._joiner(sentence, policy)
+        search = self._search(joiner, policy, own_priority)
+        search._explain_priority = partial(self._explain_priority, joiner, policy)
+        search.run()
+        chart = AgendaChart(self._system, sentence, joiner, search, encoding, self._stored_facts)
+        chart.events = self._events(search, chart) if policy.events else []
+        return chart
+
+    def _indexed(self, cells: Any) -> Indexed:
+        table = entered(Indexed(width=self._layout.width, indexes=self._layout.indexes, masks=self._layout.masks), cells)
+        table.enter_all()
+        return table
+
+    def _joiner(self, sentence: Sentence, policy: Policy) -> Joiner:
+        system, layout = self._system, self._layout
+        # The system's own terms come first, so that their nodes give the codes that its facts hold.
+        terms = cells_of(list(system.terms.codes), layout.width)
+        chart = self._indexed(np.concatenate([terms, input_cells(sentence, system.plan)]))
+        joiner = self._joins(
+            items=chart,
+            chart=chart,
+            facts=self._facts,
+            given=self._facts,
+            shapes=shapes_of(system.plan),
+            length=sentence.length,
+            cycles=Cycles.ANY,
+            scores=np.concatenate([np.zeros(1 + len(terms)), input_numbers(sentence, system.plan, None)]),
+            fact_scores=self._fact_scores,
+            texts=self._texts,
+            row_width=1 + layout.most_factors,
+            notes_losers=bool(policy.events) or policy.has_beam,
+            input_facts=chart.count,
+            most_items=policy.most_items(_BYTES_FOR_AN_ITEM + 4 * layout.width + 8 * layout.indexes),
+        )
+        joiner._policy = policy
+        joiner._rule_names = {clause.number: clause.name for clause in system.plan.dynamic.clauses}
+        return joiner
+
+    def _search(self, joiner: Joiner, policy: Policy, own_priority: int) -> Search:
+        plan = self._system.plan
+        search = Search(
+            joiner=joiner,
+            goal=plan.goal,
+            is_boolean=[relation.boolean for relation in plan.relations],
+            beam=policy.beam,
+            beam_delta=policy.beam_delta,
+            overparse=policy.overparse,
+            first_is_best=policy.first_is_best,
+            most_events=policy.events,
+            records_losers=policy.records_losers,
+        )
+        ranking = search.ranking
+        ranking.order, ranking.own_priority, ranking.span_beam = policy.order, own_priority, policy.span_beam
+        ranking.label_places.borrow([1 + relation.labels[0] if relation.labels else 0 for relation in plan.relations])
+        if policy.span_beam < math.inf:
+            ranking.spans = Items(width=2)
+        self._set_guide(ranking.for_priority, policy.outlook)
+        self._set_guide(ranking.for_spans, policy.span_outlook)
+        return search
+
+    def _set_guide(self, guide: Guide, outlook: Outlook | None) -> None:
+        if outlook is None:
+            return
+        if outlook.table not in self._estimates:
+            self._estimates[outlook.table] = self._estimates_of(outlook.table)
+        guide.is_used, guide.table, guide.of_goal = True, self._estimates[outlook.table], outlook.of_goal
+        for side, (contexts, scores) in (guide.left, outlook.sides[:2]), (guide.right, outlook.sides[2:]):
+            side.contexts, side.scores, side.width = contexts, scores, scores.shape[1]
+
+    def _estimates_of(self, table: ContextTable) -> Estimates:
+        labels = cells_of(list(map(self._at_zero, table.columns)), self._layout.width)
+        return Estimates(
+            labels=entered(Items(width=self._layout.width), labels),
+            symbols=[0, *(symbol for symbol, _ in table.columns.values())],
+            offsets=[0.0, *(offset for _, offset in table.columns.values())],
+            scores=table.scores,
+            contexts=table.scores.shape[1],
+            is_joint=table.is_joint,
+        )
+
+    def _at_zero(self, label: Item) -> Item:
+        relation, arguments = self._system.plan.relations[label[0]], iter(label[1:])
+        return label[0], *(0 if column in relation.positions else next(arguments) for column in range(relation.arity))
+
+    def _explain_priority(self, joiner: Joiner, policy: Policy, node: int, score: float) -> None:
+        """The compiled priority has failed. Called from Python, it says why."""
+        relations = self._system.plan.relations
+        cells = joiner.items.cells.view().reshape(-1, self._layout.width)[node].tolist()
+        ranking = priorities.Ranking(policy, relations, self._system.symbols, joiner.length)
+        ranking.priority(tuple(cells[: 1 + relations[cells[0]].arity]), score, node)
+        raise NotCompilable("the priority function fails when Numba has compiled it, though not in Python")
+
+    def _events(self, search: Search, chart: AgendaChart) -> list[Event]:
+        item, origins = cache(chart.item), search.origins.view().reshape(-1, 1 + self._layout.most_factors).tolist()
+        return [
+            Event(Action(action), item(node), score, priority, clause, tuple([item(f) for f in factors if f]))
+            for (action, node, score, priority), (clause, *factors) in zip(search.events.tolist(), origins, strict=True)
+        ]

@@ -1,0 +1,170 @@
+"""Pushes and pops, in the same order as the reference prover's `Deduction` and `Agenda`, which are the definition."""
+
+import math
+from collections.abc import Callable
+
+from deduce.machine.records import Int32, Record, Shared, Struct, Vec, hook, poll, routine
+from deduce.prover.chart import Action
+from deduce.provers.agenda.heap import Heap
+from deduce.provers.agenda.joiner import Joiner
+from deduce.provers.agenda.ranking import Ranking
+from deduce.search.policy import TIE_MARGIN, Order
+from deduce.search.priorities import NATS_IN_A_BIT
+from deduce.semirings.viterbi import noise
+
+_NO_PROOF = -1
+
+
+class Event(Struct):
+    action: Int32
+    node: Int32
+    score: float
+    priority: float
+
+
+class Search(Record):
+    WORK = "searching"
+
+    joiner: Shared[Joiner]
+    ranking: Ranking
+    goal: int  # its relation
+    is_boolean: Vec[bool]  # by relation
+    beam: int
+    beam_delta: float
+    overparse: float
+    first_is_best: bool
+
+    by_priority: Heap
+    worst_first: Heap  # by merit, for either beam
+    best_first: Heap  # by merit, for the beam of bits
+    booleans: Vec[Int32]  # they have no cost, and are popped first
+    last_pop: float
+    last_priority: float
+
+    goal_node: int
+    pushes: int
+    pops: int
+    pruned: int
+    has_late_proofs: bool
+
+    most_events: int
+    records_losers: bool
+    events: Vec[Event]
+    origins: Vec[Int32]  # for each event, a row as the joiner has it
+
+    _explain_priority: Callable[[int, float], None]
+
+    @routine
+    def run(self) -> None:
+        """Searches until the policy says to stop."""
+        joiner, node = self.joiner, 0
+        self.last_pop, self.last_priority = math.inf, -math.inf
+        while True:
+            joiner.logs.clear()
+            joiner.found.clear()
+            joiner.find_consequences(node)
+            for proof in range(len(joiner.logs)):
+                self._offer(proof)
+            poll(16 + len(joiner.logs))
+            if not (node := self._pop()):
+                return
+            self.pops += 1
+            joiner.chart.enter_chart(node)
+
+    def _offer(self, proof: int) -> None:
+        joiner = self.joiner
+        node, score = joiner.found[(proof + 1) * (joiner.row_width + 1) - 1], joiner.logs[proof]
+        best, is_boolean = joiner.scores[node], self.is_boolean[joiner.items.cell(node, 0)]
+        if score <= best:
+            if not is_boolean:
+                self._record(Action.LOSE, node, score, math.nan, proof)
+        elif joiner.chart.is_in_chart[node]:
+            is_late = score - best > noise(best)
+            self.has_late_proofs |= is_late
+            self._record(Action.LATE if is_late else Action.LOSE, node, score, math.nan, proof)
+        elif is_boolean:
+            joiner.scores[node] = 0.0
+            self.booleans.append(node)
+            self.pushes += 1
+            self._record(Action.PUSH, node, score, -math.inf, proof)
+        else:
+            self._push(node, score, proof)
+
+    def _push(self, node: int, score: float, proof: int) -> None:
+        priority = self.ranking.priority(self.joiner, node, score)
+        if math.isnan(priority):
+            self.joiner.scores[node] = score
+            self.fail_on_priority(node)
+        merit = priority if self.ranking.order >= Order.COST else score / -NATS_IN_A_BIT
+        is_new = not self.by_priority.has(node)
+        is_full = is_new and 0 < self.beam == len(self.by_priority.entries)
+        if (
+            self.ranking.is_far_in_its_span(self.joiner, node, score)
+            or (is_new and self._is_far(merit))
+            or (is_full and not self.worst_first.top().precedes(-merit, score, -node))
+        ):
+            self.pruned += 1
+            self._record(Action.PRUNE, node, score, priority, proof)
+            return
+        if is_full:
+            self._drop(-self.worst_first.top().node)
+        self.pushes += 1
+        self._record(Action.PUSH, node, score, priority, proof)
+        self.joiner.scores[node] = score
+        self.by_priority.put(priority, -score, node)
+        if self.beam or self.beam_delta < math.inf:
+            self.worst_first.put(-merit, score, -node)
+        if self.beam_delta < math.inf:
+            self.best_first.put(merit, -score, node)
+            while self._is_far(-self.worst_first.top().key):
+                self._drop(-self.worst_first.top().node)
+
+    @hook
+    def fail_on_priority(self, node: int) -> None:
+        self._explain_priority(node, float(self.joiner.scores.view()[node]))
+
+    def _is_far(self, merit: float) -> bool:
+        return len(self.best_first.entries) > 0 and merit > self.best_first.top().key + self.beam_delta
+
+    def _pop(self) -> int:
+        """Gives the next item for the chart, or 0 if the search is over."""
+        if self.booleans:
+            self._record(Action.POP, self.booleans.last(), 0.0, -math.inf, _NO_PROOF)
+            return self.booleans.pop()
+        while self.by_priority.entries:
+            top = self.by_priority.top()
+            node, score, priority = top.node, -top.minus_score, top.key
+            if self.pops >= self.last_pop and priority >= self.last_priority:
+                break
+            if self.ranking.is_far_in_its_span(self.joiner, node, score):
+                self._drop(node)
+                continue
+            self._remove(node)
+            if self.joiner.items.cell(node, 0) == self.goal:
+                self.goal_node, self.last_pop = node, self.overparse * (self.pops + 1)
+                if self.first_is_best:
+                    self.last_priority = priority + TIE_MARGIN  # proofs that tie must be in the chart too
+            self._record(Action.POP, node, score, priority, _NO_PROOF)
+            return node
+        return 0
+
+    def _drop(self, node: int) -> None:
+        """A dropped item is forgotten."""
+        self._record(Action.PRUNE, node, self.joiner.scores[node], self.by_priority.entry_of(node).key, _NO_PROOF)
+        self._remove(node)
+        self.joiner.scores[node] = -math.inf
+        self.pruned += 1
+
+    def _remove(self, node: int) -> None:
+        self.by_priority.remove(node)
+        if self.worst_first.entries:
+            self.worst_first.remove(node)
+        if self.best_first.entries:
+            self.best_first.remove(node)
+
+    def _record(self, action: int, node: int, score: float, priority: float, proof: int) -> None:
+        if len(self.events) < self.most_events and (self.records_losers or action < Action.LOSE):
+            self.events.append(Event(action=action, node=node, score=score, priority=priority))
+            width = self.joiner.row_width
+            for place in range(width):
+                self.origins.append(0 if proof == _NO_PROOF else self.joiner.found[proof * (width + 1) + place])
