@@ -1,17 +1,23 @@
-"""A lattice as the provers need it: no empty arcs, and one arc for each word between two positions."""
+"""A lattice as the provers need it: no empty arcs, and one arc for each word between two positions.
 
-import heapq
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+Each run of empty arcs is joined to the word or the ending after it, so every path is still counted once. What is
+multiplied and summed does not depend on the semiring, so it is found once, as a circuit.
+"""
 
-from deduce.lattice.graph import Arc
-from deduce.semirings import Semiring
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from attrs import frozen
+
+from deduce.lattice.graph import EMPTY, Arcs, Finals
+from deduce.lattice.groups import Floats, Ints, Selection, changes, grouped, numbering, spread
+from deduce.lattice.sums import ONE, Circuit, float_sum
+from deduce.semirings import VITERBI, Semiring
 from deduce.support import clock, limits
-from deduce.support.graphs import reachable
 
-Key = TypeVar("Key")
-
-_WORK, _BYTES_FOR_AN_ARC = "removing the lattice's empty arcs", 700
+_WORK = "removing the lattice's empty arcs"
+_BYTES_FOR_AN_ARC, _BYTES_FOR_A_TERM = 700, 64
 
 
 class ArcFact(NamedTuple):
@@ -30,91 +36,185 @@ class FinalFact(NamedTuple):
     value: Any
 
 
-class LatticeFacts(NamedTuple):
-    """Positions run from 0, the start, to `length`. Each is on a complete path, and every arc goes forward."""
+@frozen(eq=False)
+class LatticeFacts:
+    """Positions run from 0, the start, to `length`. Each is on a complete path, and every arc goes forward.
+
+    The columns hold the fields of ArcFacts, sorted by start, end and word, with no two alike in those three. `words`,
+    `starts` and `ends` are int32, and `words` are indexes in `vocabulary`, which is sorted and has only those in use.
+    `values` is an array under Viterbi, inside and the tropical semirings. `has_choices` tells whether some arc or
+    final stands for several stretches of path. Callers share the columns and the vocabulary, and must not change them.
+    """
 
     length: int
-    arcs: list[ArcFact]
+    vocabulary: list[str]
+    words: Ints
+    starts: Ints
+    ends: Ints
+    scores: Floats
+    values: Floats | list[Any]
     finals: list[FinalFact]
+    has_choices: bool
+
+    @property
+    def arcs(self) -> list[ArcFact]:
+        """The columns as rows, made anew each time."""
+        words = map(self.vocabulary.__getitem__, self.words.tolist())
+        values = self.values if isinstance(self.values, list) else self.values.tolist()
+        return list(map(ArcFact, words, self.starts.tolist(), self.ends.tolist(), self.scores.tolist(), values))
 
 
-class _Weight(NamedTuple):
-    score: float
-    value: Any
+class _Exits(NamedTuple):
+    """Arcs whose weights are slots of a circuit. A final state has one, with a word of its own, to a last state."""
+
+    words: Ints
+    starts: Ints
+    ends: Ints
+    slots: Ints
+
+    def rows(self, chosen: Selection) -> "_Exits":
+        return _Exits(*(column[chosen] for column in self))
 
 
-class _Exit(NamedTuple):
-    word: str | None
-    end: int
-    weight: _Weight
+class _Size(NamedTuple):
+    """What removing the empty arcs has come to. `joined` counts the ways from a position to a word."""
 
+    length: int
+    given: int
+    joined: int
+    terms: int
 
-def lattice_facts(arcs: Sequence[Arc], finals: Sequence[tuple[int, float]], semiring: Semiring[Any]) -> LatticeFacts:
-    """Joins each run of empty arcs to the word or the ending after it, so every path is still counted once."""
-    graph = _WeightedGraph(arcs, finals, semiring)
-    words: dict[tuple[str, int, int], _Weight] = {}
-    endings: dict[int, _Weight] = {}
-    kept, allowed = graph.positions(), limits.in_force()
-    allowed.check_words(len(kept) - 1)
-    for start in kept:
+    def check(self) -> None:
+        clock.check()
+        allowed = limits.in_force()
+        allowed.check_words(self.length)
         # A run of n words that may each be skipped makes n²/2 arcs.
-        allowed.check_items(len(words) - len(arcs), _WORK)
-        allowed.check_bytes(len(words) * _BYTES_FOR_AN_ARC, _WORK)
-        for state, so_far in graph.empty_closure(start):
-            if state in graph.finals:
-                graph.add(endings, start, graph.times(so_far, graph.finals[state]))
-            for word, end, weight in graph.exits[state]:
-                if word is not None:
-                    graph.add(words, (word, start, end), graph.times(so_far, weight))
-    position = {state: number for number, state in enumerate(kept)}
-    return LatticeFacts(
-        len(position) - 1,
-        [ArcFact(word, position[start], position[end], *weight) for (word, start, end), weight in words.items()],
-        [FinalFact(position[state], *weight) for state, weight in endings.items()],
-    )
+        allowed.check_items(self.joined - self.given, _WORK)
+        allowed.check_bytes(max(self.joined * _BYTES_FOR_AN_ARC, self.terms * _BYTES_FOR_A_TERM), _WORK)
 
 
-class _WeightedGraph:
-    """Each state's ways out, with a score and a value for each."""
+class FactPlan:
+    """All of a lattice's facts that does not depend on the semiring."""
 
-    def __init__(self, arcs: Iterable[Arc], finals: Sequence[tuple[int, float]], semiring: Semiring[Any]) -> None:
-        self._semiring = semiring
-        self.finals = {state: _Weight(score, semiring.from_log(score)) for state, score in finals}
-        self.exits: list[list[_Exit]] = [[] for _ in range(max(self.finals, default=0) + 1)]
-        for start, end, word, score in arcs:
-            self.exits[start].append(_Exit(word, end, _Weight(score, semiring.from_log(score))))
-        for exits in reversed(self.exits):
-            exits[:] = map(self._extended, exits)
+    def __init__(self, arcs: Arcs, finals: Finals) -> None:
+        self._vocabulary = arcs.vocabulary
+        self._circuit = Circuit(np.append(arcs.scores, [score for _, score in finals]))
+        ending, last = len(arcs.vocabulary), finals[-1][0] + 1 if finals else 1
+        exits = _Exits(
+            np.append(arcs.words, np.full(len(finals), ending)),
+            np.append(arcs.starts, np.array([state for state, _ in finals], int)),
+            np.append(arcs.ends, np.full(len(finals), last)),
+            self._circuit.inputs,
+        )
+        closure = _Closure(_stepped_over(exits, last + 1, self._circuit), last + 1, self._circuit)
+        joined = closure.joined()
+        self._size = closure.size
+        self._finals = joined.rows(joined.words == ending)
+        rows = joined.rows(joined.words != ending)
+        self._slots = rows.slots
+        self._columns = [_shared(column.astype(np.int32)) for column in (rows.words, rows.starts, rows.ends)]
+        self._floats: dict[np.ufunc, tuple[Floats, list[float]]] = {}
 
-    def positions(self) -> list[int]:
-        """The start, and each state at which a word ends, in order."""
-        reached = reachable([0], lambda state: [way.end for way in self.exits[state]])
-        return sorted({0, *(way.end for state in reached for way in self.exits[state] if way.word is not None)})
+    def facts(self, semiring: Semiring[Any]) -> LatticeFacts:
+        self._size.check()  # the limits in force may be lower than those under which it was made
+        scores, final_scores = self._values(VITERBI)
+        values, final_values = self._values(semiring)
+        finals = list(map(FinalFact, self._finals.starts.tolist(), final_scores, final_values))
+        words, starts, ends = self._columns
+        has_choices = self._circuit.has_sums
+        return LatticeFacts(
+            self._size.length, self._vocabulary, words, starts, ends, scores, values, finals, has_choices
+        )
 
-    def times(self, first: _Weight, second: _Weight) -> _Weight:
-        return _Weight(first.score + second.score, self._semiring.times(first.value, second.value))
+    def _values(self, semiring: Semiring[Any]) -> tuple[Any, list[Any]]:
+        """The values of the arcs and of the finals. Those that are floats are kept."""
+        plus = float_sum(semiring)
+        if plus in self._floats:
+            return self._floats[plus]
+        values = self._circuit.values(semiring)
+        of_arcs, of_finals = values[self._slots], values[self._finals.slots].tolist()
+        if plus is None:
+            return of_arcs.tolist(), of_finals
+        return self._floats.setdefault(plus, (_shared(of_arcs), of_finals))
 
-    def add(self, sums: dict[Key, _Weight], key: Key, weight: _Weight) -> None:
-        if known := sums.get(key):
-            weight = _Weight(max(known.score, weight.score), self._semiring.plus(known.value, weight.value))
-        sums[key] = weight
 
-    def empty_closure(self, start: int) -> Iterator[tuple[int, _Weight]]:
-        """The states that empty arcs lead to, in order, so that each one's sum is complete when it is used."""
-        sums, pending = {start: _Weight(0.0, self._semiring.one)}, [start]
-        while pending:
-            clock.check()
-            state = heapq.heappop(pending)
-            yield state, sums[state]
-            for word, end, weight in self.exits[state]:
-                if word is None:
-                    if end not in sums:
-                        heapq.heappush(pending, end)
-                    self.add(sums, end, self.times(sums[state], weight))
+def _shared(column: Any) -> Any:
+    column.flags.writeable = False
+    return column
 
-    def _extended(self, way: _Exit) -> _Exit:
-        """Steps over a state whose only way on is an empty arc. That saves a position, and walking a chain twice."""
-        onward = self.exits[way.end]
-        if len(onward) == 1 and onward[0].word is None and way.end not in self.finals:
-            return _Exit(way.word, onward[0].end, self.times(way.weight, onward[0].weight))
-        return way
+
+def _stepped_over(exits: _Exits, states: int, circuit: Circuit) -> _Exits:
+    """Steps over each state whose only way on is an empty arc. That saves a position, and walking a chain twice."""
+    is_only = (exits.words == EMPTY) & (np.bincount(exits.starts)[exits.starts] == 1)
+    onward = np.full(states, -1)
+    onward[exits.starts[is_only]] = is_only.nonzero()[0]
+    ends, slots = exits.ends.copy(), exits.slots.copy()
+    # The arcs of a chain step on too, so each round halves it.
+    while len(rows := (onward[ends] >= 0).nonzero()[0]):
+        clock.check()
+        following = onward[ends[rows]]
+        slots[rows], ends[rows] = circuit.add(slots[rows], slots[following]), ends[following]
+    return exits._replace(ends=ends, slots=slots).rows(~is_only | (exits.starts == 0))
+
+
+class _Closure:
+    """For each state, the positions from which empty arcs lead to it, each with a slot for the sum of the ways.
+
+    The positions are the start, and each state at which a word ends. A state's slots lie together.
+    """
+
+    def __init__(self, exits: _Exits, states: int, circuit: Circuit) -> None:
+        self._circuit = circuit
+        self._empty, self._spoken = exits.rows(exits.words == EMPTY), exits.rows(exits.words != EMPTY)
+        is_position = np.bincount(self._spoken.ends, minlength=states) > 0
+        is_position[[0, -1]] = True
+        self._position = numbering(is_position.nonzero()[0], states)
+        self._first_slot, self._slots = np.zeros((2, states), int)
+        self._origin = np.zeros(0, int)  # the position, by slot
+        self._words_leaving = np.bincount(self._spoken.starts[self._spoken.ends < states - 1], minlength=states)
+        joined = int(self._words_leaving[is_position].sum())
+        self.size = _Size(int(is_position.sum()) - 2, len(exits.words), joined, circuit.terms)
+
+    def joined(self) -> _Exits:
+        """The words and endings between positions, sorted, with the empty arcs before them taken in."""
+        for level in self._levels():
+            self._enter(level)
+        arcs = self._spoken
+        rows, origins, before = self._ways_to(arcs.starts)
+        words, ends = arcs.words[rows], self._position[arcs.ends[rows]]
+        groups = grouped(origins, ends, words)
+        leaders = groups.leaders
+        slots = self._circuit.add(before, arcs.slots[rows], groups)
+        return _Exits(words[leaders], origins[leaders], ends[leaders], slots)
+
+    def _levels(self) -> Iterator[_Exits]:
+        """Groups the empty arcs by the longest run of them that reaches their end, so that sums are whole when used."""
+        depth = [0] * len(self._position)
+        for start, end in zip(self._empty.starts.tolist(), self._empty.ends.tolist(), strict=True):
+            if depth[end] <= depth[start]:
+                depth[end] = depth[start] + 1
+        order, firsts = grouped(np.array(depth)[self._empty.ends])
+        return map(self._empty.rows, np.split(order, firsts)[1:])
+
+    def _enter(self, arcs: _Exits) -> None:
+        """Sums the ways into some states, given all the empty arcs that enter them."""
+        rows, origins, before = self._ways_to(arcs.starts)
+        groups = grouped(arcs.ends[rows], origins)
+        leaders = groups.leaders
+        slots, states = self._circuit.add(before, arcs.slots[rows], groups), arcs.ends[rows[leaders]]
+        if len(self._origin) < self._circuit.slots:
+            self._origin = np.append(self._origin, np.zeros(self._circuit.slots, int))
+        self._origin[slots] = origins[leaders]
+        firsts = changes(states)
+        self._first_slot[states[firsts]] = slots[firsts]
+        np.add.at(self._slots, states, 1)
+        self.size = self.size._replace(joined=self.size.joined + int(self._words_leaving[states].sum()))
+
+    def _ways_to(self, states: Ints) -> tuple[Ints, Ints, Ints]:
+        """Lists each position that is one of these states or leads to one: the state's index, the position, a slot."""
+        own, counts = (self._position[states] >= 0).nonzero()[0], self._slots[states]
+        self.size = self.size._replace(terms=self._circuit.terms + len(own) + int(counts.sum()))
+        self.size.check()
+        rows, slots = spread(self._first_slot[states], counts)
+        origins = np.concatenate([self._position[states[own]], self._origin[slots]])
+        return np.concatenate([own, rows]), origins, np.concatenate([np.full(len(own), ONE), slots])

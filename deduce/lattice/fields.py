@@ -1,17 +1,22 @@
-"""What the readers of all formats share: lines, and the fields on them."""
+"""A lattice's text, and the place of a field in it. The readers work on columns, and make a Field to say something."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
-from deduce.errors import Diagnostic, Place, SourceError
-from deduce.lattice.graph import LARGEST_SCORE
-from deduce.support.files import ENCODING_HINT, composed, require_text
+import numpy as np
 
-_COLUMN = re.compile(r"\S+")
+from deduce.errors import Diagnostic, Place, SourceError
+from deduce.lattice.groups import Ints
+from deduce.support.files import ENCODING_HINT, composed, require_text
+from deduce.support.lazy import lazy
+
+OTHER = 0xFF  # the code of a character that a byte cannot hold, and of NUL
+KEY_BYTES = 8
+
 _BINARY_HINT = "; print a binary lattice first, with fstprint or with lattice-copy ark:FILE ark,t:-"
-_NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+−]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
+_FIELD = re.compile(r"[^ \t\n]+")
 
 
 class Field(NamedTuple):
@@ -27,24 +32,8 @@ class Field(NamedTuple):
     def place(self) -> Place:
         return Place(self.file, self.line, self.column, len(self.text), self.line_text)
 
-    @property
-    def is_whole_number(self) -> bool:
-        return self.text.isascii() and self.text.isdigit()
-
-    @property
-    def is_number(self) -> bool:
-        return _NUMBER.fullmatch(self.text) is not None
-
-    @property
-    def has_content(self) -> bool:
-        """Tells whether this line is neither blank nor a comment."""
-        return self.text.lstrip()[:1] not in ("", "#")
-
     def part(self, offset: int, text: str) -> "Field":
         return Field(text, self.file, self.line, self.column + offset, self.line_text)
-
-    def columns(self) -> list["Field"]:
-        return [self.part(found.start(), found[0]) for found in _COLUMN.finditer(self.checked().text)]
 
     def error(self, message: str, hint: str = "") -> SourceError:
         return SourceError(Diagnostic(self.place, message, hint))
@@ -54,35 +43,75 @@ class Field(NamedTuple):
 
     def checked(self) -> "Field":
         """The field, which must have been decoded whole."""
-        if not self.text.isprintable():
-            require_text(self.text, self.place, ENCODING_HINT + _BINARY_HINT)
+        require_text(self.text, self.place, ENCODING_HINT + _BINARY_HINT)
         return self
 
-    def digits(self, what: str, hint: str = "") -> str:
-        """A whole number without its leading zeros. It is only compared, so it can stay text of any length."""
-        if not self.is_whole_number:
-            raise self.error(f"{what} must be a whole number, not {self.text!r}", hint)
-        return self.text.lstrip("0") or "0"
 
-    def number(self, what: str) -> float:
-        if not self.is_number:
-            hint = "write one number, with a decimal point" if "," in self.text else ""
-            raise self.error(f"{what} must be a number, not {self.text!r}", hint)
-        return float(self.text.replace("−", "-"))
+class Passage:
+    """Some whole lines of a file, which are counted from 0. `codes` has a byte for each character of `text`."""
 
-    def bounded(self, score: float) -> float:
-        """The score that this field gives, which must be that of a finite probability."""
-        if score != -math.inf and not abs(score) <= LARGEST_SCORE:
-            raise self.error(f"the weight is out of range: its log must be within ±{LARGEST_SCORE:g}")
-        return score
+    def __init__(self, lines: Iterable[str], file: str, first_line: int = 1) -> None:
+        self.text = composed("".join(lines)) + "\n"
+        self.file = file
+        self.first_line = first_line
+        padded = self.text + " " * KEY_BYTES
+        if padded.isascii() and "\0" not in padded:
+            codes = np.frombuffer(padded.encode(), np.uint8)
+        else:
+            wide = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), "<u4")
+            codes = wide.astype(np.uint8)
+            codes[(wide > OTHER) | (wide == 0)] = OTHER
+        self.codes = codes[: len(self.text)]
+        # For each offset, the codes from there on as one integer.
+        self.windows = np.ndarray(len(self.text), "<u8", codes, strides=(1,))
+        self.line_ends = self.offsets_of("\n")
+        self.line_starts = np.concatenate([[0], self.line_ends[:-1] + 1])
+
+    def offsets_of(self, character: str) -> Ints:
+        offsets: Ints = (self.codes == ord(character)).nonzero()[0]
+        return offsets
+
+    @lazy
+    def non_digits(self) -> Ints:
+        """For each offset, how many characters before it are not digits. Only differences count, so it may wrap."""
+        counts = np.zeros(len(self.codes) + 1, np.uint32)
+        counts[1:] = self.codes - np.uint8(ord("0")) > 9
+        return counts.cumsum(out=counts)
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it is sure to hold no bytes that could not be decoded."""
+        try:
+            return b"\0" not in self.text.encode()
+        except UnicodeEncodeError:
+            return False
+
+    def line_text(self, line: int) -> str:
+        return self.text[self.line_starts[line] : self.line_ends[line]]
+
+    def line(self, line: int) -> Field:
+        text = self.line_text(line)
+        return Field(text, self.file, self.first_line + line, 1, text)
+
+    def first_content(self) -> Field:
+        """The first line that is neither blank nor a comment. There must be one."""
+        return self.line(next(line for line in range(len(self.line_ends)) if has_content(self.line_text(line))))
+
+    def field(self, start: int, end: int) -> Field:
+        line = int(self.line_ends.searchsorted(start))
+        return self.line(line).part(start - int(self.line_starts[line]), self.text[start:end])
 
 
-def numbered_lines(texts: Iterable[str], file: str) -> Iterator[Field]:
-    """Gives each line its place, as it is read, so that an archive need not fit in memory."""
-    for number, text in enumerate(texts, 1):
-        text = composed(text.removeprefix("\ufeff").removesuffix("\n"))
-        yield Field(text, file, number, 1, text)
+def has_content(line: str) -> bool:
+    """Tells whether a line is neither blank nor a comment."""
+    return line.lstrip()[:1] not in ("", "#")
 
 
-def content(lines: Iterable[Field]) -> Iterator[Field]:
-    return (line for line in lines if line.has_content)
+def fields_in(line: str) -> list[str]:
+    """Splits one line, as a Table splits many."""
+    return _FIELD.findall(line)
+
+
+def unmarked(lines: Iterable[str]) -> Iterator[str]:
+    """Drops a byte order mark from any line, since files may have been joined."""
+    return map(str.removeprefix, lines, repeat("\ufeff"))

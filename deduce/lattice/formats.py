@@ -8,14 +8,15 @@ from typing import NamedTuple
 from attrs import evolve
 
 from deduce.errors import DeduceError
-from deduce.lattice.fields import Field, content, numbered_lines
+from deduce.lattice.columns import Table
+from deduce.lattice.fields import Field, Passage, fields_in, has_content, unmarked
 from deduce.lattice.graph import WrittenGraph
 from deduce.lattice.k2 import read_k2, refuse_k2
-from deduce.lattice.kaldi import is_kaldi, kaldi_lattices, key_of, read_kaldi
+from deduce.lattice.kaldi import is_kaldi, kaldi_lattices, read_kaldi
 from deduce.lattice.openfst import read_openfst
 from deduce.lattice.reading import KINDS, Reading
 from deduce.lattice.slf import read_slf
-from deduce.lattice.slf_records import is_from_srilm, is_slf, slf_lattices, utterance_of
+from deduce.lattice.slf_records import header_of, is_from_srilm, is_slf, slf_lattices, utterance_of
 
 
 class Entry(NamedTuple):
@@ -27,49 +28,55 @@ class Entry(NamedTuple):
 
 
 def entries_in(texts: Iterable[str], file: str, reading: Reading) -> Iterator[Entry]:
-    rest = numbered_lines(texts, file)
-    opening = _opening(rest)
-    if (first := next(content(opening), None)) is None:
+    """Takes lines only as they are needed, so that an archive need not fit in memory."""
+    rest, chosen = unmarked(texts), reading.format
+    opening = _up_to(has_content, rest)
+    if not any(map(has_content, opening)):
         raise DeduceError(f"{file}: the lattice is empty")
-    lines, chosen = chain(opening, rest), reading.format
-    if chosen in ("htk", "srilm") or (chosen is None and is_slf(first)):
-        yield from _slf_entries(lines, file, reading)
-    elif chosen == "kaldi" or (chosen in (None, *KINDS) and is_kaldi(opening)):
-        yield from _kaldi_entries(lines, file, reading)
-    else:
-        whole = list(content(lines))
-        if chosen is None:
-            refuse_k2(whole)
-        yield Entry(file, first, partial(read_k2 if chosen == "k2" else read_openfst, whole, reading))
+    if chosen in ("htk", "srilm") or (chosen is None and is_slf(opening[-1])):
+        yield from _slf_entries(chain(opening, rest), file, reading)
+        return
+    if may_be_key := chosen in (None, *KINDS) and len(fields_in(opening[-1])) == 1:
+        opening += _up_to(has_content, rest) + _up_to(str.isspace, rest)
+    if chosen == "kaldi" or (may_be_key and is_kaldi(Passage(opening, file))):
+        yield from _kaldi_entries(chain(opening, rest), file, reading)
+        return
+    whole = Passage(chain(opening, rest), file)
+    rows = Table.of(whole)
+    if chosen is None:
+        refuse_k2(rows)
+    yield Entry(file, whole.first_content(), partial(read_k2 if chosen == "k2" else read_openfst, rows, reading))
 
 
-def _opening(lines: Iterator[Field]) -> list[Field]:
-    """Takes the lines up to a blank one, and at least two that have content."""
-    opening, seen = [], 0
+def _up_to(is_last: Callable[[str], bool], lines: Iterator[str]) -> list[str]:
+    """Takes lines up to the first that passes the test, and that one too."""
+    taken = []
     for line in lines:
-        opening.append(line)
-        seen += line.has_content
-        if seen > 1 and not line.text.strip():
+        taken.append(line)
+        if is_last(line):
             break
-    return opening
+    return taken
 
 
-def _slf_entries(lines: Iterable[Field], file: str, reading: Reading) -> Iterator[Entry]:
-    lattices = slf_lattices(lines)
+def _slf_entries(lines: Iterable[str], file: str, reading: Reading) -> Iterator[Entry]:
+    lattices = slf_lattices(lines, file)
     if not (first_two := list(islice(lattices, 2))):
         raise DeduceError(f"{file}: the lattice is empty")
     for own in chain(first_two, lattices):
-        dialect = evolve(reading, format=reading.format or ("srilm" if is_from_srilm(own) else "htk"))
-        own = list(content(own))
-        name = file if len(first_two) == 1 else utterance_of(own) or f"{file}:{own[0].line}"
-        yield Entry(name, own[0], partial(read_slf, own, dialect))
+        header, first = header_of(own), own.first_content()
+        dialect = evolve(reading, format=reading.format or ("srilm" if is_from_srilm(header) else "htk"))
+        name = file if len(first_two) == 1 else utterance_of(header) or f"{file}:{first.line}"
+        yield Entry(name, first, partial(read_slf, own, dialect))
 
 
-def _kaldi_entries(lines: Iterable[Field], file: str, reading: Reading) -> Iterator[Entry]:
-    for number, own in enumerate(kaldi_lattices(lines)):
-        if key := key_of(own):
-            yield Entry(key.text, key, partial(read_kaldi, own[1:], reading) if own[1:] else None)
+def _kaldi_entries(lines: Iterable[str], file: str, reading: Reading) -> Iterator[Entry]:
+    for number, own in enumerate(kaldi_lattices(lines, file)):
+        rows = Table.of(own)
+        if rows.widths[0] == 1:
+            key = rows.field(0, 0)
+            yield Entry(key.text, key, partial(read_kaldi, rows[1:], reading) if len(rows) > 1 else None)
         elif number:
-            raise own[0].error("expected a key on a line of its own", "in Kaldi's archives a blank line ends a lattice")
-        else:
-            yield Entry(file, own[0], partial(read_kaldi, own, reading))
+            hint = "in Kaldi's archives a blank line ends a lattice"
+            raise own.first_content().error("expected a key on a line of its own", hint)
+        else:  # a lattice that was cut out of its archive may lack its key
+            yield Entry(file, own.first_content(), partial(read_kaldi, rows, reading))

@@ -1,17 +1,22 @@
 """A lattice's graph as it was written, and the same graph trimmed and put in order."""
 
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from attrs import frozen
+import numpy as np
+from attrs import evolve, frozen
 
 from deduce.errors import DeduceError, Diagnostic, Place, SourceError
-from deduce.support.graphs import components, reachable
+from deduce.lattice.groups import Flags, Floats, Ints, Selection, grouped, numbering
+from deduce.support.graphs import components
 
 # Sums of scores must stay far inside the range in which a weight can be shown.
 LARGEST_SCORE = 1e12
+EMPTY = -1  # in place of a word's number
+
+Finals = tuple[tuple[int, float], ...]
 
 
 class Arc(NamedTuple):
@@ -23,65 +28,166 @@ class Arc(NamedTuple):
     score: float
 
 
-class WrittenArc(NamedTuple):
-    """An arc between states that have the user's names."""
+@frozen(eq=False)
+class Arcs:
+    """Arcs in columns. `words` are indexes in `vocabulary`, which is sorted and has only the words in use."""
 
-    start: Hashable
-    end: Hashable
-    word: str | None
-    score: float
-    place: Place | None = None
+    vocabulary: list[str]
+    words: Ints
+    starts: Ints
+    ends: Ints
+    scores: Floats
+
+    @staticmethod
+    def of(spellings: Sequence[str | None], labels: Ints, starts: Ints, ends: Ints, scores: Floats) -> "Arcs":
+        """Each arc's label is the index of its word, or of None, among the spellings."""
+        vocabulary, words = sorted_vocabulary(spellings, labels)
+        return Arcs(vocabulary, words, starts.astype(np.int32), ends.astype(np.int32), scores + 0.0)  # no -0.0
+
+    @staticmethod
+    def from_rows(arcs: Sequence[Arc]) -> "Arcs":
+        starts, ends = np.array([arc.start for arc in arcs], int), np.array([arc.end for arc in arcs], int)
+        scores = np.array([arc.score for arc in arcs], float)
+        return Arcs.of([arc.word for arc in arcs], np.arange(len(arcs)), starts, ends, scores)
+
+    def __iter__(self) -> Iterator[Arc]:
+        words = map([*self.vocabulary, None].__getitem__, self.words.tolist())
+        return map(Arc, self.starts.tolist(), self.ends.tolist(), words, self.scores.tolist())
+
+    def __getitem__(self, rows: Selection) -> "Arcs":
+        return Arcs.of(
+            [*self.vocabulary, None], self.words[rows], self.starts[rows], self.ends[rows], self.scores[rows]
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Arcs) and self._content() == other._content()
+
+    def __hash__(self) -> int:
+        return hash(self._content())
+
+    def _content(self) -> tuple[str | bytes, ...]:
+        return *self.vocabulary, *(column.tobytes() for column in (self.words, self.starts, self.ends, self.scores))
+
+
+def sorted_vocabulary(spellings: Sequence[str | None], labels: Ints) -> tuple[list[str], Ints]:
+    """Sorts the words that some indexes pick among the spellings. Returns them, and the index of each word picked."""
+    is_used = np.zeros(len(spellings), bool)
+    is_used[labels] = True
+    vocabulary = sorted({word: None for word, used in zip(spellings, is_used.tolist(), strict=True) if used and word})
+    number: dict[str | None, int] = {word: index for index, word in enumerate(vocabulary)}
+    return vocabulary, np.array([number.get(word, EMPTY) for word in spellings], np.int32)[labels]
+
+
+@frozen
+class WrittenArcs:
+    """Arcs as they were written, between states that are numbered below `states` in any order.
+
+    For a message, `name_of` gives the user's name for a state, and `place_of` finds an arc.
+    """
+
+    columns: Arcs
+    states: int
+    name_of: Callable[[int], object]
+    place_of: Callable[[int], Place | None]
 
 
 @frozen
 class WrittenGraph:
     """`place` is where the start state is given. `notes` tell how doubtful text was read."""
 
-    start: Hashable
-    arcs: Sequence[WrittenArc]
-    finals: Mapping[Hashable, float]
+    start: int
+    arcs: WrittenArcs
+    finals: Mapping[int, float]
     place: Place | None = None
     notes: Sequence[str] = ()
 
 
-def in_order(graph: WrittenGraph, name: str) -> tuple[tuple[Arc, ...], tuple[tuple[int, float], ...]]:
+def in_order(graph: WrittenGraph, name: str) -> tuple[Arcs, Finals]:
     """The arcs and final states that lie on complete paths, numbered from 0 so that every arc goes forward."""
-    arcs = [arc for arc in graph.arcs if arc.score > -math.inf]
+    written, arcs = graph.arcs, graph.arcs.columns
     finals = {state: score for state, score in graph.finals.items() if score > -math.inf}
-    after = _neighbours((arc.start, arc.end) for arc in arcs)
-    before = _neighbours((arc.end, arc.start) for arc in arcs)
-    useful = reachable([graph.start], after.__getitem__) & reachable(finals, before.__getitem__)
-    if not useful:
-        cause = f"no path leads from the start state {graph.start} to a final state"
-        hint = "an arc of probability 0 counts as no arc" if len(arcs) < len(graph.arcs) else ""
-        raise _refusal(name, graph.place, cause if finals else "the lattice has no final state", hint)
-    arcs = [arc for arc in arcs if arc.start in useful and arc.end in useful]
-    number = {state: n for n, state in enumerate(topological_order(arcs, name) or [graph.start])}
-    numbered = (Arc(number[arc.start], number[arc.end], arc.word, arc.score) for arc in arcs)
+    possible = (arcs.scores > -math.inf).nonzero()[0]
+    rows, order = possible, _forward_order(written, possible)
+    if order is None or _has_loose_ends(written, rows, graph.start, list(finals)):
+        is_useful = _reached([graph.start], arcs.starts[rows], arcs.ends[rows], written.states)
+        is_useful &= _reached(finals, arcs.ends[rows], arcs.starts[rows], written.states)
+        if not is_useful.any():
+            cause = f"no path leads from the start state {written.name_of(graph.start)} to a final state"
+            hint = "an arc of probability 0 counts as no arc" if len(possible) < len(arcs.scores) else ""
+            raise _refusal(name, graph.place, cause if finals else "the lattice has no final state", hint)
+        rows = rows[is_useful[arcs.starts[rows]] & is_useful[arcs.ends[rows]]]
+        if (order := _forward_order(written, rows)) is None:
+            raise cycle_error(written, rows, name)
+    number = numbering(order if len(rows) else np.array([graph.start]), written.states)
+    arcs = evolve(arcs, starts=number[arcs.starts], ends=number[arcs.ends])
+    numbered = zip(number[list(finals)].tolist(), finals.values(), strict=True)
     return (
-        tuple(sorted(numbered, key=lambda arc: (arc.start, arc.end))),
-        tuple(sorted((number[state], score) for state, score in finals.items() if state in useful)),
+        arcs[rows[grouped(arcs.starts[rows], arcs.ends[rows]).order]],
+        tuple(sorted((state, score) for state, score in numbered if state >= 0)),
     )
 
 
-def topological_order(arcs: Sequence[WrittenArc], name: str) -> list[Hashable]:
-    """The states of these arcs, each before all that it leads to. A cycle is refused."""
-    after = _neighbours((arc.start, arc.end) for arc in arcs)
-    groups = list(components(list(after), after.__getitem__))
-    group_of = {state: number for number, group in enumerate(groups) for state in group}
-    # From the last, because the arc that closes a cycle is usually written after the others.
-    for arc in reversed(arcs):
-        if group_of[arc.start] == group_of[arc.end]:
-            cause = f"the lattice is cyclic: the arc from state {arc.start} to state {arc.end} lies on a cycle"
-            raise _refusal(name, arc.place, cause, "remove an arc of the cycle, or unroll it")
-    return [state for (state,) in reversed(groups)]
+def cycle_error(written: WrittenArcs, rows: Ints, name: str) -> DeduceError:
+    """Names one of these arcs that lies on a cycle. There must be one."""
+    starts, ends = written.columns.starts[rows], written.columns.ends[rows]
+    after = _successors(starts, ends, written.states)
+    component = np.zeros(written.states, int)
+    for number, states in enumerate(components(range(written.states), after.__getitem__)):
+        component[states] = number
+    # The last, because the arc that closes a cycle is usually written after the others.
+    last = (component[starts] == component[ends]).nonzero()[0][-1]
+    start, end = written.name_of(starts[last]), written.name_of(ends[last])
+    cause = f"the lattice is cyclic: the arc from state {start} to state {end} lies on a cycle"
+    return _refusal(name, written.place_of(rows[last]), cause, "remove an arc of the cycle, or unroll it")
 
 
-def _neighbours(pairs: Iterable[tuple[Hashable, Hashable]]) -> dict[Hashable, list[Hashable]]:
-    neighbours = defaultdict(list)
-    for state, neighbour in pairs:
-        neighbours[state].append(neighbour)
-    return neighbours
+def _forward_order(written: WrittenArcs, rows: Ints) -> Ints | None:
+    """The states of these arcs, each before all that it leads to, or None if there is a cycle."""
+    starts, ends = written.columns.starts[rows], written.columns.ends[rows]
+    roots = starts[np.sort(grouped(starts).leaders)].tolist()
+    order = _depth_first(roots, _successors(starts, ends, written.states))[::-1]
+    number = numbering(order, written.states)
+    return order if (number[starts] < number[ends]).all() else None
+
+
+def _has_loose_ends(written: WrittenArcs, rows: Ints, start: int, finals: list[int]) -> bool:
+    """Tells whether some state is on no complete path, where these arcs have no cycle."""
+    is_entered, is_left = np.zeros((2, written.states), bool)
+    is_entered[written.columns.ends[rows]] = is_entered[start] = True
+    is_left[written.columns.starts[rows]] = is_left[finals] = True
+    return not (is_entered & is_left).all()
+
+
+def _reached(roots: Iterable[int], starts: Ints, ends: Ints, states: int) -> Flags:
+    is_reached = np.zeros(states, bool)
+    is_reached[_depth_first(roots, _successors(starts, ends, states))] = True
+    return is_reached
+
+
+def _successors(starts: Ints, ends: Ints, states: int) -> list[tuple[int, ...]]:
+    following = tuple(ends[starts.argsort(kind="stable")].tolist())
+    stops = np.bincount(starts, minlength=states).cumsum().tolist()
+    return [following[first:stop] for first, stop in pairwise([0, *stops])]
+
+
+def _depth_first(roots: Iterable[int], after: Sequence[Sequence[int]]) -> Ints:
+    """Lists the states that the roots reach, in the order in which a depth-first search finishes them."""
+    is_new = [True] * len(after)
+    finished, path, waiting = [], [], []
+    successors = iter(roots)
+    while True:
+        for state in successors:
+            if is_new[state]:
+                is_new[state] = False
+                path.append(state)
+                waiting.append(successors)
+                successors = iter(after[state])
+                break
+        else:
+            if not path:
+                return np.array(finished, int)
+            finished.append(path.pop())
+            successors = waiting.pop()
 
 
 def _refusal(name: str, place: Place | None, cause: str, hint: str) -> DeduceError:

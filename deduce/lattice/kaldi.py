@@ -6,79 +6,77 @@ kind is a transducer from transition ids to words, with GRAPH,ACOUSTIC. Archives
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby
 
-from deduce.lattice.fields import Field, content
+import numpy as np
+
+from deduce.lattice.columns import Column, Table, is_number
+from deduce.lattice.fields import Passage, has_content
 from deduce.lattice.graph import WrittenGraph
-from deduce.lattice.openfst import ACCEPTOR_WORD, TRANSDUCER_WORD, Row, graph_of, read_openfst, row_of
+from deduce.lattice.groups import Floats
+from deduce.lattice.openfst import ACCEPTOR, TRANSDUCER, Layout, arcs_of, check_rows, graph_of, read_openfst
 from deduce.lattice.reading import KINDS, Reading
 
 _ALIGNMENT = re.compile(r"(?:\d++(?:_\d++)*+)?")
 _LAYOUTS = {
-    ACCEPTOR_WORD: "an arc of a compact lattice is FROM TO WORD GRAPH,ACOUSTIC,ALIGNMENT",
-    TRANSDUCER_WORD: "an arc of this kind of lattice is FROM TO ID WORD GRAPH,ACOUSTIC",
+    ACCEPTOR: "an arc of a compact lattice is FROM TO WORD GRAPH,ACOUSTIC,ALIGNMENT",
+    TRANSDUCER: "an arc of this kind of lattice is FROM TO ID WORD GRAPH,ACOUSTIC",
 }
 
 
-def is_kaldi(opening: Sequence[Field]) -> bool:
-    """Tells whether the first line is a key. A number there may also be OpenFst's start state, if that is final."""
-    (key, *more), *rows = (line.text.split() for line in content(opening))
-    if more or not rows:
-        return False
-    if any(row[0] == key and len(row) > 2 for row in rows) and not any("," in row[-1] for row in rows):
+def is_kaldi(opening: Passage) -> bool:
+    """Tells whether the lone field on the first line is a key. A number may also be OpenFst's start state, if final."""
+    rows = Table.of(opening)
+    key, rest = rows.column(0).text(0), rows[1:]
+    if not any("," in text for text in rest.last) and key in arcs_of(rest).column(0):
         hint = "say --lattice-format kaldi if it is a key, or --lattice-format openfst if it is a final start state"
-        raise next(content(opening)).error(f"this file has two readings: {key} may be a key or a state", hint)
-    return True
+        raise opening.first_content().error(f"this file has two readings: {key} may be a key or a state", hint)
+    return bool(rest)
 
 
-def kaldi_lattices(lines: Iterable[Field]) -> Iterator[list[Field]]:
+def kaldi_lattices(lines: Iterable[str], file: str) -> Iterator[Passage]:
     """Splits an archive at its blank lines."""
-    for is_blank, group in groupby(lines, lambda line: not line.text.strip()):
-        if not is_blank and (entry := list(content(group))):
-            yield entry
+    first_line = 1
+    for _, group in groupby(lines, str.isspace):
+        own = list(group)
+        if any(map(has_content, own)):
+            yield Passage(own, file, first_line)
+        first_line += len(own)
 
 
-def key_of(entry: Sequence[Field]) -> Field | None:
-    """Returns the key, which a lattice that was cut out of its archive may lack."""
-    columns = entry[0].columns()
-    return columns[0] if len(columns) == 1 else None
-
-
-def read_kaldi(lines: Sequence[Field], reading: Reading) -> WrittenGraph:
+def read_kaldi(rows: Table, reading: Reading) -> WrittenGraph:
     """Reads the lines after the key."""
-    rows = [row_of(line) for line in lines]
-    widths, arcs = set(map(len, rows)), [row for row in rows if len(row) > 2]
-    with_pairs = [row for row in rows if len(row) in (2, 4, 5) and _is_pair(row)]
-    if not with_pairs:
+    check_rows(rows)
+    arcs, weighted = arcs_of(rows), rows[(rows.widths == 2) | (rows.widths > 3)]
+    first, has_comma, rest = weighted.last.partition(",")
+    if not any(map(is_number, first[has_comma])):
         # Kaldi itself writes single costs only in transducers, whose labels are numbers.
-        is_kaldis = arcs and all(len(row) > 3 and row[2].is_whole_number and row[3].is_whole_number for row in arcs)
+        is_kaldis = arcs and (arcs.widths > 3).all() and (arcs.column(2) + arcs.column(3)).is_whole_number.all()
         if is_kaldis and reading.format not in KINDS:
-            return graph_of(rows, TRANSDUCER_WORD, reading)
-        return read_openfst(lines, reading)
-    is_compact = 5 not in widths and any(len(row) == 4 or row[-1].text.count(",") == 2 for row in with_pairs)
-    column = ACCEPTOR_WORD if is_compact else TRANSDUCER_WORD
-    if short := next((row for row in arcs if len(row) <= column), None):
-        raise short[-1].error("this arc has too few columns", _LAYOUTS[column])
-    return graph_of(rows, column, reading, partial(_score, column=column, reading=reading))
+            return graph_of(rows, TRANSDUCER, reading)
+        return read_openfst(rows, reading)
+    _, has_second, alignment = rest.partition(",")
+    looks_compact = has_comma & ((weighted.widths == 4) | (has_second & ~alignment.partition(",").found))
+    layout = ACCEPTOR if rows.widths.max() < 5 and any(map(is_number, first[looks_compact])) else TRANSDUCER
+    if short := arcs[arcs.widths <= layout.word]:
+        raise short.last.field(0).error("this arc has too few columns", _LAYOUTS[layout])
+    return graph_of(rows, layout, reading, partial(_scores, layout=layout, reading=reading))
 
 
-def _is_pair(row: Row) -> bool:
-    first, comma, _ = row[-1].text.partition(",")
-    return bool(comma) and row[-1].part(0, first).is_number
-
-
-def _score(field: Field, column: int, reading: Reading) -> float:
-    texts = field.text.split(",")
-    if len(texts) != (3 if column == ACCEPTOR_WORD else 2):
-        raise field.error(f"expected Kaldi's two costs, not {field.text!r}", _LAYOUTS[column])
-    if texts[2:] and not _ALIGNMENT.fullmatch(texts[2]):
-        alignment = field.part(len(field.text) - len(texts[2]), texts[2])
-        raise alignment.error("an alignment is whole numbers with _ between", _LAYOUTS[column])
-    graph = field.part(0, texts[0]).number("the graph cost")
-    acoustic = field.part(len(texts[0]) + 1, texts[1]).number("the acoustic cost")
-    if math.inf in (graph, acoustic):  # no scale brings such an arc back
-        return -math.inf
-    scaled = (graph, reading.lm_scale), (acoustic, reading.acoustic_scale)
-    return field.bounded(0.0 - sum(cost if scale is None else cost * scale for cost, scale in scaled))
+def _scores(weights: Column, layout: Layout, reading: Reading) -> Floats:
+    first, has_comma, rest = weights.partition(",")
+    second, has_second, alignment = rest.partition(",")
+    is_right = has_second & ~alignment.partition(",").found if layout == ACCEPTOR else has_comma & ~has_second
+    if odd := weights.first(~is_right):
+        raise odd.error(f"expected Kaldi's two costs, not {odd.text!r}", _LAYOUTS[layout])
+    if odd := alignment.first(~alignment.where(_ALIGNMENT.fullmatch)):
+        raise odd.error("an alignment is whole numbers with _ between", _LAYOUTS[layout])
+    graph, acoustic = first.numbers("the graph cost"), second.numbers("the acoustic cost")
+    lm_scale = 1 if reading.lm_scale is None else reading.lm_scale
+    acoustic_scale = 1 if reading.acoustic_scale is None else reading.acoustic_scale
+    with np.errstate(over="ignore", invalid="ignore"):  # `bounded` refuses what these give
+        scores = 0.0 - (graph * lm_scale + acoustic * acoustic_scale)
+    scores[(graph == math.inf) | (acoustic == math.inf)] = -math.inf  # no scale brings such an arc back
+    return weights.bounded(scores)

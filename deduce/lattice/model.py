@@ -5,30 +5,33 @@ from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from attrs import evolve, field, frozen
+import numpy as np
+from attrs import asdict, evolve, field, frozen
 
 from deduce.errors import require_type
 from deduce.lattice.data import ArcData, FinalsData, read_data
-from deduce.lattice.facts import LatticeFacts, lattice_facts
+from deduce.lattice.facts import FactPlan, LatticeFacts
 from deduce.lattice.formats import Entry, entries_in
-from deduce.lattice.graph import Arc, WrittenGraph, in_order
+from deduce.lattice.graph import Arc, Arcs, Finals, WrittenGraph, in_order
+from deduce.lattice.groups import first_row
 from deduce.lattice.reading import Reading
 from deduce.semirings import Semiring
 from deduce.support.files import STANDARD_INPUT, PathName, locate, read_lines, require_path
+from deduce.support.lazy import lazy
 
 _BARE_FILLERS = {"sil", "sp"}
 
 
-@frozen
+@frozen(slots=False)
 class Lattice:
     """The start is state 0, every arc goes to a higher state, and every state is on a complete path.
 
-    `finals` pairs each final state with its score. Only an archive's empty lattice has none. `notes` tell the user
-    how doubtful text was read.
+    `columns` has the arcs, sorted by start and end. `finals` pairs each final state with its score. Only an archive's
+    empty lattice has none. `notes` tell the user how doubtful text was read.
     """
 
-    arcs: tuple[Arc, ...] = field(repr=False)
-    finals: tuple[tuple[int, float], ...] = field(repr=False)
+    columns: Arcs = field(repr=False)
+    finals: Finals = field(repr=False)
     name: str = field(eq=False)
     notes: tuple[str, ...] = field(default=(), eq=False, repr=False)
 
@@ -89,21 +92,44 @@ class Lattice:
     def _from_entry(cls, entry: Entry, reading: Reading) -> Self:
         """A decoder that fails writes an empty lattice. It has no parse, and the archive's others are still read."""
         if entry.read is None:
-            return cls((), (), entry.name, (entry.first.note(f"the lattice {entry.name} is empty"),))
+            return cls(Arcs.from_rows([]), (), entry.name, (entry.first.note(f"the lattice {entry.name} is empty"),))
         graph = entry.read()
-        doubtful = (arc for arc in graph.arcs if arc.word and arc.word.casefold() in _BARE_FILLERS)
-        if reading.fillers == () and (arc := next(doubtful, None)):
-            note = f"{arc.place}: note: {arc.word} is read as a word; if it is silence, say --fillers {arc.word}"
-            graph = evolve(graph, notes=[*graph.notes, note])
+        if reading.fillers == ():
+            graph = evolve(graph, notes=[*graph.notes, *_filler_notes(graph)])
         return cls._from_graph(graph, entry.name)
 
     @classmethod
     def _from_graph(cls, graph: WrittenGraph, name: str) -> Self:
         return cls(*in_order(graph, name), name, tuple(graph.notes))
 
+    @lazy
+    def arcs(self) -> tuple[Arc, ...]:
+        return tuple(self.columns)
+
     def facts(self, semiring: Semiring[Any]) -> LatticeFacts:
         """The lattice without empty or parallel arcs. Each sentence keeps its total in the semiring."""
-        return lattice_facts(self.arcs, self.finals, semiring)
+        return self._plan.facts(semiring)
+
+    @lazy
+    def _plan(self) -> FactPlan:
+        return FactPlan(self.columns, self.finals)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out what is made when it is read."""
+        return asdict(self, recurse=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "columns" not in state:  # a pickle from 0.1.0 has only `arcs`
+            self.__dict__["columns"] = Arcs.from_rows(state["arcs"])
+
+
+def _filler_notes(graph: WrittenGraph) -> Iterator[str]:
+    arcs = graph.arcs.columns
+    is_doubtful = np.array([*(word.casefold() in _BARE_FILLERS for word in arcs.vocabulary), False])
+    if (arc := first_row(is_doubtful[arcs.words])) is not None:
+        word = arcs.vocabulary[arcs.words[arc]]
+        yield f"{graph.arcs.place_of(arc)}: note: {word} is read as a word; if it is silence, say --fillers {word}"
 
 
 def _entries_of(path: PathName, reading: Reading) -> Iterator[Entry]:

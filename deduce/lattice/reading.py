@@ -9,7 +9,8 @@ from typing import Any
 from attrs import fields_dict, frozen
 
 from deduce.errors import DeduceError, require_type, unknown_choice
-from deduce.lattice.fields import numbered_lines
+from deduce.lattice.columns import Table
+from deduce.lattice.fields import Passage, unmarked
 from deduce.support.files import PathName, composed, read_lines
 
 KINDS = ("acceptor", "transducer")  # of FST, alone or in Kaldi's archive
@@ -68,15 +69,16 @@ def is_sentence_marker(label: str) -> bool:
 
 def _read_symbols(path: PathName, encoding: str) -> dict[str, str]:
     """Reads OpenFst's symbol table, which is Kaldi's words.txt. It has no comments: #0 is a symbol."""
-    symbols: dict[str, str] = {}
+    rows = Table.of(Passage(unmarked(read_lines(path, encoding)), str(path)), has_comments=False)
     layout = "a line of a symbol table is WORD NUMBER"
-    for line in numbered_lines(read_lines(path, encoding), str(path)):
-        if not (row := line.columns()):
-            continue
-        if len(row) != 2:
-            raise row[-1].error(f"this line has {len(row)} column{'s' * (len(row) > 1)}", layout)
-        if (known := symbols.setdefault(row[1].digits("a label's number", layout), row[0].text)) != row[0].text:
-            raise row[1].error(f"{row[1].text} is already the number of {known!r}", "keep one of the lines")
+    if odd := rows[rows.widths != 2]:
+        raise odd.last.field(0).error(f"this line has {odd.widths[0]} column{'s' if odd.widths[0] > 1 else ''}", layout)
+    symbols: dict[str, str] = {}
+    words, numbers = rows.column(0), rows.column(1)
+    for row, (word, number) in enumerate(zip(words, numbers.digits("a label's number", layout), strict=True)):
+        if (known := symbols.setdefault(number, word)) != word:
+            message = f"{numbers.text(row)} is already the number of {known!r}"
+            raise numbers.field(row).error(message, "keep one of the lines")
     if not symbols:
         raise DeduceError(f"{path}: the symbol table is empty; {layout}")
     return symbols

@@ -1,6 +1,6 @@
 """The facts of one sentence or lattice."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,7 @@ class Sentence:
         self._spell = spell
         self.arrays: ArrayFacts | None = None
         self.refusal: str | None = None  # the limit that a lattice passed before it had any facts
+        self.respelt: Mapping[tuple[str, int, int], str]
         if isinstance(source, Sequence):
             self.length, self.finals = len(source), [(len(source), 0.0)]
             arcs = [(word, i, i + 1, 0.0) for i, token in enumerate(source) for word in spell(token, not i)]

@@ -1,0 +1,96 @@
+"""Sums and products of whole columns of a semiring's values, and a record of such steps that any semiring can replay.
+
+A column is an array of floats where NumPy has the semiring's operations, and otherwise an array of objects.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deduce.lattice.groups import Floats, Groups, Ints
+from deduce.semirings import INSIDE, VITERBI, Semiring
+from deduce.support import clock
+
+Values = NDArray[Any]
+
+ONE = 0  # the slot of a circuit that holds the semiring's one
+
+
+def float_sum(semiring: Semiring[Any]) -> np.ufunc | None:
+    """NumPy's function for the semiring's sum, if its values are scores and its product adds them."""
+    if semiring.proved_in is VITERBI:
+        return np.maximum
+    return np.logaddexp if semiring is INSIDE else None
+
+
+def objects(values: Iterable[Any]) -> Values:
+    return np.fromiter(_timed(values), object)
+
+
+def sums(semiring: Semiring[Any], terms: Values, firsts: Ints) -> Values:
+    """Sums runs of terms, which begin at these indexes."""
+    if len(firsts) == len(terms):
+        return terms
+    if plus := float_sum(semiring):
+        return plus.reduceat(terms, firsts)
+    totals, stops = terms[firsts], np.append(firsts[1:], len(terms))
+    for run in (stops - firsts > 1).nonzero()[0].tolist():
+        total, *others = terms[firsts[run] : stops[run]]
+        for term in _timed(others):
+            total = semiring.plus(total, term)
+        totals[run] = total
+    return totals
+
+
+def _products(semiring: Semiring[Any], left: Values, right: Values) -> Values:
+    return left + right if float_sum(semiring) else objects(map(semiring.times, left, right))
+
+
+def _timed(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        clock.check()
+        yield value
+
+
+class _Step(NamedTuple):
+    """Each term is the product of two slots. Each run of terms is summed into a new slot."""
+
+    left: Ints
+    right: Ints
+    firsts: Ints
+
+
+class Circuit:
+    """Numbered slots of values. After ONE come those of the given scores, and each step fills some more."""
+
+    def __init__(self, scores: Floats) -> None:
+        self._scores = scores
+        self._steps: list[_Step] = []
+        self.inputs: Ints = np.arange(1, len(scores) + 1)
+        self.slots = len(scores) + 1
+        self.terms = 0
+        self.has_sums = False
+
+    def add(self, left: Ints, right: Ints, groups: Groups | None = None) -> Ints:
+        """Multiplies pairs of slots, and sums the products in each group, if any. Returns the slots of the results."""
+        order, firsts = groups or Groups(np.arange(len(left)), np.arange(len(left)))
+        self._steps.append(_Step(left[order], right[order], firsts))
+        self.slots += len(firsts)
+        self.terms += len(order)
+        self.has_sums |= len(firsts) < len(order)
+        return np.arange(self.slots - len(firsts), self.slots)
+
+    def values(self, semiring: Semiring[Any]) -> Values:
+        """Computes the value in every slot."""
+        is_float = float_sum(semiring) is not None
+        values = np.empty(self.slots, float if is_float else object)
+        values[ONE] = semiring.one
+        values[self.inputs] = self._scores if is_float else objects(map(semiring.from_log, self._scores.tolist()))
+        filled = len(self._scores) + 1
+        for left, right, firsts in _timed(self._steps):
+            terms = _products(semiring, values[left], values[right])
+            values[filled : filled + len(firsts)] = sums(semiring, terms, firsts)
+            filled += len(firsts)
+        return values
