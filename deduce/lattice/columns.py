@@ -112,8 +112,9 @@ class Column:
         return np.fromiter(map(bool, map(test, fields)), bool, len(fields))[numbers]
 
     def equals(self, other: "Column") -> Flags:
-        keys = (self + other)._keys()
-        is_same: Flags = keys[: len(self)] == keys[len(self) :]
+        is_same: Flags = self.ends - self.starts == other.ends - other.starts
+        keys, other_keys = np.split((self[is_same] + other[is_same])._keys(), 2)
+        is_same[is_same] = keys == other_keys
         return is_same
 
     def partition(self, separator: str) -> Partition:
@@ -140,14 +141,13 @@ class Column:
         return Column(self.passage, starts, self.ends)
 
     def numbers(self, what: str, comma_hint: str = "write one number, with a decimal point") -> Floats:
-        fields, numbers = self.distinct
-        lines = "\n".join([*fields, ""])
+        lines = self.passage.joined(self.starts, self.ends)
         found = _NUMBER_LINES.match(lines)
         assert found
         if found.end() < len(lines):
-            odd = fields.field(lines.count("\n", 0, found.end()))
+            odd = self.field(lines.count("\n", 0, found.end()))
             raise odd.error(f"{what} must be a number, not {odd.text!r}", comma_hint if "," in odd.text else "")
-        return np.fromiter(map(float, lines.replace("−", "-").split()), float, len(fields))[numbers]
+        return np.fromstring(lines.replace("−", "-"), sep="\n")
 
     def bounded(self, scores: Floats) -> Floats:
         """The scores that these fields give, which must be those of finite probabilities."""

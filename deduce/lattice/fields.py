@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deduce.errors import Diagnostic, Place, SourceError
-from deduce.lattice.groups import Ints
+from deduce.lattice.groups import Ints, members
 from deduce.support.files import ENCODING_HINT, composed, require_text
 from deduce.support.lazy import lazy
 
@@ -55,12 +55,10 @@ class Passage:
         self.file = file
         self.first_line = first_line
         padded = self.text + " " * KEY_BYTES
-        if padded.isascii() and "\0" not in padded:
-            codes = np.frombuffer(padded.encode(), np.uint8)
-        else:
-            wide = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), "<u4")
-            codes = wide.astype(np.uint8)
-            codes[(wide > OTHER) | (wide == 0)] = OTHER
+        self._encoding, width = ("ascii", "u1") if padded.isascii() else ("utf-32-le", "<u4")
+        self._characters = np.frombuffer(padded.encode(self._encoding, "surrogatepass"), width)
+        codes = self._characters.astype(np.uint8)
+        codes[(self._characters > OTHER) | (self._characters == 0)] = OTHER
         self.codes = codes[: len(self.text)]
         # For each offset, the codes from there on as one integer.
         self.windows = np.ndarray(len(self.text), "<u8", codes, strides=(1,))
@@ -85,6 +83,13 @@ class Passage:
             return b"\0" not in self.text.encode()
         except UnicodeEncodeError:
             return False
+
+    def joined(self, starts: Ints, ends: Ints) -> str:
+        """Puts these parts of the text on a line each, without making a string of each."""
+        lengths = ends - starts + 1
+        characters = self._characters[members(starts, lengths)]
+        characters[lengths.cumsum() - 1] = ord("\n")
+        return characters.tobytes().decode(self._encoding, "surrogatepass")
 
     def line_text(self, line: int) -> str:
         return self.text[self.line_starts[line] : self.line_ends[line]]

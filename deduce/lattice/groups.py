@@ -58,10 +58,16 @@ def changes(values: Ints) -> Ints:
     return is_new.nonzero()[0]
 
 
+def members(firsts: Ints, counts: Ints) -> Ints:
+    """Lists the integers in some ranges, one range after another."""
+    listed = (firsts + counts - counts.cumsum()).repeat(counts)
+    listed += np.arange(len(listed))
+    return listed
+
+
 def spread(firsts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """Lists the members of some ranges. Returns the number of each member's range, and the member."""
-    ranges = np.arange(len(counts)).repeat(counts)
-    return ranges, np.arange(len(ranges)) + (firsts + counts - counts.cumsum())[ranges]
+    return np.arange(len(counts)).repeat(counts), members(firsts, counts)
 
 
 def numbering(chosen: Ints, size: int) -> Ints:

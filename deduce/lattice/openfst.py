@@ -12,7 +12,7 @@ import numpy as np
 
 from deduce.lattice.columns import Column, Table
 from deduce.lattice.graph import Arcs, WrittenArcs, WrittenGraph
-from deduce.lattice.groups import Floats, first_row, grouped
+from deduce.lattice.groups import Flags, Floats, first_row, grouped
 from deduce.lattice.reading import EMPTY_LABELS, KINDS, Reading
 
 
@@ -26,7 +26,8 @@ class Layout(NamedTuple):
 ACCEPTOR, TRANSDUCER = Layout(2, 3), Layout(3, 4)
 _NUMBERED_ACCEPTOR = Layout(2, 4)
 # Wider than a number, so that a mistyped cost is reported and does not turn the file into a transducer.
-_MEANT_AS_COST = re.compile(r"[-+−]?(?:[.,]?\d|(?:inf|infinity|nan|badnumber|∞)$)", re.IGNORECASE)
+_COST_OPENING = re.compile(r"[-+−]?[.,]?\d")
+_COST_NAME = re.compile(r"[-+−]?(?:inf|infinity|nan|badnumber|∞)", re.IGNORECASE)
 _LAYOUT = "a line is FROM TO WORD [COST], FROM TO INPUT OUTPUT [COST], or STATE [COST]"
 _SETTLE = "say --lattice-format acceptor or --lattice-format transducer"
 
@@ -144,7 +145,7 @@ def _layout_of(arcs: Table, notes: list[str]) -> Layout:
     third, fourth = doubtful.column(2), doubtful.column(3)
     # A whole number may be either, and so may a copy of the third column.
     is_telling, is_copy = ~fourth.is_whole_number, third.equals(fourth)
-    is_cost = fourth.where(_MEANT_AS_COST.match)
+    is_cost = _is_meant_as_cost(fourth)
     label, cost = fourth.first(is_telling & ~is_cost), fourth.first(is_telling & is_cost & ~is_copy)
     if long:
         if cost and not label:
@@ -165,6 +166,13 @@ def _layout_of(arcs: Table, notes: list[str]) -> Layout:
         fourth.field(0).note(f"the whole numbers in the fourth column are read as costs; to be sure, {_SETTLE}")
     )
     return ACCEPTOR
+
+
+def _is_meant_as_cost(column: Column) -> Flags:
+    # Costs may all differ, but their first three characters seldom do.
+    is_cost = Column(column.passage, column.starts, np.minimum(column.starts + 3, column.ends)).where(_COST_OPENING.match)
+    is_cost[~is_cost] = column[~is_cost].where(_COST_NAME.fullmatch)
+    return is_cost
 
 
 def _words(labels: Column, reading: Reading, empty: str | None, notes: list[str]) -> list[str | None]:

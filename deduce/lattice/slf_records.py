@@ -9,7 +9,7 @@ import numpy as np
 
 from deduce.lattice.columns import Column
 from deduce.lattice.fields import Field, Passage, has_content
-from deduce.lattice.groups import Flags, Ints, grouped
+from deduce.lattice.groups import Flags, Ints, first_row, grouped
 from deduce.lattice.reading import Reading
 from deduce.support.files import ENCODING_HINT, composed
 
@@ -210,18 +210,20 @@ def _fields(passage: Passage) -> Fields:
     whole = Column.between(passage, is_gap)
     names, has_sign, values = whole.partition("=")
     is_quoted = opens_quotation[values.starts]
-    is_unclosed = (passage.codes[values.starts] == ord('"')) & ~is_quoted
-    if odd := whole.first(~has_sign | ~names.where(_NAME.fullmatch) | is_unclosed):
-        stray = odd.part(0, odd.text.split()[0]).checked()
-        hint = "close the quotation" if '="' in stray.text else "put no space around =, and quote a value with one"
-        raise stray.error(f"expected NAME=VALUE, not {stray.text!r}", hint)
     number: dict[str, int] = {}
     short = [number.setdefault(_SHORT_NAMES.get(name, name), len(number)) for name in names.distinct.fields]
     unquoted = Column(passage, values.starts + is_quoted, values.ends - is_quoted)
     fields = Fields(list(number), np.array(short, int)[names.distinct.numbers], unquoted)
-    if odd := values.first(fields.named("W") & (values.starts == values.ends)):
-        raise odd.error("the word is missing", "write W=!NULL for no word")
-    return fields
+    is_unclosed = (passage.codes[values.starts] == ord('"')) & ~is_quoted
+    is_stray = ~has_sign | ~names.where(_NAME.fullmatch) | is_unclosed
+    lacks_word = fields.named("W") & (values.starts == values.ends)
+    if (odd := first_row(is_stray | lacks_word)) is None:
+        return fields
+    if not is_stray[odd]:
+        raise values.field(odd).error("the word is missing", "write W=!NULL for no word")
+    stray = whole.field(odd).part(0, whole.text(odd).split()[0]).checked()
+    hint = "close the quotation" if '="' in stray.text else "put no space around =, and quote a value with one"
+    raise stray.error(f"expected NAME=VALUE, not {stray.text!r}", hint)
 
 
 def _gaps(passage: Passage) -> tuple[Flags, Flags]:
