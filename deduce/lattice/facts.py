@@ -108,9 +108,10 @@ class FactPlan:
         )
         closure = _Closure(_stepped_over(exits, last + 1, self._circuit), last + 1, self._circuit)
         joined = closure.joined()
+        is_ending = joined.words == ending
         self._size = closure.size
-        self._finals = joined.rows(joined.words == ending)
-        rows = joined.rows(joined.words != ending)
+        self._finals = joined.rows(is_ending)
+        rows = joined.rows(~is_ending)
         self._slots = rows.slots
         self._columns = [_shared(column.astype(np.int32)) for column in (rows.words, rows.starts, rows.ends)]
         self._floats: dict[np.ufunc, tuple[Floats, list[float]]] = {}
@@ -167,7 +168,7 @@ class _Closure:
         self._circuit = circuit
         self._empty, self._spoken = exits.rows(exits.words == EMPTY), exits.rows(exits.words != EMPTY)
         is_position = np.bincount(self._spoken.ends, minlength=states) > 0
-        is_position[[0, -1]] = True
+        is_position[[0, -1]] = True  # the last state is numbered like a position, but no fact has it
         self._position = numbering(is_position.nonzero()[0], states)
         self._first_slot, self._slots = np.zeros((2, states), int)
         self._origin = np.zeros(0, int)  # the position, by slot

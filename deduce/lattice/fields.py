@@ -51,7 +51,8 @@ class Passage:
     """Some whole lines of a file, which are counted from 0. `codes` has a byte for each character of `text`."""
 
     def __init__(self, lines: Iterable[str], file: str, first_line: int = 1) -> None:
-        self.text = composed("".join(lines)) + "\n"
+        text = composed("".join(lines)) + "\n"
+        self.text = text if text.isascii() else "\n".join(map(_with_ascii_separators, text.split("\n")))
         self.file = file
         self.first_line = first_line
         padded = self.text + " " * KEY_BYTES
@@ -114,7 +115,12 @@ def has_content(line: str) -> bool:
 
 def fields_in(line: str) -> list[str]:
     """Splits one line, as a Table splits many."""
-    return _FIELD.findall(line)
+    return _FIELD.findall(_with_ascii_separators(line))
+
+
+def _with_ascii_separators(line: str) -> str:
+    """A line with no tab or ASCII space was copied from a page, and its other spaces are what parts its fields."""
+    return line if " " in line or "\t" in line else re.sub(r"\s", " ", line)
 
 
 def unmarked(lines: Iterable[str]) -> Iterator[str]:

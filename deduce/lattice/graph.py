@@ -173,7 +173,9 @@ def _successors(starts: Ints, ends: Ints, states: int) -> list[tuple[int, ...]]:
 def _depth_first(roots: Iterable[int], after: Sequence[Sequence[int]]) -> Ints:
     """Lists the states that the roots reach, in the order in which a depth-first search finishes them."""
     is_new = [True] * len(after)
-    finished, path, waiting = [], [], []
+    finished: list[int] = []
+    path: list[int] = []
+    waiting: list[Iterator[int]] = []  # the successors still to be tried, on leaving each state of the path
     successors = iter(roots)
     while True:
         for state in successors:
@@ -185,7 +187,7 @@ def _depth_first(roots: Iterable[int], after: Sequence[Sequence[int]]) -> Ints:
                 break
         else:
             if not path:
-                return np.array(finished, int)
+                return np.array(finished, np.intp)
             finished.append(path.pop())
             successors = waiting.pop()
 

@@ -60,7 +60,7 @@ def changes(values: Ints) -> Ints:
 
 def members(firsts: Ints, counts: Ints) -> Ints:
     """Lists the integers in some ranges, one range after another."""
-    listed = (firsts + counts - counts.cumsum()).repeat(counts)
+    listed: Ints = (firsts + counts - counts.cumsum()).repeat(counts)
     listed += np.arange(len(listed))
     return listed
 

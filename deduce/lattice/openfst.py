@@ -88,8 +88,8 @@ def graph_of(
     scores = np.zeros(len(rows))
     scores[is_weighted] = (score or _costs)(rows[is_weighted].last)
     finals: dict[int, float] = {}
-    final_rows = (~is_arc).nonzero()[0]
-    for row, state, final in zip(final_rows, starts[final_rows].tolist(), scores[final_rows].tolist(), strict=True):
+    final_rows = (~is_arc).nonzero()[0].tolist()
+    for row, state, final in zip(final_rows, starts[~is_arc].tolist(), scores[~is_arc].tolist(), strict=True):
         if finals.setdefault(state, final) != final:
             message = f"state {sources.text(row)} is already final, with another cost"
             raise sources.field(row).error(message, "keep one of the lines")
@@ -170,7 +170,9 @@ def _layout_of(arcs: Table, notes: list[str]) -> Layout:
 
 def _is_meant_as_cost(column: Column) -> Flags:
     # Costs may all differ, but their first three characters seldom do.
-    is_cost = Column(column.passage, column.starts, np.minimum(column.starts + 3, column.ends)).where(_COST_OPENING.match)
+    is_cost = Column(column.passage, column.starts, np.minimum(column.starts + 3, column.ends)).where(
+        _COST_OPENING.match
+    )
     is_cost[~is_cost] = column[~is_cost].where(_COST_NAME.fullmatch)
     return is_cost
 

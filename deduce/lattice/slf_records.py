@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deduce.lattice.columns import Column
-from deduce.lattice.fields import Field, Passage, has_content
+from deduce.lattice.fields import Field, Passage, fields_in, has_content
 from deduce.lattice.groups import Flags, Ints, first_row, grouped
 from deduce.lattice.reading import Reading
 from deduce.support.files import ENCODING_HINT, composed
@@ -24,9 +24,10 @@ _SPECIAL = re.compile(
         | \#(?<!\S\#)(?P<comment>.*)
         | \\(?P<continuation>$|(?<!\S\\)[^\S\n]*+$)
         | \\(?P<escaped>.(?:\\.|[^\s\\])*+)""",
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE | re.MULTILINE | re.ASCII,
 )
-_WIDE_SPACE = re.compile(r"[^\S\0-\x7f]")
+# A value may hold other spaces than ASCII's, but between fields they are a gap too.
+_WIDE_GAP = re.compile(r"[^\S\0-\x7f](?<![^ \t\n].)[^\S\n]*+(?:#.*)?")
 _IS_ASCII_SPACE = np.array([code < 0x80 and chr(code).isspace() for code in range(256)])
 _NAME = re.compile(r"\w+")
 # HTK writes a byte as three octal digits. SRILM writes 0, and then as many as C's %o gives a signed char.
@@ -221,7 +222,7 @@ def _fields(passage: Passage) -> Fields:
         return fields
     if not is_stray[odd]:
         raise values.field(odd).error("the word is missing", "write W=!NULL for no word")
-    stray = whole.field(odd).part(0, whole.text(odd).split()[0]).checked()
+    stray = whole.field(odd).part(0, fields_in(whole.text(odd))[0]).checked()
     hint = "close the quotation" if '="' in stray.text else "put no space around =, and quote a value with one"
     raise stray.error(f"expected NAME=VALUE, not {stray.text!r}", hint)
 
@@ -229,9 +230,10 @@ def _fields(passage: Passage) -> Fields:
 def _gaps(passage: Passage) -> tuple[Flags, Flags]:
     """Flags the characters that lie between fields, and those that open a quotation."""
     is_gap, opens_quotation = _IS_ASCII_SPACE[passage.codes], np.zeros(len(passage.text), bool)
-    if not passage.text.isascii():
-        is_gap[[found.start() for found in _WIDE_SPACE.finditer(passage.text)]] = True
     for found in _SPECIAL.finditer(passage.text):
         is_gap[found.start() : found.end()] = found.lastgroup in ("comment", "continuation")
         opens_quotation[found.start()] = found.lastgroup in ("double", "single")
+    for found in _WIDE_GAP.finditer(passage.text) if not passage.text.isascii() else ():
+        if is_gap[found.start() - 1]:  # and so not in a quotation
+            is_gap[found.start() : found.end()] = True
     return is_gap, opens_quotation
