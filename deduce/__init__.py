@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from deduce.lattice import Lattice as Lattice
     from deduce.model.symbols import Word as Word
     from deduce.model.tree import Tree as Tree
-    from deduce.pictures.inference import Rules as Rules
     from deduce.prover.chart import Stats as Stats
     from deduce.rules.facts import Facts as Facts
+    from deduce.rules.rule_file import Rules as Rules
     from deduce.semirings import Semiring as Semiring
     from deduce.semirings.laws import check_semiring as check_semiring
     from deduce.tools.comparison import combinations as combinations
@@ -49,7 +49,7 @@ _HOMES = {
     "Parser": "api.parser",
     "Result": "forest.result",
     "Rule": "grammar.model",
-    "Rules": "pictures.inference",
+    "Rules": "rules.rule_file",
     "Sampler": "tools.sampling",
     "Scorer": "treebank.scoring",
     "Semiring": "semirings",

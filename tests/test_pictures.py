@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from deduce import DeduceError, Grammar, Parser, Tree
-from deduce.pictures.inference import Rules
+from deduce.rules.rule_file import Rules
 from deduce.support.files import shipped
 
 AWKWARD = ("<script>", '"', "&amp;", r"\input{x}", "$x_1^2$", "50%", "#~|", "]", "a,b=c", "--", "``", "''", "}")

@@ -8,6 +8,7 @@ from attrs import field, fields_dict, frozen
 
 from deduce.errors import DeduceError, unknown_choice
 from deduce.rules.facts import Facts
+from deduce.rules.rule_file import Rules
 from deduce.search.policy import OwnPriority
 from deduce.search.priorities import PRIORITIES
 from deduce.semirings import SEMIRINGS, Semiring
@@ -53,6 +54,10 @@ def _is_path(value: Any) -> bool:
     return isinstance(value, str | PathLike)
 
 
+def _is_rules(value: Any) -> bool:
+    return _is_path(value) or isinstance(value, Rules)
+
+
 def _is_facts(value: Any) -> bool:
     return _is_path(value) or isinstance(value, Facts)
 
@@ -67,7 +72,7 @@ class Options:
     semiring: str | Semiring[Any] = field(
         default="viterbi", validator=_one_of(SEMIRINGS, lambda value: isinstance(value, Semiring) or is_plugin(value))
     )
-    rules: PathName = field(default="cky", validator=_must_be("a name or a path", _is_path))
+    rules: PathName | Rules = field(default="cky", validator=_must_be("a name or a path, or a Rules", _is_rules))
     facts: Collection[PathName | Facts] = field(default=(), validator=_PATHS)
     engine: str = field(default="auto", validator=_one_of(ENGINES))
     schedule: str = field(default="auto", validator=_one_of(SCHEDULES))
@@ -99,6 +104,11 @@ class Options:
     max_words: int = field(default=MAX_WORDS, validator=_count(10**9))
     timeout: float | None = field(default=None, validator=_number_from(0))
     jobs: int = field(default=1, validator=_count(1024))
+
+    @property
+    def rules_name(self) -> str:
+        """What messages call the rules."""
+        return self.rules.file if isinstance(self.rules, Rules) else str(self.rules)
 
     @staticmethod
     def of(keywords: dict[str, Any]) -> "Options":

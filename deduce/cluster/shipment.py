@@ -8,6 +8,7 @@ from attrs import asdict, evolve, frozen
 from deduce.api.parser import Parser
 from deduce.grammar.model import Grammar
 from deduce.rules.facts import Facts
+from deduce.rules.rule_file import Rules
 from deduce.support.files import locate, read_text, shipped
 from deduce.support.plugins import plugin_file
 
@@ -25,7 +26,8 @@ class Shipment:
         # The parser's grammar is normalised already. A copy of it leaves its cached properties behind.
         options = asdict(chosen, recurse=False)
         options.update(engine=engine, normalize=False, jobs=1)
-        named = [(chosen.rules, ".rules"), *((name, ".facts") for name in chosen.facts if not isinstance(name, Facts))]
+        named = [(name, ".rules") for name in [chosen.rules] if not isinstance(name, Rules)]
+        named += [(name, ".facts") for name in chosen.facts if not isinstance(name, Facts)]
         texts = {str(name): read_text(locate(name, kind)) for name, kind in named if name not in shipped(kind)}
         plugins = [path for key in ("semiring", "priority") if (path := plugin_file(options[key]))]
         texts |= {path: read_text(path) for path in (*plugins, *files)}

@@ -44,7 +44,7 @@ _SCRIPTS = (
     "player",
     "main",
 )
-_SHOWN_OPTIONS = "rules", "beam", "beam_delta", "span_beam", "overparse", "start"
+_SHOWN_OPTIONS = "beam", "beam_delta", "span_beam", "overparse", "start"
 _FRAME_STYLE = "width: 100%; height: 720px; border: 0"
 
 
@@ -139,7 +139,8 @@ def _notes(parser: Parser) -> list[str]:
 def _heading(parser: Parser, reader: Reader, result: Result) -> Data:
     """Describes the input and the answer."""
     sentence, options = reader.sentence, parser.options
-    settings = [f"{n.replace('_', '-')} {value}" for n in _SHOWN_OPTIONS if (value := getattr(options, n)) is not None]
+    settings = [f"rules {options.rules_name}"]
+    settings += [f"{n.replace('_', '-')} {value}" for n in _SHOWN_OPTIONS if (value := getattr(options, n)) is not None]
     unknown = set(sentence.unknown_words) if reader.system.reads_grammar else set()
     arrays = ", ".join(map(str, parser.plan.arrays.values()))
     lengths = " and ".join(map(str, sentence.lengths))

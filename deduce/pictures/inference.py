@@ -3,17 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import NamedTuple, Self
-
-from attrs import field, frozen
+from typing import NamedTuple
 
 from deduce.errors import Place
 from deduce.model.symbols import as_written
 from deduce.pictures.latex import escaped
 from deduce.pictures.notebook import html_text
-from deduce.rules.reader import read_program
 from deduce.rules.syntax import Atom, Comparison, Constant, Program, Rule, Term
-from deduce.support.files import PathName, locate, read_text
 
 _MOST_DIGITS = 15
 
@@ -64,32 +60,12 @@ _HTML = _Notation(
 )
 
 
-@frozen
-class Rules:
-    """A rule file as it was written, before any planning. Only its syntax is checked."""
+def rules_latex(program: Program) -> str:
+    return "\n".join(_Typesetter(rule, _LATEX).text() for rule in program.rules)
 
-    text: str = field(repr=False)
-    file: str
-    _program: Program = field(repr=False, eq=False)
 
-    @classmethod
-    def load(cls, path: PathName) -> Self:
-        """Reads a file, or a shipped system by its bare name."""
-        return cls.from_string(read_text(locate(path, ".rules")), str(path))
-
-    @classmethod
-    def from_string(cls, text: str, file: str = "<rules>") -> Self:
-        return cls(text, file, read_program(text, file))
-
-    def latex(self) -> str:
-        """One display for each rule. It needs no package."""
-        return "\n".join(_Typesetter(rule, _LATEX).text() for rule in self._program.rules)
-
-    def _repr_html_(self) -> str:
-        return f"<div>{''.join(_Typesetter(rule, _HTML).text() for rule in self._program.rules)}</div>"
-
-    def __str__(self) -> str:
-        return self.text
+def rules_html(program: Program) -> str:
+    return f"<div>{''.join(_Typesetter(rule, _HTML).text() for rule in program.rules)}</div>"
 
 
 class _Typesetter:

@@ -10,9 +10,10 @@ from deduce.rules.clauses import Array, Clause, Mark, Relation, TreePattern, Wri
 from deduce.rules.facts import Facts
 from deduce.rules.folding import Fold, folded
 from deduce.rules.joins import Join, backward_join, forward_join, searches
+from deduce.rules.rule_file import Rules
 from deduce.rules.spans import in_chain_order, oriented
 from deduce.support.cache import digest, remembered
-from deduce.support.files import PathName, locate, read_text
+from deduce.support.files import PathName
 
 
 @frozen(eq=False)
@@ -66,10 +67,11 @@ class Plan:
     marks: tuple[Mark, ...] = ()  # the %arc and %tag lines
 
     @staticmethod
-    def load(path: PathName, facts: Iterable[PathName | Facts] = (), query: str | None = None) -> "Plan":
+    def load(path: PathName | Rules, facts: Iterable[PathName | Facts] = (), query: str | None = None) -> "Plan":
         """Plan a .rules file, or the shipped system with this bare name."""
         texts = tuple((file.text, file.file) for file in map(Facts.load, facts))
-        return Plan.from_string(read_text(locate(path, ".rules")), str(path), texts, query)
+        rules = Rules.of(path)
+        return Plan.from_string(rules.text, rules.file, texts, query)
 
     @staticmethod
     @lru_cache(maxsize=32)

@@ -52,7 +52,7 @@ def combinations(**choices: Any) -> list[Setting]:
 def describe(setting: Setting) -> str:
     """Such as `cky, boundary, beam 100`."""
     options = Options.of(dict(setting))
-    parts = [Path(options.rules).name.removesuffix(".rules")]
+    parts = [Path(options.rules_name).name.removesuffix(".rules")]
     if (priority := options.priority) is not None:
         parts.append(Path(priority).name if isinstance(priority, str) else getattr(priority, "__name__", "own"))
     widths = {name.replace("_", "-"): getattr(options, name) for name in WIDTHS}

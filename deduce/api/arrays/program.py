@@ -12,10 +12,10 @@ from deduce.api.engines import Engines
 from deduce.api.options import Options
 from deduce.errors import DeduceError, LimitError, unknown_choice
 from deduce.forest.reader import Naming
-from deduce.pictures.inference import Rules
 from deduce.prover.system import System
 from deduce.rules.inputs import INPUTS, WORD
 from deduce.rules.plan import Plan
+from deduce.rules.rule_file import Rules
 from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
 from deduce.search.policy import Policy
@@ -105,7 +105,7 @@ def _program(
     rules: Any, _stamp: object, facts: tuple[Any, ...], options: tuple[Any, ...], has_grammar: bool
 ) -> Program:
     chosen = Options.of({name: value for name, value, _ in options})
-    rules = rules if isinstance(rules, Rules) else Rules.load(rules)
+    rules = Rules.of(rules)
     texts = tuple((read_text(locate(path, ".facts")), str(path)) for path, _ in facts)
     plan = Plan.from_string(rules.text, rules.file, texts, None)
     if has_grammar:

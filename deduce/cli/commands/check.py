@@ -9,10 +9,10 @@ from deduce.cli.flags import facts_flag, grammar_flags
 from deduce.cli.grammar_report import MOST_OF_A_KIND, grammar_report
 from deduce.errors import DeduceError
 from deduce.grammar.analysis import analyse
-from deduce.pictures.inference import Rules
 from deduce.rules.detection import holds_rules
 from deduce.rules.plan import Plan
 from deduce.rules.printing import plan_text
+from deduce.rules.rule_file import Rules
 
 
 @click.command()

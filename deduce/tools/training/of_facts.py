@@ -23,8 +23,9 @@ from deduce.rules.facts import Facts, argument_texts, fact_text, item_text, prod
 from deduce.rules.inputs import ARRAY_MARK, Kind
 from deduce.rules.kinds import Kinds
 from deduce.rules.reader import read_program
+from deduce.rules.rule_file import Rules
 from deduce.rules.syntax import Atom, Constant, Program, Rule
-from deduce.support.files import composed, locate, read_text
+from deduce.support.files import composed
 from deduce.tools.training.filling import filled
 from deduce.tools.training.fitting import fitted
 
@@ -45,9 +46,9 @@ class FactModel:
     def __init__(self, options: Mapping[str, Any], corpus: list[Input], *, fill: bool, seed: int) -> None:
         chosen = Options.of(dict(options))
         self._options = {**options, "normalize": False, "semiring": "inside", "fact_counts": True}
-        self._name, self._corpus = str(chosen.rules), corpus
+        self._name, self._corpus = chosen.rules_name, corpus
         self._parser: Parser | None = None  # the last, while the same facts weigh 0
-        text, files = read_text(locate(chosen.rules, ".rules")), list(map(Facts.load, chosen.facts))
+        text, files = Rules.of(chosen.rules).text, list(map(Facts.load, chosen.facts))
         refuse_repeats(chosen.facts)
         self._program = program = assembled(text, self._name, [(file.text, file.file) for file in files], None)
         kinds, own = check(program), len(read_program(text, self._name).rules)
