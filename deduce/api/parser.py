@@ -217,25 +217,22 @@ def _system(
 
 
 def _check_needs(plan: Plan, grammar: Grammar | None, options: Options) -> None:
+    rules = options.rules_name
     read = [r.name for r in plan.relations if r.name in INPUTS and r.name not in SENTENCE_INPUTS and not r.is_functor]
     if grammar is None and read:
-        cure = f"use deduce parse GRAMMAR --rules {options.rules_name}"
-        raise DeduceError(f"{options.rules_name} reads a grammar, through {read[0]}; {cure}")
+        cure = f"use deduce parse GRAMMAR --rules {rules}"
+        raise DeduceError(f"{rules} reads a grammar, through {read[0]}; {cure}")
     if grammar is None and (options.start or options.unk or options.normalize):
         raise DeduceError("start, unk and normalize apply to a grammar, and there is none")
     if grammar is not None and not read:
-        _log.warning("note: %s reads no grammar; deduce run needs none", printable(options.rules_name))
+        _log.warning("note: %s reads no grammar; deduce run needs none", printable(rules))
     if options.rule_counts and not set(read) - {"start"}:
-        raise DeduceError(
-            f"rule counts are of a grammar's rules, and {options.rules_name} reads none; use --fact-counts"
-        )
+        raise DeduceError(f"rule counts are of a grammar's rules, and {rules} reads none; use --fact-counts")
     if options.fact_counts and read and not plan.relations_of_facts and not plan.arrays:
-        raise DeduceError(
-            f"{options.rules_name} has no facts or arrays to count; for a grammar's rules, use --rule-counts"
-        )
+        raise DeduceError(f"{rules} has no facts or arrays to count; for a grammar's rules, use --rule-counts")
     refuse_repeats(options.facts)
     if not plan.has_structure and (options.marginals or options.samples or options.decode != "best"):
-        raise DeduceError(f"{options.rules_name} has no %tree line, nor %arc or %tag, so there are no trees or spans")
+        raise DeduceError(f"{rules} has no %tree line, nor %arc or %tag, so there are no trees or spans")
 
 
 def _start_symbol(grammar: Grammar, chosen: str | None) -> str:

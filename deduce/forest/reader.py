@@ -88,7 +88,7 @@ class Reader:
         plan, code = self.system.plan, self.system.code
         return {
             (fact.relation, *map(code, fact.arguments)): " * ".join(short_text(w.number) for w in fact.weights)
-            for fact in plan.facts
+            for fact in plan.written_facts
             if plan.relations[fact.relation].name == WEIGHTS
         }
 

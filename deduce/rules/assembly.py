@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from deduce.errors import Diagnostic, SourceError, did_you_mean
+from deduce.errors import Diagnostic, Place, SourceError, did_you_mean
 from deduce.rules.arities import with_arities_apart
 from deduce.rules.inputs import ARRAY_MARK, INPUTS, SENTENCE_INPUTS
 from deduce.rules.reader import read_program, read_query
-from deduce.rules.syntax import ANSWER, GOAL, Atom, Program, Rule, Variable
+from deduce.rules.syntax import ANSWER, GOAL, Atom, Excerpt, Program, Rule, Variable
 
 
-def assembled(text: str, file: str, facts: Sequence[tuple[str, str]], query: str | None) -> Program:
+def assembled(text: str, file: str, facts: Sequence[Excerpt], query: str | None) -> Program:
     program = read_program(text, file)
     asked = None if query is None else read_query(query)
     known = {atom.relation for rule in program.rules for atom in (rule.head, *rule.body)}
     known |= {atom.relation for atom in (*program.declared, *([asked.head] if asked else []))}
     known |= {atom.relation for atom in program.arrays}
     rules, diagnostics = list(program.rules), []
-    for supplied in (read_program(*pair) for pair in facts):
+    for supplied in map(read_excerpt, facts):
         rules += supplied.rules
         others = [*supplied.patterns, *supplied.declared, *supplied.arrays]
         others += [rule.head for rule in supplied.rules if not rule.is_fact]
@@ -41,6 +41,15 @@ def assembled(text: str, file: str, facts: Sequence[tuple[str, str]], query: str
             anything = tuple(Variable(f"_@{column}", pattern.place) for column in range(len(pattern.arguments)))
             rules.append(Rule(GOAL, Atom(GOAL, (), pattern.place), factors=(evolve(answer, arguments=anything),)))
     return with_arities_apart(_with_arrays_marked(evolve(program, rules=tuple(rules))))
+
+
+def read_excerpt(excerpt: Excerpt) -> Program:
+    """Its rules are in the order of the file."""
+    program = Program((), (), Place(excerpt.file, 1))
+    if excerpt.masked:
+        program = read_program(excerpt.text, excerpt.file, excerpt.masked)
+    rules = sorted(program.rules + excerpt.facts, key=lambda rule: (rule.head.place.line, rule.head.place.column))
+    return evolve(program, rules=tuple(rules))
 
 
 def _with_arrays_marked(program: Program) -> Program:

@@ -60,7 +60,7 @@ def _arities(program: Program) -> _Arities:
     for rule in program.rules:
         for atom in rule.head, *rule.body:
             if atom.relation in uses:
-                uses[atom.relation][len(atom.arguments)] += 1
+                uses[atom.relation][len(atom.arguments)] += rule.stands_for
     usual = {relation: counts.most_common(1)[0][0] for relation, counts in uses.items()}
     usual |= {atom.relation: len(atom.arguments) for atom in (*program.declared, *program.arrays)}
     if GOAL in usual:

@@ -12,6 +12,8 @@ from deduce.model.weights import Weight
 # An item or a fact: its relation's number, then its arguments' codes.
 Item = tuple[int, ...]
 WEIGHTS = "%weight"  # the relation that holds the weights written in rules, by the rule's number
+# A derived relation with more facts than this reads them from a table, and not through a rule for each.
+MOST_FACTS_AS_RULES = 8
 
 
 @frozen
@@ -143,6 +145,14 @@ class WrittenFact:
     relation: int
     arguments: tuple[int | Text | WrittenTerm, ...]
     weights: tuple[Weight, ...]
+
+
+class Binding(NamedTuple):
+    """What a plan makes of a table of facts: their relation, and the columns that meet words and categories."""
+
+    relation: int
+    word_columns: tuple[int, ...]
+    category_columns: tuple[int, ...]
 
 
 @frozen

@@ -8,8 +8,10 @@ from deduce.rules import syntax
 from deduce.rules.arities import written_name
 from deduce.rules.checks import input_arities
 from deduce.rules.clauses import (
+    MOST_FACTS_AS_RULES,
     WEIGHTS,
     Array,
+    Binding,
     Clause,
     Mark,
     Pattern,
@@ -27,9 +29,6 @@ from deduce.rules.inputs import ARRAY_MARK, INPUTS, SECOND_POSITION, SENTENCE_IN
 from deduce.rules.kinds import Kinds
 from deduce.rules.syntax import ANSWER, GOAL, Atom, Constant, Program, Rule, Term, Variable
 from deduce.support.graphs import reachable
-
-# A derived relation with more facts than this reads them from a table, and not through a rule for each.
-_MOST_FACTS_AS_RULES = 8
 
 
 class Lowering:
@@ -55,6 +54,8 @@ class Lowering:
         self.relations: list[Relation] = []
         self.clauses: list[Clause] = []
         self.facts: list[WrittenFact] = []
+        self.bindings: dict[int, Binding] = {}  # by the number of each table whose rows are facts of the plan
+        self.tables_as_rules: set[int] = set()  # the numbers of those whose rows became clauses
         self._numbers: dict[str, int] = {}
         defined = (*program.arrays, *program.declared, *(rule.head for rule in program.rules))
         arities = input_arities(program) | {atom.relation: len(atom.arguments) for atom in defined}
@@ -130,11 +131,11 @@ class Lowering:
         number, rules = self._numbers[name], self._rules[name]
         facts = [(n, rule) for n, rule in rules if rule.is_fact]
         if name not in self._derived:
-            self.facts += [self._fact(number, rule) for _, rule in facts]
+            self._add_facts(number, [rule for _, rule in facts])
             return
-        if len(facts) > _MOST_FACTS_AS_RULES or name in self._copied:
+        if sum(rule.stands_for for _, rule in facts) > MOST_FACTS_AS_RULES or name in self._copied:
             relation, table = self.relations[number], self._table(name)
-            self.facts += [self._fact(table, rule) for _, rule in facts]
+            self._add_facts(table, [rule for _, rule in facts])
             columns = tuple(range(relation.arity))
             slots = tuple(Slot(f"X{c}", is_position=c in relation.positions) for c in columns)
             head, fact = Pattern(number, columns), Pattern(table, columns)
@@ -143,6 +144,16 @@ class Lowering:
             rules = [(n, rule) for n, rule in rules if not rule.is_fact]
         for rule_number, rule in rules:
             self._add(self._clause(rule_number, rule))
+        self.tables_as_rules |= {rule.table for _, rule in rules if rule.table is not None}
+
+    def _add_facts(self, relation: int, facts: list[Rule]) -> None:
+        for fact in facts:
+            if fact.table is None:
+                self.facts.append(self._fact(relation, fact))
+            else:
+                name, arity = fact.head.relation, len(fact.head.arguments)
+                categories = tuple(c for c in range(arity) if Kind.CATEGORY in self._kinds.of_column(name, c))
+                self.bindings[fact.table] = Binding(relation, self._word_columns(name, arity), categories)
 
     def _table(self, name: str) -> int:
         """The relation that holds the facts of a derived one."""

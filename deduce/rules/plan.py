@@ -3,17 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import evolve, frozen
 
-from deduce.rules.clauses import Array, Clause, Mark, Relation, TreePattern, WrittenFact
+from deduce.errors import SourceError
+from deduce.rules.clauses import Array, Binding, Clause, Mark, Relation, TreePattern, WrittenFact
 from deduce.rules.facts import Facts
 from deduce.rules.folding import Fold, folded
 from deduce.rules.joins import Join, backward_join, forward_join, searches
 from deduce.rules.rule_file import Rules
 from deduce.rules.spans import in_chain_order, oriented
+from deduce.rules.syntax import Excerpt
 from deduce.support.cache import digest, remembered
 from deduce.support.files import PathName
+
+if TYPE_CHECKING:
+    from deduce.rules.tables import FactTable
 
 
 @frozen(eq=False)
@@ -58,29 +64,42 @@ class Plan:
     goal: int
     static: Stratum
     dynamic: Stratum
-    facts: tuple[WrittenFact, ...]
+    written_facts: tuple[WrittenFact, ...]  # those that are in no table
     trees: tuple[TreePattern, ...]
     query: int | None  # the relation of the items that match the query
     folds: tuple[Fold, ...]
     unused: tuple[str, ...]
-    digest: str  # of the text that it was made from
+    outline_digest: str  # of all that it was made from, but for the rows of its tables
     marks: tuple[Mark, ...] = ()  # the %arc and %tag lines
+    fact_tables: "tuple[FactTable, ...]" = ()
 
     @staticmethod
     def load(path: PathName | Rules, facts: Iterable[PathName | Facts] = (), query: str | None = None) -> "Plan":
         """Plan a .rules file, or the shipped system with this bare name."""
-        texts = tuple((file.text, file.file) for file in map(Facts.load, facts))
-        rules = Rules.of(path)
-        return Plan.from_string(rules.text, rules.file, texts, query)
+        files, rules = list(map(Facts.load, facts)), Rules.of(path)
+        return Plan.from_string(rules.text, rules.file, files, query)
 
     @staticmethod
-    @lru_cache(maxsize=32)
-    def from_string(
-        text: str, file: str = "<rules>", facts: tuple[tuple[str, str], ...] = (), query: str | None = None
-    ) -> "Plan":
-        """`facts` has the text and the name of each file of facts."""
-        key = digest(text, file, repr(facts), repr(query))
-        return remembered(("plan", key), lambda: _plan(text, file, facts, query, key), worth_keeping=0.02)
+    def from_string(text: str, file: str = "<rules>", facts: Sequence[Facts] = (), query: str | None = None) -> "Plan":
+        return _with_facts(text, file, facts, query) if facts else _outline(text, file, (), query).plan
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that it was made from."""
+        return digest(self.outline_digest, *(table.digest for table in self.fact_tables))
+
+    @cached_property
+    def facts(self) -> tuple[WrittenFact, ...]:
+        """The written facts, and then the rows of each table. They take long to make if there are many rows."""
+        return (*self.written_facts, *(fact for table in self.fact_tables for fact in table.facts()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "facts"}
+
+    @cached_property
+    def filled_relations(self) -> frozenset[int]:
+        """Those that have facts, in a table or not."""
+        return frozenset([fact.relation for fact in self.written_facts] + [t.relation for t in self.fact_tables])
 
     @cached_property
     def arrays(self) -> dict[int, Array]:
@@ -100,7 +119,7 @@ class Plan:
     @cached_property
     def relations_of_facts(self) -> frozenset[int]:
         """Those that have written facts and no rules."""
-        return frozenset(n for n in {fact.relation for fact in self.facts} if self.relations[n].name[0] != "%")
+        return frozenset(n for n in self.filled_relations if self.relations[n].name[0] != "%")
 
     @cached_property
     def has_terms(self) -> bool:
@@ -113,7 +132,42 @@ class Plan:
         return any(not self.relations[relation].boolean for relation in conditions & self.dynamic.derived)
 
 
-def _plan(text: str, file: str, facts: Sequence[tuple[str, str]], query: str | None, key: str) -> Plan:
+class _Outline(NamedTuple):
+    """A plan that has no tables yet, and what it makes of each, by the table's number."""
+
+    plan: Plan
+    bindings: dict[int, Binding]
+    tables_as_rules: set[int]
+
+
+def _with_facts(text: str, file: str, facts: Sequence[Facts], query: str | None) -> Plan:
+    """Plans with a blank fact for each table, and again with real ones if they must be blamed or become clauses."""
+    from deduce.rules.samples import excerpts  # a job with no facts needs neither
+    from deduce.rules.tables import FactTable
+
+    readings = [supplied.reading() for supplied in facts]
+    tables = [table for reading in readings for table in reading.tables]
+    try:
+        outline = _outline(text, file, excerpts(readings, ()), query)
+        sampled = outline.tables_as_rules
+    except SourceError:
+        if not tables:
+            raise
+        sampled = set(range(len(tables)))
+    if sampled:
+        outline = _outline(text, file, excerpts(readings, sampled), query)
+    bound = tuple(FactTable(tables[number], binding) for number, binding in outline.bindings.items())
+    return evolve(outline.plan, fact_tables=bound)
+
+
+@lru_cache(maxsize=32)
+def _outline(text: str, file: str, facts: tuple[Excerpt, ...], query: str | None) -> _Outline:
+    lines = {fact.head.place.line_text: None for excerpt in facts for fact in excerpt.facts}  # no repr has them
+    key = digest(text, file, repr(facts), repr(query), *lines)
+    return remembered(("plan", key), lambda: _plan(text, file, facts, query, key), worth_keeping=0.02)
+
+
+def _plan(text: str, file: str, facts: Sequence[Excerpt], query: str | None, key: str) -> _Outline:
     from deduce.rules.assembly import assembled  # a plan that is on disk needs none of the front end
     from deduce.rules.checks import check
     from deduce.rules.lowering import Lowering
@@ -130,7 +184,7 @@ def _plan(text: str, file: str, facts: Sequence[tuple[str, str]], query: str | N
         Stratum.of([clause for clause in clauses if relations[clause.head.relation].static is is_static], relations)
         for is_static in (True, False)
     )
-    return Plan(
+    plan = Plan(
         tuple(relations),
         lowered.goal,
         static,
@@ -143,3 +197,4 @@ def _plan(text: str, file: str, facts: Sequence[tuple[str, str]], query: str | N
         key,
         tuple(lowered.marks),
     )
+    return _Outline(plan, lowered.bindings, lowered.tables_as_rules)

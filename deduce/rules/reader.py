@@ -34,8 +34,9 @@ _DIRECTIVES = ("%tree", "%facts", "%array", "%arc", "%tag", "%sum")
 _DEEPEST_TERM = 100
 
 
-def read_program(text: str, file: str) -> Program:
-    return cast(Program, _read(text, file, "start"))
+def read_program(text: str, file: str, masked: str | None = None) -> Program:
+    """`masked` is read in place of the text, from which it has some statements blanked out."""
+    return cast(Program, _read(text, file, "start", masked))
 
 
 def read_query(text: str) -> Rule:
@@ -43,11 +44,11 @@ def read_query(text: str) -> Rule:
     return cast(Rule, _read(text, "<pattern>", "query"))
 
 
-def _read(text: str, file: str, start: str) -> object:
+def _read(text: str, file: str, start: str, masked: str | None = None) -> object:
     source = Source(text, file, "save the file as UTF-8")
     try:
         return _Builder(source).transform(
-            source.parse(_parser(start), _explain if start == "start" else _explain_pattern)
+            source.parse(_parser(start), _explain if start == "start" else _explain_pattern, masked)
         )
     except VisitError as error:
         raise error.orig_exc from None

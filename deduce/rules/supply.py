@@ -7,7 +7,7 @@ from deduce.rules.plan import Plan
 def missing_facts(plan: Plan) -> list[str]:
     """The declared relations that have no facts, if for want of them the goal has no proof on any input."""
     clauses = plan.static.clauses + plan.dynamic.clauses
-    filled = {fact.relation for fact in plan.facts} | {
+    filled = set(plan.filled_relations) | {
         number for number, r in enumerate(plan.relations) if r.name in (*INPUTS, SECOND_POSITION) or r.array
     }
     empty = (

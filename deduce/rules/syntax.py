@@ -1,6 +1,7 @@
 """A deduction system, as written. Every part knows its place in the file."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from attrs import evolve, field, frozen
 
@@ -91,6 +92,9 @@ class Rule:
     negations: tuple[Atom, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     structures: tuple[Structure, ...] = ()  # each after those inside it
+    # A few facts stand for all those of a table. Each has the table's number, and counts for some of its rows.
+    table: int | None = None
+    stands_for: int = 1
 
     @property
     def body(self) -> tuple[Atom, ...]:
@@ -112,6 +116,15 @@ class Rule:
             yield from (term for _, term in comparison.terms)
         for structure in self.structures:
             yield from (structure.variable, *structure.atom.arguments)
+
+
+class Excerpt(NamedTuple):
+    """What the front end sees of a file of facts: the statements that it must read, and facts that are read already."""
+
+    file: str
+    text: str = ""
+    masked: str = ""  # the text, with white space for all but those statements
+    facts: tuple[Rule, ...] = ()
 
 
 @frozen

@@ -219,6 +219,11 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def tidied(text: str) -> str:
+    """The text of a grammar or of rules as its reader sees it, whatever system saved it."""
+    return composed(text.removeprefix("\ufeff")).replace("\r\n", "\n").replace("\r", "\n")
+
+
 def straightened(text: str) -> str:
     return text.translate(_STRAIGHT_QUOTES)
 

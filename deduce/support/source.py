@@ -6,7 +6,7 @@ from typing import Any
 from lark import Lark, Token, UnexpectedInput
 
 from deduce.errors import Diagnostic, Place, SourceError
-from deduce.support.files import composed, require_text
+from deduce.support.files import require_text, tidied
 
 # From the terminals that could have come next and the rest of the line, to a message and a hint.
 Explainer = Callable[[set[str], str], tuple[str, str]]
@@ -17,7 +17,7 @@ class Source:
 
     def __init__(self, text: str, file: str, encoding_hint: str) -> None:
         self.file = file
-        self.text = composed(text.removeprefix("\ufeff")).replace("\r\n", "\n").replace("\r", "\n")
+        self.text = tidied(text)
         self.lines = self.text.split("\n")
         self._encoding_hint = encoding_hint
 

@@ -155,7 +155,7 @@ class Proofs:
         plan = evolve(
             subject.plan,
             relations=tuple(relations),
-            facts=(*subject.plan.facts, *facts.values()),
+            written_facts=(*subject.plan.written_facts, *facts.values()),
             static=_NO_CLAUSES,
             dynamic=subject.stratum,
         )

@@ -13,6 +13,7 @@ from deduce.api.options import Options
 from deduce.errors import DeduceError, LimitError, unknown_choice
 from deduce.forest.reader import Naming
 from deduce.prover.system import System
+from deduce.rules.facts import Facts
 from deduce.rules.inputs import INPUTS, WORD
 from deduce.rules.plan import Plan
 from deduce.rules.rule_file import Rules
@@ -20,7 +21,7 @@ from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
 from deduce.search.policy import Policy
 from deduce.support.clock import Deadline
-from deduce.support.files import locate, read_text
+from deduce.support.files import locate
 from deduce.sweep.lists import FactSources, Lists
 from deduce.sweep.runtime import SLOW_TO_SCHEDULE, Sweeper
 
@@ -32,7 +33,7 @@ GRAMMAR = "grammar"  # the name of the array that has the log weights of a gramm
 @frozen(slots=False, eq=False)
 class Program:
     plan: Plan
-    texts: tuple[str, ...]  # of the rules, and of each file of facts
+    texts: tuple[object, ...]  # of the rules, and of each file of facts
     options: Options
     prepared: dict[Any, Any] = field(factory=dict)  # the sweep's kernels, by the sizes that they were made ready for
 
@@ -78,7 +79,7 @@ def program_of(rules: Any, options: dict[str, Any], has_grammar: bool = False) -
                 raise unknown_choice("option", name, OPTIONS)
         # Checking takes longer than a small sweep, so plain values are checked once, when their program is made.
         if "facts" in options or not _PLAIN.issuperset(map(type, options.values())):
-            facts = tuple((path, _stamp(path, ".facts")) for path in Options.of(options).facts)
+            facts = tuple((f, None if isinstance(f, Facts) else _stamp(f, ".facts")) for f in Options.of(options).facts)
         key = tuple([(name, value, type(value)) for name, value in options.items() if name != "facts"])
     if isinstance(rules, Rules):
         return _program(rules, None, facts, key, has_grammar)
@@ -106,12 +107,12 @@ def _program(
 ) -> Program:
     chosen = Options.of({name: value for name, value, _ in options})
     rules = Rules.of(rules)
-    texts = tuple((read_text(locate(path, ".facts")), str(path)) for path, _ in facts)
-    plan = Plan.from_string(rules.text, rules.file, texts, None)
+    files = [Facts.load(path) for path, _ in facts]
+    plan = Plan.from_string(rules.text, rules.file, files, None)
     if has_grammar:
         if any(relation.name == GRAMMAR for relation in plan.relations):
             raise DeduceError(f"{rules.file} has a relation {GRAMMAR}, and that is the name of the grammar's array")
-        plan = Plan.from_string(f"{rules.text}\n%array {GRAMMAR}(Rule)\n", rules.file, texts, None)
+        plan = Plan.from_string(f"{rules.text}\n%array {GRAMMAR}(Rule)\n", rules.file, files, None)
     read = {p.relation for clause in plan.static.clauses + plan.dynamic.clauses for p in patterns_of(clause)}
     for number in () if has_grammar else sorted(read):
         relation = plan.relations[number]
@@ -120,7 +121,7 @@ def _program(
             raise DeduceError(
                 f"{rules.file} reads {what}; give grammar= and sentences=, or use Parser(...).parse(words, arrays=...)"
             )
-    return Program(plan, (rules.text, *(text for text, _ in texts)), chosen)
+    return Program(plan, (rules.text, *(file.content for file in files)), chosen)
 
 
 @lru_cache(maxsize=64)

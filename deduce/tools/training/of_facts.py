@@ -19,7 +19,16 @@ from deduce.model.weights import WIDE, log_of, negative_weight
 from deduce.rules.assembly import assembled
 from deduce.rules.checks import check
 from deduce.rules.declarations import given_names
-from deduce.rules.facts import Facts, argument_texts, fact_text, item_text, product_of, quoted, refuse_repeats
+from deduce.rules.facts import (
+    Facts,
+    argument_texts,
+    fact_line,
+    fact_text,
+    item_text,
+    product_of,
+    quoted,
+    refuse_repeats,
+)
 from deduce.rules.inputs import ARRAY_MARK, Kind
 from deduce.rules.kinds import Kinds
 from deduce.rules.reader import read_program
@@ -50,7 +59,7 @@ class FactModel:
         self._parser: Parser | None = None  # the last, while the same facts weigh 0
         text, files = Rules.of(chosen.rules).text, list(map(Facts.load, chosen.facts))
         refuse_repeats(chosen.facts)
-        self._program = program = assembled(text, self._name, [(file.text, file.file) for file in files], None)
+        self._program = program = assembled(text, self._name, [file.whole() for file in files], None)
         kinds, own = check(program), len(read_program(text, self._name).rules)
         if not program.sums:
             Parser(None, **{**options, "facts": files})  # rules that need a grammar are told so first
@@ -90,7 +99,7 @@ class FactModel:
         text = fact_text(fact, quoted)
         if not (name := self._sum_of(fact.head.relation, argument_texts(fact))):
             product = " * ".join(str(weight.number) for weight in fact.weights)
-            self._fixed.append(f"{text} += {product}.\n" if product else f"{text}.\n")
+            self._fixed.append(fact_line(text, product) + "\n")
             return
         if negative := next((weight for weight in fact.weights if weight.number < 0), None):
             raise SourceError(Diagnostic(negative.place, negative_weight(negative.number)))
