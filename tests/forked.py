@@ -12,11 +12,10 @@ from functools import cache
 
 FRESH = [sys.executable, "-m", "deduce"]
 _IMPORTED = [
-    "numba",
     "deduce.cli.main",
     "deduce.cli.config",
     "deduce.api.parser",
-    "deduce.native.agenda.prover",
+    "deduce.provers.agenda.prover",
     "deduce.sweep.prover",
     "platformdirs",
 ]

@@ -4,13 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
-from deduce.native import cache as native
+from deduce.machine import compiler
+from deduce.machine.code import Code
 from deduce.support import cache
-
-KERNEL = "from deduce.native.cache import Kernel\n@Kernel\ndef double(x):\n    return 2 * x\n"
 
 
 @pytest.fixture
@@ -26,15 +26,17 @@ def table_is_reused():
 
 
 def kernel_is_reused():
-    module = native.load(KERNEL)
-    assert module.double(21) == 42
-    del sys.modules[module.__name__]
-    return bool(module.double._compiled.stats.cache_hits)
+    code = Code()
+    code.leave(code.arguments[0].integer() * 2)
+    compiler.library_of.cache_clear()
+    with mock.patch.object(compiler, "_machine_code", wraps=compiler._machine_code) as compiling:
+        assert compiler.compiled(str(code.module))((21).to_bytes(8, sys.byteorder), b"") == 42
+    return not compiling.called
 
 
 def zeros(path, _monkeypatch):
     with open(path, "r+b") as file:
-        file.seek(1000)
+        file.seek(500)
         file.write(bytes(4096))
 
 
@@ -92,7 +94,7 @@ def test_only_tables_are_made_again_after_any_change_to_the_code(folder, monkeyp
     table_is_reused(), kernel_is_reused()
     monkeypatch.setattr(cache, "_code_digest", lambda: "another version")
     assert [table_is_reused(), kernel_is_reused()] == [False, True]
-    monkeypatch.setattr(native, "_fingerprint", lambda: "other kernels")
+    monkeypatch.setattr(compiler.llvmlite, "__version__", "another compiler")
     assert not kernel_is_reused()
 
 
@@ -101,7 +103,7 @@ def test_what_was_used_longest_ago_goes_and_other_files_stay(folder, monkeypatch
     monkeypatch.setattr(cache, "_MOST_BYTES", sum(path.stat().st_size for path in folder.iterdir()))
     (folder / "my-notes.pickle").write_bytes(bytes(100_000))
     for path in folder.iterdir():
-        os.utime(path, (0, path.name.startswith("kernel")))
+        os.utime(path, (0, path.name.startswith("machine")))
     assert table_is_reused()
     cache.keep(("new",), b"1")
     cache.keep(("huge",), bytes(100_000))
@@ -112,7 +114,7 @@ def test_a_cache_that_is_shared_damaged_foreign_or_unwritable_gives_right_answer
     def run(folder, **environment):
         command = [sys.executable, "-m", "deduce", "parse", "arithmetic", "1 + 2", "--engine=native"]
         elsewhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "elsewhere"))
-        environment = os.environ | {"DEDUCE_CACHE": str(folder), "NUMBA_OPT": "0"} | elsewhere | environment
+        environment = os.environ | {"DEDUCE_CACHE": str(folder)} | elsewhere | environment
         return subprocess.Popen(
             [*command, "--semiring=counting"], env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )

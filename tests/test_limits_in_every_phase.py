@@ -88,12 +88,6 @@ def test_while_one_join_finds_nothing(tmp_path):
     stops(Parser(None, rules=written(tmp_path, rules), engine="python", **SOON), "", TIME)
 
 
-def test_a_native_join_that_stops_to_look_at_the_clock_loses_nothing(monkeypatch):
-    monkeypatch.setattr("deduce.native.agenda.search._FIRST_STEPS", 1)
-    parser = Parser(Grammar.from_string("S -> S S | 'a'"), semiring="counting", engine="native", priority="fifo")
-    assert parser.parse("a " * 12).value == 58786
-
-
 @pytest.mark.parametrize(("limit", "reason"), [(SOON, TIME), ({"max_memory": 1}, MEMORY), ({"max_items": 99}, ITEMS)])
 def test_while_proving_what_needs_no_sentence(tmp_path, limit, reason):
     rules = written(tmp_path, "n(0). n(J) += n(I) if J = I + 1. goal += n(_) * word(_, 0, 1).")

@@ -18,8 +18,9 @@ from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.support import clock
 
 if TYPE_CHECKING:
-    from deduce.native.agenda.compiled import CompiledPlan
-    from deduce.native.custom import OwnFunctions
+    from deduce.machine.encoding import Encoding
+    from deduce.provers.agenda.prover import AgendaProver
+    from deduce.provers.custom import OwnFunctions
     from deduce.sweep.prover import SweepProver
     from deduce.sweep.runtime import Sweeper
 
@@ -40,7 +41,7 @@ class Engines:
             raise DeduceError("the Python engine has only an agenda, so it cannot sweep; use --engine native or auto")
         self._system, self._engine, self._schedule, self._sweeper = system, engine, schedule, sweeper
         self._is_auto = engine == "auto" and schedule != "sweep"
-        small = len(system.facts.scores) < _LARGE_GRAMMAR and self._is_auto
+        small = system.size < _LARGE_GRAMMAR and self._is_auto
         self._python_steps = math.inf if engine == "python" else _PYTHON_STEPS * small
         self._made: dict[Callable[[Engines], Any], Any] = {}
         self._lock = threading.Lock()
@@ -76,7 +77,7 @@ class Engines:
         try:
             if may_sweep and policy.any_order:
                 try:
-                    return self._once(Engines._sweeps).prove(sentence, semiring, policy, self._address)
+                    return self._once(Engines._sweeps).prove(sentence, semiring, policy, self._encoding)
                 except GivesUp as error:
                     cause = str(error)
             if self._schedule == "sweep":
@@ -98,14 +99,14 @@ class Engines:
         """Keeps the items in the sweep's rows where that is quicker, and else in hash tables."""
         if not policy.any_order and policy.is_plain_best_first and sentence.length <= _LONGEST_SEARCH_IN_ROWS:
             with contextlib.suppress(GivesUp):
-                return self._once(Engines._sweeps).search(sentence, semiring, policy)
-        compiled, own = self._once(Engines._compiled_plan), self._once(Engines._own_functions)
-        from deduce.native.agenda.prover import prove_on_agenda
+                return self._once(Engines._sweeps).search(sentence, policy)
+        priority = self._once(Engines._own_functions).address(policy.own_priority) if policy.own_priority else 0
+        return self._once(Engines._agenda).prove(sentence, self._encoding(semiring), policy, priority)
 
-        return prove_on_agenda(compiled, own, sentence, semiring, policy)
+    def _encoding(self, semiring: Semiring[Any]) -> "Encoding":
+        from deduce.machine.encoding import Encoding
 
-    def _address(self, semiring: Semiring[Any]) -> int:
-        return self._once(Engines._own_functions).address(semiring)
+        return Encoding.built_in(semiring) or self._once(Engines._own_functions).encoding(semiring)
 
     def _once(self, make: "Callable[[Engines], T]") -> T:
         if make not in self._made:
@@ -120,12 +121,12 @@ class Engines:
         origin = self._origin._once(Engines._sweeps) if self._origin else None
         return SweepProver(self._system, is_forced=self._schedule == "sweep", sweeper=self._sweeper, origin=origin)
 
-    def _compiled_plan(self) -> "CompiledPlan":
-        from deduce.native.agenda.compiled import CompiledPlan
+    def _agenda(self) -> "AgendaProver":
+        from deduce.provers.agenda.prover import AgendaProver
 
-        return CompiledPlan(self._system)
+        return AgendaProver(self._system)
 
     def _own_functions(self) -> "OwnFunctions":
-        from deduce.native.custom import OwnFunctions
+        from deduce.provers.custom import OwnFunctions
 
         return OwnFunctions(self._system)

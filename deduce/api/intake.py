@@ -14,6 +14,7 @@ from deduce.support.files import composed
 
 if TYPE_CHECKING:
     from deduce.lattice import Lattice
+    from deduce.lattice.spelling import Speller
     from deduce.treebank.adapter import Adapter
 
 Input = Union[str, Iterable[str], "Lattice", WithArrays]
@@ -36,7 +37,7 @@ class Intake:
         if not isinstance(given, Iterable):
             return self._lattice(given)
         tokens = self._typed(given) if isinstance(given, str) else _listed(given)
-        return Sentence(self._system, tokens, " ".join(tokens), self._words)
+        return Sentence(self._system, tokens, " ".join(tokens), self._speller)
 
     def _typed(self, text: str) -> list[str]:
         """Rules that read no grammar have no list of words to go by, so their input is only split at white space."""
@@ -64,7 +65,7 @@ class Intake:
                 f"{lattice.name}: these rules cannot sum over the paths of a lattice, since {self._lattice_fault}; "
                 "give each path as a sentence"
             )
-        return Sentence(self._system, lattice, lattice.name, self._words)
+        return Sentence(self._system, lattice, lattice.name, self._speller)
 
     @cached_property
     def _lattice_fault(self) -> str | None:
@@ -77,6 +78,10 @@ class Intake:
         if not names:
             return None
         return f"the rule {names[0].removeprefix('rule ')} has a side condition that the words of another path may meet"
+
+    @property
+    def _speller(self) -> "Speller | None":
+        return self._words if self._grammar and self._system.reads_grammar else None
 
     def _words(self, token: str, is_first: bool) -> list[str]:
         """Gives the word for a token, and the text of each pattern that matches it."""
@@ -113,6 +118,6 @@ def _listed(sentence: Iterable[str]) -> list[str]:
     if isinstance(sentence, Set | Mapping):
         raise DeduceError("a set or a dict gives its words no order; pass a string or a list of strings")
     tokens = list(sentence)
-    if not all(isinstance(token, str) for token in tokens):
+    if not all(issubclass(kind, str) for kind in set(map(type, tokens))):
         raise _not_a_sentence()
-    return [composed(token) for token in tokens]
+    return list(map({token: composed(token) for token in set(tokens)}.__getitem__, tokens))

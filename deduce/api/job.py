@@ -12,11 +12,9 @@ from deduce.api.options import Options
 from deduce.api.policies import Policies
 from deduce.errors import LimitError, Unanswerable
 from deduce.forest import failure
-from deduce.forest.best import Best
+from deduce.forest.derivations import derivations_of
 from deduce.forest.reader import Naming, Reader
 from deduce.forest.result import Result
-from deduce.forest.structures import StructureBuilder
-from deduce.forest.trees import words_in_order
 from deduce.grammar.model import Grammar
 from deduce.prover.chart import Chart, Stats
 from deduce.prover.exactness import Grounds, certainty_of
@@ -111,7 +109,7 @@ class Job:
                 total = semiring.checked(chart.values([chart.goal])[0])
                 as_shown = shown(total)  # a weight may be past the range
                 if semiring is VITERBI and total < math.inf and self._system.plan.has_structure:
-                    self._add_best_tree(fields, reader)
+                    fields["tree"], fields["words"] = derivations_of(reader).best()
                 value, fields["value"], fields["parsed"] = total, as_shown, True
             grounds.search = certainty_of(chart, first_is_best=tries[-1].first_is_best)
             self._add_extras(fields, options)
@@ -126,12 +124,6 @@ class Job:
         log_value = -math.inf if not fields["parsed"] else semiring.log and semiring.log(value)
         fields.setdefault("engine", self._engines.name)
         return Result(input=self.sentence.text, log_value=log_value, **fields)
-
-    def _add_best_tree(self, fields: dict[str, Any], reader: Reader) -> None:
-        children = Best(reader).children
-        fields["tree"] = StructureBuilder(reader, children).tree(reader.chart.goal)
-        if self.sentence.lattice is not None:
-            fields["words"] = words_in_order(reader, children)
 
     def _answers(self, reader: Reader, semiring: Semiring[Any], shown: Callable[[Any], Any]) -> dict[str, Any]:
         chart, query = reader.chart, self._system.plan.query

@@ -39,7 +39,7 @@ class Outlooks:
 
     def outlook(self, name: str, sentence: Sentence) -> Outlook | None:
         """None where the tables would not hold, which leaves the order by cost."""
-        if sentence.unknown_words and not self._ignores_unknown_words:
+        if sentence.has_unknown_words and not self._ignores_unknown_words:
             return None
         if name == "astar":
             return self._astar.outlook(sentence) if self._astar else None

@@ -1,20 +1,15 @@
 """The best derivation. Ties are broken by content, so that every prover gives the same."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 from deduce.forest.reader import Reader
 from deduce.prover.chart import Node, Proof
 from deduce.support.graphs import components
 
 
-class Best(dict[Node, Sequence[Node]]):
-    """The chosen proof of each node with a finite value. Following them never goes round a cycle.
-
-    As a dictionary it has the children in each proof, and fills as it is read.
-    """
-
-    children: Callable[[Node], Sequence[Node]] = dict.__getitem__  # type: ignore[assignment]
+class Best:
+    """The chosen proof of each node with a finite value. Following them never goes round a cycle."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -23,20 +18,8 @@ class Best(dict[Node, Sequence[Node]]):
         self._admitted: dict[Node, list[Proof]] = {}
         self._chosen: dict[Node, Proof | None] = {}
 
-    def __missing__(self, node: Node) -> Sequence[Node]:
-        sole = self._reader.chart.sole_best(node)
-        self.update(self._off_cycles(sole) if self._may_gain else sole)
-        if node not in self:
-            self[node] = proof.children if (proof := self.proof(node)) else ()
-        return self[node]
-
-    def _off_cycles(self, sole: Mapping[Node, Sequence[Node]]) -> Iterator[tuple[Node, Sequence[Node]]]:
-        """Yields the sole best proofs that lead only to nodes already in this dictionary, or to none that lead back."""
-        may_lead_back = self._reader.chart.may_lead_back
-        for head, children in reversed(list(sole.items())):
-            is_open = head not in self and head not in self._chosen
-            if is_open and all(child in self or not may_lead_back(head, child) for child in children):
-                yield head, children
+    def children(self, node: Node) -> Sequence[Node]:
+        return proof.children if (proof := self.proof(node)) else ()
 
     def proof(self, node: Node) -> Proof | None:
         """None for an input fact."""
@@ -51,14 +34,8 @@ class Best(dict[Node, Sequence[Node]]):
                 self._chosen |= dict.fromkeys(stuck)
         return self._chosen[node]
 
-    def two_best(self, node: Node) -> tuple[float, float] | None:
-        """Gives the scores of the chosen proof and of the next best, if the chart has them at hand."""
-        return None if self._may_gain else self._reader.chart.two_best(node)
-
     def _tied(self, node: Node) -> Sequence[Proof]:
         """Gives the best proofs, and any others that have been admitted."""
-        if not self._may_gain:
-            return self._reader.chart.best_proofs(node)
         if node not in self._admitted:
             self._admitted[node] = list(self._reader.chart.best_proofs(node))
         return self._admitted[node]
@@ -77,8 +54,7 @@ class Best(dict[Node, Sequence[Node]]):
 
     def _may_lead_back(self, node: Node) -> list[Node]:
         """The children in the node's tied proofs. Where rules are chains, a cycle keeps to one span."""
-        chart, below = self._reader.chart, {child for proof in self._tied(node) for child in proof.children}
-        children = [child for child in below if child not in self._chosen and chart.may_lead_back(node, child)]
+        children = [child for proof in self._tied(node) for child in proof.children if child not in self._chosen]
         if not children or not self._reader.naming.is_in_order:
             return children
         span = self._reader.span(node)

@@ -1,11 +1,11 @@
 """The entropy of a forest's derivations."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from deduce.forest.counts import all_fact_counts
+from deduce.forest.counts import all_fact_counts, node_counts
 from deduce.forest.reader import Reader
 from deduce.prover.chart import Node
 from deduce.prover.unfolded import Fact, Unfolded
@@ -20,12 +20,15 @@ _MOST_NATS_IN_A_CHOICE = 25  # the log of more proofs than one item can have
 
 def entropy(reader: Reader) -> float:
     """Gives it in bits, by the quick way where that keeps its digits."""
-    counts = all_fact_counts(reader)
-    if math.inf in counts.values():  # the derivations have no mean size, as under a critical grammar
-        return math.inf
-    nats, error = (0.0, math.inf) if reader.sentence.arrays else _by_difference(reader, counts)
-    nats = nats if error < _PRECISION * nats else _by_choices(reader, counts)
-    return (nats if reader.sentence.lattice is None else nats + _within_arcs(reader)) / math.log(2)
+    nats, error = 0.0, math.inf
+    if not reader.sentence.arrays:
+        counts = all_fact_counts(reader)
+        if math.inf in counts.values():  # the derivations have no mean size, as under a critical grammar
+            return math.inf
+        nats, error = _by_difference(reader, counts)
+    if not error < _PRECISION * nats:
+        nats = _by_choices(reader)
+    return (nats + _within_arcs(reader) if reader.sentence.has_choices else nats) / math.log(2)
 
 
 def _within_arcs(reader: Reader) -> float:
@@ -54,27 +57,24 @@ def _by_difference(reader: Reader, counts: dict[Item, float]) -> tuple[float, fl
     return float(total - math.fsum(expected)), _EPSILON * (1 + reader.sentence.length) * size * size
 
 
-def _by_choices(reader: Reader, counts: dict[Item, float]) -> float:
+def _by_choices(reader: Reader) -> float:
     """Adds the entropy of the choice among each item's proofs, as often as the item is used. Nothing cancels."""
-    chart = Unfolded(reader.chart, reader.system, INSIDE)
-    used = sorted(_uses(reader, counts), key=lambda pair: -pair[0])
-    nats = 0.0
-    for place, (count, node) in enumerate(used):
-        if count * (len(used) - place) * _MOST_NATS_IN_A_CHOICE < _PRECISION * _PRECISION * nats:
+    system, nats, uses = reader.system, reader.outside.entropy_of_choices(), dict[Node, float]()
+    if nats is None:
+        derived = [r for r in sorted(system.plan.dynamic.derived) if not system.plan.relations[r].boolean]
+        nats, uses = 0.0, node_counts(reader, [node for relation in derived for node in reader.chart.nodes(relation)])
+    if system.has_choices:
+        uses |= {Fact(fact): count for fact, count in all_fact_counts(reader).items()}
+    if not uses:
+        return nats
+    chart = Unfolded(reader.chart, system, INSIDE)
+    for place, node in enumerate(sorted(uses, key=uses.__getitem__, reverse=True)):
+        if uses[node] * (len(uses) - place) * _MOST_NATS_IN_A_CHOICE < _PRECISION * _PRECISION * nats:
             break
         clock.check()
-        nats += count * _of_choice(chart.proofs(node).logs)
+        if choice := _of_choice(chart.proofs(node).logs):
+            nats += uses[node] * choice
     return nats
-
-
-def _uses(reader: Reader, counts: dict[Item, float]) -> Iterator[tuple[float, Node]]:
-    chart, plan = reader.chart, reader.system.plan
-    total = chart.values([chart.goal])[0]
-    nodes = [node for r in sorted(plan.dynamic.derived) if not plan.relations[r].boolean for node in chart.nodes(r)]
-    outside = {node: log for node, log in zip(nodes, reader.outside.logs(nodes), strict=True) if log > -math.inf}
-    for (node, log), inside in zip(outside.items(), chart.values(list(outside)), strict=True):
-        yield math.exp(inside + log - total), node
-    yield from ((count, Fact(fact)) for fact, count in counts.items())
 
 
 def _of_choice(logs: Sequence[float]) -> float:

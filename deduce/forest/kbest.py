@@ -32,16 +32,12 @@ class KBest:
     def __init__(self, reader: Reader, *, has_facts: bool = False) -> None:
         """With `has_facts`, the facts of a derivation are among its leaves."""
         system, paths = reader.system, None
-        if reader.sentence.lattice is not None:
+        if reader.sentence.has_choices:
             from deduce.prover.every_path import EveryPath  # it loads the readers of lattices
 
             paths = EveryPath(reader.chart, reader.sentence)
             reader = Reader(reader.naming, reader.sentence, paths)
-        if (
-            has_facts
-            or system.repeated
-            or any(not system.plan.relations[r].boolean for r in system.plan.static.derived)
-        ):
+        if has_facts or system.has_choices:
             reader = Reader(reader.naming, reader.sentence, Unfolded(reader.chart, system, VITERBI))
         self._reader, self._rankings = reader, Rankings(reader)
         # Nothing here leads back to this object, so that the chart's memory is free as soon as this is.
@@ -60,7 +56,7 @@ class KBest:
         for log, root in self._roots():
             yield log, self._trees.tree(root) if has_trees else None, Steps(self._reader, root, self._children)
 
-    def with_leaves(self) -> Iterator[tuple[float, dict[Item, int]]]:
+    def with_leaves(self) -> Iterator[tuple[float, dict[Item, float]]]:
         """Each derivation's log weight, and how often it uses each item that has no children."""
         for log, root in self._roots():
             uses, leaves = Counter([root]), Counter[Item]()
@@ -70,7 +66,7 @@ class KBest:
                     uses[child] += uses[step]
                 if not children:
                     leaves[self._reader.chart.item(step[0])] += uses[step]
-            yield log, leaves
+            yield log, dict(leaves)
 
     def _roots(self) -> Iterator[tuple[float, Step]]:
         goal = self._reader.chart.goal

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from deduce.errors import DeduceError, Unanswerable
 from deduce.forest import counts, export
 from deduce.forest.decoding import max_recall_children
+from deduce.forest.derivations import derivations_of
 from deduce.forest.entropy import entropy
-from deduce.forest.kbest import KBest
 from deduce.forest.marginals import Marginals, marginals_of
 from deduce.forest.marks import MarkReader
 from deduce.forest.reader import Reader
 from deduce.forest.recall import has_constituents, max_recall_tree
 from deduce.forest.result import Derivation, ItemWeights
-from deduce.forest.sampling import sampled_trees
 from deduce.forest.structures import StructureBuilder
 from deduce.forest.trees import words_in_order
 from deduce.grammar.model import Grammar, Rule
@@ -25,6 +24,7 @@ from deduce.model.annotation import Arc, Tag
 from deduce.model.tree import Tree
 from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.support.clock import Deadline
+from deduce.support.graphs import reachable
 
 if TYPE_CHECKING:
     from deduce.grammar.language.operators import Choice
@@ -55,7 +55,7 @@ class Forest:
     def derivations(self) -> Iterator[Derivation]:
         """From best to worst, each made only when it is asked for."""
         if reader := self._finite(VITERBI, "there is no best parse, since a cycle gains weight"):
-            yield from (Derivation(log_value, tree) for log_value, tree in KBest(reader))
+            yield from (Derivation(log_value, tree) for log_value, tree in derivations_of(reader).ranked())
 
     def kbest(self, count: int) -> list[Derivation]:
         return self._first(count, self.derivations())
@@ -111,7 +111,8 @@ class Forest:
             tree = max_recall_tree(reader, self.marginals())
             return tree, tree.leaves()
         children = max_recall_children(reader, self._deadline).__getitem__
-        return StructureBuilder(reader, children).tree(reader.chart.goal), words_in_order(reader, children)
+        used = reachable([reader.chart.goal], children)
+        return StructureBuilder(reader, children).tree(reader.chart.goal), words_in_order(reader, used)
 
     def sample(self, count: int, seed: int | None = None) -> list[Tree]:
         """Drawn from the posterior. With a seed, the draws depend only on it and the sentence's forest."""
@@ -121,7 +122,7 @@ class Forest:
         """Those draws, without end, each made only when it is asked for."""
         self._require_trees()
         chance = random.Random(None if seed is None else ascii((seed, self._text)))
-        return sampled_trees(self._posterior, chance) if self._posterior else iter(())
+        return derivations_of(self._posterior).samples(chance) if self._posterior else iter(())
 
     @property
     def exact(self) -> bool:

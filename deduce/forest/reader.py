@@ -1,6 +1,7 @@
 """A chart in the user's terms: labels, words and items as text."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from itertools import islice
@@ -41,6 +42,7 @@ class Naming:
             required = [(place[column], system.code(constant)) for column, constant in pattern.required]
             self._patterns.append((pattern.relation, required, [place[column] for column in pattern.label]))
         self.usual_name = cache(lambda label: self.name(label, lambda code: plain_text(system.symbols.decode(code))))
+        self.per_thread = threading.local()  # for what the compiled readers keep from one tree to the next
         self.chains: Chains | None = None
         with contextlib.suppress(NotAChain):
             self.chains = Chains.of(system.plan)
@@ -70,7 +72,8 @@ class Reader:
     def __init__(self, naming: Naming, sentence: Sentence, chart: Chart) -> None:
         self.naming, self.system, self.sentence, self.chart = naming, naming.system, sentence, chart
         self.name: Callable[[Item], str | None] = naming.usual_name
-        if sentence.unknown_words or self.system.plan.has_terms:
+        self.has_usual_names = not sentence.has_unknown_words and not self.system.plan.has_terms
+        if not self.has_usual_names:
             self.name = cache(lambda label: naming.name(label, self.plain))
 
     @cached_property
@@ -99,16 +102,13 @@ class Reader:
 
     def word(self, node: Node) -> str:
         """The token that the user gave."""
-        if self.sentence.respelt:
-            return self.sentence.token(*self.chart.item(node)[1:])
-        return self.sentence.words[self.chart.label(node)[1]]
+        return self.sentence.token(*self.chart.item(node)[1:])
 
     def is_word(self, node: Node) -> bool:
         return self.chart.label(node)[0] == WORD
 
     def span(self, node: Node) -> tuple[int, int]:
-        known = self.chart.known_span(node)
-        return known or span_of(self.chart.item(node), self.system.plan.relations, self.sentence.length)
+        return span_of(self.chart.item(node), self.system.plan.relations, self.sentence.length)
 
     def text(self, item: Item, term: TermFinder | None = None) -> str:
         """The item as a rule file would write it."""

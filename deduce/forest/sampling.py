@@ -2,9 +2,10 @@
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import count
+from operator import itemgetter
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from deduce.forest.structures import StructureBuilder
 from deduce.model.tree import Tree
 from deduce.prover.chart import Node, Proof
 from deduce.semirings import INSIDE
+from deduce.semirings.inside import SAME_LOG
 from deduce.support import clock, limits
 
-_TIE = 1e-10  # provers agree on a proof's log weight to better than this
 _BYTES_FOR_A_STEP = 400
 
 
@@ -27,7 +28,7 @@ class _Lottery:
         self._content, self._order = reader.content, np.argsort(logs)
         ordered = np.asarray(logs, float)[self._order]
         self._totals = np.cumsum(np.exp(ordered - ordered[-1:]))
-        self._tie_starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf, append=np.inf) > _TIE)
+        self._tie_starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf, append=np.inf) > SAME_LOG)
         self._ties: dict[int, list[Proof]] = {}
 
     def draw(self, chance: random.Random) -> Sequence[Node]:
@@ -66,15 +67,28 @@ def sampled_trees(reader: Reader, chance: random.Random) -> Iterator[Tree]:
         limits.in_force().check_bytes((step[1] - first) * _BYTES_FOR_A_STEP, "drawing a sample")
         return [(child, next(serials)) for child in lottery(step[0]).draw(chance)]
 
-    readings = None if reader.sentence.lattice is None else reader.sentence.readings(INSIDE)
-
-    def token(step: tuple[Node, int]) -> str:
-        """Draws one of the lattice's tokens that a word stands for."""
-        if readings is None or len(tokens := readings[reader.chart.item(step[0])]) == 1:
-            return reader.word(step[0])
-        most = max(log for _, log in tokens)
-        return chance.choices(tokens, [math.exp(log - most) for _, log in tokens])[0][0]
-
+    draw_token = token_drawer(reader, chance)
     while True:
         first = next(serials)
-        yield StructureBuilder(reader, children, lambda step: step[0], token).tree((reader.chart.goal, first))
+        root, drawn = (reader.chart.goal, first), {}
+        pending = [root]
+        while pending:  # from left to right, whatever order the tree is built in
+            drawn[step] = children(step := pending.pop())
+            pending += reversed(drawn[step])
+        token = draw_token and (lambda step: draw_token(step[0]))
+        yield StructureBuilder(reader, drawn.__getitem__, itemgetter(0), token).tree(root)
+
+
+def token_drawer(reader: Reader, chance: random.Random) -> Callable[[Node], str] | None:
+    """Gives what draws one of a lattice's tokens that a word stands for, if any word has a choice."""
+    if not reader.sentence.has_choices:
+        return None
+    readings, own_chance = reader.sentence.readings(INSIDE), random.Random(chance.random())
+
+    @cache
+    def choices(node: Node) -> tuple[list[str], list[float]]:
+        tokens = readings[reader.chart.item(node)]
+        most = max(log for _, log in tokens)
+        return [token for token, _ in tokens], [math.exp(log - most) for _, log in tokens]
+
+    return lambda node: own_chance.choices(*choices(node))[0]

@@ -3,18 +3,14 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
-from deduce.errors import LimitError
 from deduce.forest.reader import Reader
-from deduce.model.tree import Tree
+from deduce.model.tree import MAX_TREE_STEPS, Tree, too_many_steps
 from deduce.prover.chart import Node
 from deduce.rules.inputs import WORD
 from deduce.rules.syntax import GOAL
-from deduce.support.graphs import reachable
 
 Step = TypeVar("Step", bound=Hashable)
 
-# A proof shares its parts, so a few empty rules can stand for a tree of any size.
-MAX_TREE_STEPS = 5_000_000
 _CLOSE = object()  # waits below a node's children
 
 
@@ -72,15 +68,15 @@ class TreeBuilder(Generic[Step]):
                 continue
             done.append(child if in_order else (reader.span(node_of(step) if node_of else step), child))
         if size > MAX_TREE_STEPS:
-            raise LimitError(f"the tree's proof has more than the limit of {MAX_TREE_STEPS:,} steps")
+            raise too_many_steps()
         top = tuple(done) if in_order else _by_span(done)
         tree = top[0] if len(top) == 1 and isinstance(top[0], Tree) else Tree(GOAL, top)
         return labeller.tree(tree) if labeller else tree
 
 
-def words_in_order(reader: Reader, children_of: Callable[[Node], Iterable[Node]]) -> list[str]:
-    """The words that a proof of the goal reads, in the input's order. A tree whose branches cross has another."""
-    words = filter(reader.is_word, reachable([reader.chart.goal], children_of))
+def words_in_order(reader: Reader, nodes: Iterable[Node]) -> list[str]:
+    """The words among a derivation's nodes, in the input's order. A tree whose branches cross has another."""
+    words = filter(reader.is_word, set(nodes))
     return [reader.word(node) for node in sorted(words, key=reader.span)]
 
 

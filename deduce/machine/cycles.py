@@ -240,7 +240,10 @@ class Equations(Record):
             operations.multiply(with_none, coefficient, operations.at(self.point, first))
             operations.clear(with_more, 1)
             for place in range(term.first + 1, term.past):
-                old, step = operations.at(self.point, self.factors[place]), operations.at(self.step, self.factors[place])
+                old, step = (
+                    operations.at(self.point, self.factors[place]),
+                    operations.at(self.step, self.factors[place]),
+                )
                 self.copy(earlier, with_more)
                 operations.multiply(with_more, earlier, old)
                 operations.add_products(with_more, earlier, step, 1)

@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import frozen
 
+from deduce.errors import LimitError
 from deduce.model.annotation import Annotation
 from deduce.model.symbols import Word
 from deduce.support.extras import require_nltk
@@ -14,7 +15,13 @@ from deduce.support.extras import require_nltk
 # A rule without its weight: a category and a body.
 Production = tuple[str, tuple[str | Word, ...]]
 
+# A proof shares its parts, so a few empty rules can stand for a tree of any size.
+MAX_TREE_STEPS = 5_000_000
 _BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
+
+
+def too_many_steps() -> LimitError:
+    return LimitError(f"the tree's proof has more than the limit of {MAX_TREE_STEPS:,} steps")
 
 
 class PlacedWord(str):

@@ -34,6 +34,11 @@ class ArrayFacts:
             for relation, array in self._entries.items()
         }
 
+    @cached_property
+    def masks(self) -> dict[int, NDArray[np.bool_]]:
+        """By relation, which of those entries are facts."""
+        return {relation: array if array.dtype == bool else array > -np.inf for relation, array in self.scores.items()}
+
     @property
     def gains_weight(self) -> bool:
         return any(array.dtype != bool and (array > 0).any() for array in self.scores.values())
@@ -43,7 +48,7 @@ class ArrayFacts:
         """Each with its score. The positions of a second sequence are among them."""
         facts: dict[Item, float] = {}
         for relation, array in self.scores.items():
-            is_fact = array if array.dtype == bool else array > -np.inf
+            is_fact = self.masks[relation]
             scores = np.zeros(np.count_nonzero(is_fact)) if array.dtype == bool else array[is_fact]
             facts |= {(relation, *at): s for at, s in zip(np.argwhere(is_fact).tolist(), scores.tolist(), strict=True)}
         for number, other in enumerate(self._plan.relations):
@@ -51,8 +56,7 @@ class ArrayFacts:
                 facts |= {(number, position): 0.0 for position in range(self.lengths[1] + 1)}
         return facts
 
-    def values(self, relation: int | None, semiring: Semiring[Any]) -> dict[Item, Any]:
-        """Gives the value of each fact of one relation, or of all."""
+    def values(self, semiring: Semiring[Any]) -> list[Any]:
+        """Gives the value of each of those."""
         weighted = {number for number, array in self._entries.items() if array.dtype != bool}
-        facts = (pair for pair in self.facts.items() if relation in (None, pair[0][0]))
-        return {fact: semiring.from_log(score) if fact[0] in weighted else semiring.one for fact, score in facts}
+        return [semiring.from_log(score) if fact[0] in weighted else semiring.one for fact, score in self.facts.items()]

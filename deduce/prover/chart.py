@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from attrs import define
 
 from deduce.rules.clauses import Item
+from deduce.semirings.viterbi import ties
 
 # A chart's own name for one of its items or words: hashable, and cheaper than the item itself.
 Node = Any
@@ -73,44 +74,40 @@ class OutsideWeights(ABC):
     def fact_counts(self) -> dict[Item, float]:
         """How often each of the grammar's facts is expected to be used."""
 
+    def entropy_of_choices(self) -> float | None:
+        """The entropy of the derivations in nats, if each fact counts as one. None leaves it to the definition."""
+        return None
+
 
 class Chart(ABC):
     """Made for one sentence and one semiring."""
 
     engine: str
     schedule = "agenda"
+    storage = "python"  # or hashed, tables or rows
     stats: Stats
     goal: Node | None  # None if it was not proved
     ran_to_the_end: bool = True
     events: Sequence[Event] = ()
 
-    def may_lead_back(self, node: Node, child: Node) -> bool:
-        """Is false if it is known that no proof of the child uses the node."""
-        return True
+    @property
+    def compiled(self) -> Any:
+        """Gives the chart that the compiled readers can read in the place of this, or None."""
+        return None
 
     def has_only_needed_items(self, relation: int) -> bool:
         """Says whether provable items were left out because no rule could lead from them to the goal."""
         return False
 
-    def known_span(self, node: Node) -> tuple[int, int] | None:
-        """Gives the node's span if that is quicker than finding its item."""
-        return None
-
-    def sole_best(self, node: Node) -> Mapping[Node, Sequence[Node]]:
-        """Gives the children of any nodes at or below this that are known to have just one best proof."""
-        return {}
-
-    def two_best(self, node: Node) -> tuple[float, float] | None:
-        """Gives the scores of a node's sole best proof and of its next best, if they came with `sole_best`."""
-        return None
-
     @abstractmethod
     def values(self, nodes: Sequence[Node]) -> list[Any]:
         """Their values in the semiring."""
 
-    @abstractmethod
     def best_proofs(self, node: Node) -> Sequence[Proof]:
         """The proofs that tie for best; none for a word. Under Viterbi, below a node with a finite value."""
+        logs, proof, _ = self.proofs(node)
+        best = max(logs, default=0.0)
+        return [proof(number) for number, score in enumerate(logs) if ties(score, best)]
 
     @abstractmethod
     def proofs(self, node: Node) -> Proofs:

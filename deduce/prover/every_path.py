@@ -9,7 +9,6 @@ from deduce.prover.sentence import Sentence
 from deduce.prover.unfolded import ChartView
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, WORD
-from deduce.semirings.viterbi import ties
 
 _NO_LABEL = (-1,)  # no tree shows a stretch
 
@@ -26,13 +25,6 @@ class EveryPath(ChartView):
 
     def values(self, nodes: Sequence[Node]) -> list[Any]:
         return [node.score if isinstance(node, Stretches) else self._chart.values([node])[0] for node in nodes]
-
-    def best_proofs(self, node: Node) -> Sequence[Proof]:
-        if self._is_proved(node):
-            return self._chart.best_proofs(node)
-        logs, proof, _ = self.proofs(node)
-        best = max(logs, default=0.0)
-        return [proof(number) for number, score in enumerate(logs) if ties(score, best)]
 
     def proofs(self, node: Node) -> Proofs:
         if self._is_proved(node):

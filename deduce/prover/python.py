@@ -15,7 +15,6 @@ from deduce.rules.inputs import POSITION
 from deduce.search.policy import Policy
 from deduce.search.priorities import Ranking
 from deduce.semirings import VITERBI, Semiring
-from deduce.semirings.viterbi import ties
 
 
 class PythonChart(Chart):
@@ -58,11 +57,6 @@ class PythonChart(Chart):
 
     def _value(self, item: Item) -> Any:
         return self._values[item] if item in self._values else self._static[item]
-
-    def best_proofs(self, node: Item) -> list[Proof]:
-        logs, proof, _ = self.proofs(node)
-        best = max(logs, default=0.0)
-        return [proof(number) for number, score in enumerate(logs) if ties(score, best)]
 
     def proofs(self, node: Item) -> Proofs:
         found, static = list(self._deduction.proofs(node)), self._static

@@ -35,17 +35,22 @@ class Refined(ChartView):
         sums = self._decimals.inside([node for node, log in zip(nodes, logs, strict=True) if math.isnan(log)])
         return [log_of(sums[node]) if math.isnan(log) else log for node, log in zip(nodes, logs, strict=True)]
 
-    def known_span(self, node: Node) -> tuple[int, int] | None:
-        return self._chart.known_span(node)
+    @property
+    def compiled(self) -> Any:
+        return None if self.goal is not None and self._is_in_doubt else self._chart.compiled
+
+    @property
+    def _is_in_doubt(self) -> bool:
+        return math.isnan(self._chart.values([self.goal])[0])
 
     def proofs(self, node: Node) -> Proofs:
         proofs = self._chart.proofs(node)
-        if "_decimals" not in vars(self) or not any(map(math.isnan, proofs.logs)):
+        if "_decimals" not in vars(self) or all(map(math.isfinite, proofs.logs)):
             return proofs
         return proofs._replace(logs=list(map(log_of, self._decimals.weights_of_proofs(node))))
 
     def outside(self) -> OutsideWeights:
-        if math.isnan(self._chart.values([self.goal])[0]):
+        if self._is_in_doubt:
             return _DecimalOutside(self._decimals, self._system, self._length)
         return self._chart.outside()
 

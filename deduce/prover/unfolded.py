@@ -13,7 +13,6 @@ from deduce.prover.chart import Chart, Namer, Node, OutsideWeights, Proof, Proof
 from deduce.prover.system import System
 from deduce.rules.clauses import Item
 from deduce.semirings import Semiring
-from deduce.semirings.viterbi import ties
 
 _NO_LABEL = (-1,)  # no tree shows a fact
 
@@ -31,12 +30,10 @@ class ChartView(Chart):
     def __init__(self, chart: Chart) -> None:
         self._chart, self.engine, self.stats, self.goal = chart, chart.engine, chart.stats, chart.goal
         self.ran_to_the_end, self.events, self.schedule = chart.ran_to_the_end, chart.events, chart.schedule
+        self.storage = chart.storage
 
     def values(self, nodes: Sequence[Node]) -> list[Any]:
         return self._chart.values(nodes)
-
-    def best_proofs(self, node: Node) -> Sequence[Proof]:
-        return self._chart.best_proofs(node)
 
     def proofs(self, node: Node) -> Proofs:
         return self._chart.proofs(node)
@@ -63,17 +60,9 @@ class Unfolded(ChartView):
     def __init__(self, chart: Chart, system: System, semiring: Semiring[Any]) -> None:
         super().__init__(chart)
         self._system, self._values = system, system.values(semiring)
-        self._best: dict[Node, list[Proof]] = {}
 
     def values(self, nodes: Sequence[Node]) -> list[Any]:
         return [self._values[n.item] if isinstance(n, Fact) else self._chart.values([n])[0] for n in nodes]
-
-    def best_proofs(self, node: Node) -> Sequence[Proof]:
-        if node not in self._best:
-            logs, proof, _ = self.proofs(node)
-            best = max(logs, default=0.0)
-            self._best[node] = [proof(number) for number, score in enumerate(logs) if ties(score, best)]
-        return self._best[node]
 
     def proofs(self, node: Node) -> Proofs:
         if not isinstance(node, Fact):

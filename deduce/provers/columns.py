@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from deduce.machine.arithmetic import Floats
 from deduce.machine.encoding import Encoding
 from deduce.machine.records import dtype_of
-from deduce.prover.sentence import Sentence
+from deduce.prover.sentence import Column, Sentence
 from deduce.prover.system import System
 from deduce.readers.items import Items
 from deduce.readers.listing import Shape
@@ -34,6 +34,10 @@ def cells_from(relation: int, columns: Sequence[Sequence[int] | NDArray[np.integ
     for place, column in enumerate(columns, 1):
         cells[:, place] = column
     return cells
+
+
+def array_of(column: Column) -> Nodes:
+    return np.arange(column.start, column.stop) if isinstance(column, range) else np.asarray(column, np.int32)
 
 
 def entered(table: Table, cells: Cells) -> Table:
@@ -65,7 +69,8 @@ def fact_numbers(system: System, encoding: Encoding) -> Floats:
 def word_cells(sentence: Sentence, width: int) -> Cells:
     """Gives the input's words, and then its ends."""
     arcs = sentence.columns
-    words = cells_from(WORD, (arcs.words, arcs.starts, arcs.ends), len(arcs.words), width)
+    codes = np.array(arcs.codes, np.int32).take(array_of(arcs.words))
+    words = cells_from(WORD, (codes, array_of(arcs.starts), array_of(arcs.ends)), len(codes), width)
     ends = cells_of([(FINAL, position, *sentence.lengths[1:]) for position, _ in sentence.finals], width)
     return np.concatenate([words, ends])
 

@@ -14,7 +14,7 @@ from deduce.machine.encoding import OF_TOTALS, Encoding
 from deduce.prover.chart import Chart, LabelledSpan, Namer, OutsideWeights, Proof, Proofs
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
-from deduce.provers.columns import Cells, Nodes, entered, fact_cells
+from deduce.provers.columns import Cells, Nodes, cells_of, entered, fact_cells
 from deduce.provers.span_table import SpanTable
 from deduce.readers.items import Items
 from deduce.readers.listing import Lister
@@ -55,6 +55,14 @@ class CompiledChart(Chart):
     @abstractmethod
     def _nodes_of(self, relation: int, name: Namer | None) -> Nodes:
         """Gives a relation's proved items. It may leave out those whose labels have no name."""
+
+    @property
+    def fact_count(self) -> int:
+        return len(self.system.fact_list)
+
+    def new_node(self, item: Item) -> int:
+        """Gives a node to an item that no prover knows."""
+        return int(entered(self.items, cells_of([item], self.items.width)).nodes.view()[0])
 
     def lister_with_facts(self) -> Lister:
         """Gives the lister the content of the system's facts, which few readers need."""
@@ -175,7 +183,7 @@ class ListedOutside(CompiledOutside):
         super().__init__(chart)
         self._pass = Outside(lister=chart.lister)
         self._pass.use(OF_TOTALS, ROUGH_INSIDE)
-        self._pass.pass_down(chart.goal or 0, chart.system.fact_count)
+        self._pass.pass_down(chart.goal or 0, chart.fact_count)
 
     @lazy
     def _logs(self) -> Floats:

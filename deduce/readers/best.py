@@ -218,8 +218,8 @@ class Best(Deriver):
             self.open_within(head, 0.0)
             known = self.heads[head]
             known.first_tied, known.past_tied = len(self.tied), len(self.tied) + len(self.opened)
-            for proof in self.opened:
-                self.tied.append(proof)
+            for number in self.opened:
+                self.tied.append(number)
                 self.blocked.append(0)
             known.is_listed = True
         known, edges = self.heads[head], len(self.walk.edges)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from deduce.machine.records import Int32, Record, Shared, Struct, Vec, hook, poll, routine
+from deduce.model.flat_tree import CLOSE, LEAF
 from deduce.model.symbols import FIRST_TERM
-from deduce.model.tree import CLOSE, LEAF, MAX_TREE_STEPS, too_many_steps
+from deduce.model.tree import MAX_TREE_STEPS, too_many_steps
 from deduce.readers.items import Items
 from deduce.readers.listing import Lister
 from deduce.rules.inputs import WORD
@@ -35,7 +36,7 @@ class Deriver(Record):
 
     labels: Shared[Labels]
     marks: Vec[Int32]  # a tree, as `FlatTree` has it
-    leaves: Vec[Int32]  # the nodes of its words
+    leaves: Vec[Int32]  # the steps of its words
     leaf_starts: Vec[Int32]
     open_until: Vec[Int32]
 
@@ -91,7 +92,7 @@ class Deriver(Record):
             if relation == WORD:
                 roots += 2 * is_at_top
                 self.marks.append(LEAF)
-                self.leaves.append(step.node)
+                self.leaves.append(place)
                 self.leaf_starts.append(lister.start_of(step.node))
             elif lister.shapes[relation].may_be_shown and (mark := self._mark(step.node)):
                 roots += is_at_top

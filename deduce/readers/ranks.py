@@ -36,7 +36,9 @@ class Ranker(Best):
         self.count_uses(self.last)
         return True
 
+    @routine
     def advance(self, root: int) -> bool:
+        """The same, but finds only its loss."""
         following = self._successor(self.last) if self.last else self.best_of(root)
         if following == NO_MORE:
             return False
@@ -83,7 +85,9 @@ class Ranker(Best):
                 self.parts.append(raised if other == place else self.parts[other])
             end, clause = len(self.parts), self.derivations[number].clause
             self.derivations.append(
-                Derivation(head=head, clause=clause, first=end - (past - first), past=end, loss=loss, rising=place - first)
+                Derivation(
+                    head=head, clause=clause, first=end - (past - first), past=end, loss=loss, rising=place - first
+                )
             )
             self._offer(len(self.derivations) - 1)
 

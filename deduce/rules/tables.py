@@ -118,10 +118,13 @@ class FactTable:
         return places.weight or places.name
 
     def facts(self) -> Iterator[WrittenFact]:
-        for fact in map(self._table.fact, range(len(self))):
-            constants = (term for term in fact.head.arguments if isinstance(term, Constant))
-            arguments = (self._constant(column, term.value, term.place) for column, term in enumerate(constants))
-            yield WrittenFact(self.relation, tuple(arguments), fact.weights)
+        return map(self.fact, range(len(self)))
+
+    def fact(self, row: int) -> WrittenFact:
+        fact = self._table.fact(row)
+        constants = (term for term in fact.head.arguments if isinstance(term, Constant))
+        arguments = (self._constant(column, term.value, term.place) for column, term in enumerate(constants))
+        return WrittenFact(self.relation, tuple(arguments), fact.weights)
 
     def _texts(self, column: int, constants: Sequence[Value]) -> tuple[int | Text, ...]:
         """A string is blamed only where words and categories meet. Elsewhere one place serves all, to save time."""

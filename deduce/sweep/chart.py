@@ -83,7 +83,7 @@ class SweepChart(CompiledChart):
         return self._lister.entered.array()
 
     def listed(self, run: Run, tensor: Tensor, like: Tensor | None = None) -> tuple[Nodes, Floats]:
-        """Gives the nodes and the numbers of all the entries of a tensor, which is a relation's or is shaped like it."""
+        """Gives the nodes and the numbers of a tensor's entries. It is a relation's, or is shaped like one."""
         if run is self.run and tensor in self._listed:
             return self._listed[tensor]
         if tensor not in run.nest.items:
@@ -178,7 +178,7 @@ class SweptOutside(CompiledOutside):
         return total
 
     def fact_uses(self) -> Floats:
-        lists, totals = self._chart.run.input.lists, np.zeros(self._chart.system.fact_count + 1)
+        lists, totals = self._chart.run.input.lists, np.zeros(self._chart.fact_count + 1)
         for tensor, uses in self._uses(of_facts=True).items():
             if tensor.role is Role.LIST and not lists.is_own(tensor):
                 facts = lists.facts(tensor)

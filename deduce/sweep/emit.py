@@ -6,10 +6,10 @@ from functools import reduce
 
 from attrs import evolve, frozen
 
+from deduce.machine.arithmetic import Value
 from deduce.machine.code import LANES, WORD, Integer, Variable, Vector
 from deduce.schedule.equations import Access, Role, Use
 from deduce.schedule.forms import Form
-from deduce.machine.arithmetic import Value
 from deduce.sweep.entries import Entries, Names
 from deduce.sweep.frame import Fixed, Kind, ListPart
 from deduce.sweep.nest import (

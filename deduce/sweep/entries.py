@@ -5,10 +5,10 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import reduce
 
+from deduce.machine.arithmetic import Arithmetic, Total, Value
 from deduce.machine.code import LANES, WORD, Address, Code, Integer, Variable, Vector
 from deduce.schedule.equations import LEAST_LENGTHS, LENGTHS, Access, Role, Tensor
 from deduce.schedule.forms import Form
-from deduce.machine.arithmetic import Arithmetic, Total, Value
 from deduce.sweep.frame import BATCH, INPUT_ROW, Call, Fixed, Kind, Slot
 from deduce.sweep.layout import PANEL, Shape
 from deduce.sweep.nest import For

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from deduce.machine.arithmetic import Arithmetic, Best, Total
 from deduce.machine.code import WORD, Code, Integer, Variable
 from deduce.machine.compiler import Library, compiled, library_of
 from deduce.schedule.equations import Access, Equation, Role, Tensor
@@ -16,7 +17,6 @@ from deduce.support import clock
 from deduce.support.cache import uncollected
 from deduce.sweep import products
 from deduce.sweep.answers import Descent, list_items, stack_width
-from deduce.machine.arithmetic import Arithmetic, Best, Total
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.entries import Entries, Frame
 from deduce.sweep.frame import BATCH, MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Fixed, Kind, Slot, Status

@@ -9,9 +9,9 @@ import numpy as np
 from deduce.machine.records import dtype_of
 from deduce.provers.columns import cells_of
 from deduce.rules.inputs import POSITION
+from deduce.rules.plan import Plan
 from deduce.schedule.equations import Access, Equation, Role, Tensor
 from deduce.schedule.schedule import Schedule
-from deduce.rules.plan import Plan
 from deduce.sweep.kernel import Kernel
 from deduce.sweep.lister import NO_QUESTION, Factor, Kind, Legend, Reading, Source, SweepLister
 from deduce.sweep.lists import FactSources, Lists

@@ -1,10 +1,10 @@
 """A deduction system's loops, for people to read."""
 
 from deduce.errors import DeduceError
+from deduce.machine.arithmetic import Products
 from deduce.rules.plan import Plan
 from deduce.schedule.equations import NoSweep, Role
 from deduce.schedule.report import schedule_of
-from deduce.machine.arithmetic import Products
 from deduce.sweep.nest import text_of
 from deduce.sweep.passes import Passes
 from deduce.sweep.rows.listing import loops_in_rows

@@ -14,7 +14,7 @@ from deduce.machine.compiler import address_of
 from deduce.machine.encoding import Encoding
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
-from deduce.provers.columns import fact_cells, fact_numbers, ones
+from deduce.provers.columns import array_of, fact_cells, fact_numbers, ones
 from deduce.rules.inputs import FINAL, WORD
 from deduce.schedule.costs import entries_of
 from deduce.schedule.equations import LENGTHS, Tensor
@@ -169,17 +169,17 @@ class Lists:
         assert self._sentence
         arcs = self._sentence.columns
         ends: list[Any] = [[position for position, _ in self._sentence.finals]]
-        columns: list[Any] = [arcs.words, arcs.starts, arcs.ends] if selection.relation == WORD else ends
+        columns = list(map(array_of, (arcs.words, arcs.starts, arcs.ends) if selection.relation == WORD else ends))
         count, is_whole = len(columns[0]), not selection.required and not selection.is_distinct
         facts = np.arange(count)
         if not is_whole:
-            codes = [np.array(arcs.codes, int)[arcs.words], *columns[1:]] if selection.relation == WORD else columns
-            facts = facts[_selected(selection, list(map(np.asarray, codes)), count)]
+            codes = [np.array(arcs.codes, int)[columns[0]], *columns[1:]] if selection.relation == WORD else columns
+            facts = facts[_selected(selection, codes, count)]
         rows = np.empty((len(facts), len(selection.columns) + 1), np.int64)
         rows[:, -1] = facts if is_whole else np.arange(len(facts))
         is_numbered = None
         for axis, (column, size) in enumerate(zip(selection.columns, tensor.sizes, strict=True)):
-            indexes = columns[column] if is_whole else np.asarray(columns[column], int)[facts]
+            indexes = columns[column] if is_whole else columns[column][facts]
             if selection.relation == WORD and not column:
                 numbers = list(map(self.numbers[size].get, arcs.codes, repeat(-1))) if size else arcs.codes
                 indexes = np.array(numbers, int).take(indexes)
@@ -256,7 +256,9 @@ def _keyed(rows: Integers, key: int | None, least: int, past: int) -> _Keyed:
     firsts = np.zeros(past - least + 1, np.int64)
     np.bincount(keys, minlength=past - least)[: past - least].cumsum(out=firsts[1:])
     # NumPy sorts integers of 16 bits by their digits, in linear time.
-    order = (keys.astype(np.uint16) if past - least <= 1 << 16 and firsts[-1] == len(keys) else keys).argsort(kind="stable")
+    order = (keys.astype(np.uint16) if past - least <= 1 << 16 and firsts[-1] == len(keys) else keys).argsort(
+        kind="stable"
+    )
     return _Keyed(rows.take(order, axis=0), firsts, least)
 
 

@@ -11,8 +11,8 @@ from functools import reduce
 
 from attrs import evolve
 
-from deduce.machine.code import LANES, WORD, Variable, Vector
 from deduce.machine.arithmetic import Total, Value, power_of_two
+from deduce.machine.code import LANES, WORD, Variable, Vector
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.layout import LINE
 from deduce.sweep.nest import Pack, Packed, Product, Take, has_loop

@@ -87,7 +87,9 @@ def write_listings(entries: Entries, questions: Sequence[Sequence[tuple[Equation
                 with instances(frame.address(Call.GIVEN)) as (point, weight), when_wanted(weight):
                     cells = [code.integer(serial)]
                     for child in children_of(equation):
-                        cells += [point.entries[child]] if child in point.entries else entries.cells_of(child, point.names)
+                        cells += (
+                            [point.entries[child]] if child in point.entries else entries.cells_of(child, point.names)
+                        )
                     store_row(entries, count.take(), cells, weight, width)
                 serial += 1
     (bounds + WORD).store(next_best.get()[0])

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from deduce.errors import GivesUp, LimitError
+from deduce.machine.encoding import OF_SCORES, Encoding
 from deduce.prover.chart import Chart
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
@@ -39,9 +40,13 @@ class SweepProver:
         self._sweepers: dict[tuple[bool, bool], Sweeper | str] = {(False, True): sweeper} if sweeper else {}
 
     def prove(
-        self, sentence: Sentence, semiring: Semiring[Any], policy: Policy, address_of: Callable[[Semiring[Any]], int]
+        self,
+        sentence: Sentence,
+        semiring: Semiring[Any],
+        policy: Policy,
+        encoding_of: Callable[[Semiring[Any]], Encoding],
     ) -> Chart:
-        """`address_of` compiles a user's own semiring."""
+        """`encoding_of` compiles a user's own semiring."""
         source, has_beam = self._input(sentence, policy), policy.span_beam < math.inf
         schedule, rows = source.sweeper.schedule, source.sweeper.schedule.rows
         if has_beam and not rows:
@@ -53,26 +58,26 @@ class SweepProver:
         is_own = semiring not in SEMIRINGS.values()
         if is_own and semiring.star is None and (schedule.has_cycles or (rows and (len(rows.loop_ends) or rows.terms))):
             raise GivesUp("it sums every cycle, and the semiring has no star")
-        own, may_give_up = address_of(semiring) if is_own else 0, not self._is_forced
+        encoding, may_give_up = encoding_of(semiring), not self._is_forced
         if not rows:
-            return SweepChart(Run(source, Task.CHART, semiring, own).swept(), semiring)
-        beam = BeamRun(source, VITERBI, 0, may_give_up=may_give_up).swept() if has_beam else None
+            return SweepChart(Run(source, Task.CHART, encoding).swept(), encoding)
+        beam = BeamRun(source, OF_SCORES, may_give_up=may_give_up).swept() if has_beam else None
         if beam and semiring in (VITERBI, BOOLEAN):
-            return RowChart(beam, semiring)
+            return RowChart(beam, encoding)
         # A beam judges best proofs, so any other semiring takes a second pass over what it has kept.
-        return RowChart(RowRun(source, semiring, own, may_give_up=may_give_up, survivors=beam).swept(), semiring)
+        return RowChart(RowRun(source, encoding, may_give_up=may_give_up, survivors=beam).swept(), encoding)
 
-    def search(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+    def search(self, sentence: Sentence, policy: Policy) -> Chart:
         """Runs exact best-first search over rows."""
         source = self._input(sentence, policy)
         if not can_search(source.sweeper.schedule):
             raise GivesUp("some items are not weighted spans")
-        return SearchChart(SearchRun(source, VITERBI, 0, may_give_up=False).swept(), semiring)
+        return SearchChart(SearchRun(source, OF_SCORES, may_give_up=False).swept(), OF_SCORES)
 
     def _input(self, sentence: Sentence, policy: Policy) -> Input:
         has_lattice = sentence.lattice is not None
         sweeper = self._sweeper(policy.deadline, has_lattice=has_lattice, may_have_rows=True)
-        if sentence.unknown_words and sweeper.schedule.labels and sweeper.schedule.labels.needs_known_words:
+        if sentence.has_unknown_words and sweeper.schedule.labels and sweeper.schedule.labels.needs_known_words:
             sweeper = self._sweeper(policy.deadline, has_lattice=has_lattice, may_have_rows=False)
         return Input(sweeper, sentence, policy)
 

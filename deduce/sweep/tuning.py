@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from deduce.machine.arithmetic import Arithmetic
 from deduce.schedule.equations import Access, Tensor, Use
 from deduce.schedule.forms import Form
-from deduce.machine.arithmetic import Arithmetic
 from deduce.sweep.interiors import Typical, interior_of, with_typical_values
 from deduce.sweep.nest import Assign, Block, For, If, Interior, Let, Nest, Statement, Take, has_loop, parts_of
 

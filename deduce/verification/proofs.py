@@ -57,7 +57,7 @@ class Proofs:
     def __init__(self, subject: Subject, sorts: Sorts, given: Input, budget: int) -> None:
         self.subject, self._supplied = subject, dict[Item, Fact]()
         self._system = system = self._bound(given)
-        self._sentence = Sentence(system, given.words, "", lambda token, _: [token])
+        self._sentence = Sentence(system, given.words, "")
         if sorts.sequences == 2 or subject.arrays or len(given.words) != given.lengths[0]:
             self._add_arrays(given, sorts.shapes(given))
         self._terms, plan = Terms(system.terms), subject.plan

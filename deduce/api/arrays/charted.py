@@ -12,7 +12,7 @@ from deduce.api.arrays.batch import Batch, PerArray
 from deduce.api.arrays.shapes import Array
 from deduce.errors import LimitError
 from deduce.forest.branching import Branching
-from deduce.forest.kbest import KBest
+from deduce.forest.derivations import derivations_of
 from deduce.forest.reader import Reader
 from deduce.forest.sampling import sampled_leaves
 from deduce.prover.array_facts import ArrayFacts
@@ -85,9 +85,7 @@ class Charted(Batch):
         for number, reader in enumerate(self._readers(VITERBI)):
             scores[:1, number] = best = value_of(reader, VITERBI)
             if math.isfinite(best):
-                for rank, (score, leaves) in enumerate(
-                    islice(KBest(reader, has_facts=reader.system.reads_grammar).with_leaves(), count)
-                ):
+                for rank, (score, leaves) in enumerate(islice(derivations_of(reader).ranked_uses(), count)):
                     scores[rank, number] = score
                     self._add(uses, (rank, number), leaves.items())
         return scores, uses
@@ -137,7 +135,7 @@ class Charted(Batch):
         for number, lengths in enumerate(self.lengths.table.tolist()):
             own = (a[number, ...] if b else a for a, b in zip(self.arrays, self.shapes.is_batched, strict=True))
             facts = ArrayFacts(program.plan, VITERBI, dict(zip(program.plan.arrays, own, strict=True)), tuple(lengths))
-            (sentence := Sentence(program.system, (), "", lambda token, _: token)).add_arrays(facts)
+            (sentence := Sentence(program.system, (), "")).add_arrays(facts)
             policy = Policy(
                 max_items=options.max_items, max_memory=options.max_memory, deadline=Deadline(options.timeout)
             )

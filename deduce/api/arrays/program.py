@@ -54,7 +54,7 @@ class Program:
     @cached_property
     def lists(self) -> Lists:
         assert self.sweeper
-        return Lists(FactSources(self.system, self.sweeper.schedule, has_repeats=True), {}, ())
+        return Lists(FactSources(self.system, self.sweeper.schedule, by_lines=True), None)
 
     @cached_property
     def naming(self) -> Naming:

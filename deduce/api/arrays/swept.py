@@ -11,10 +11,10 @@ from deduce.api.arrays.batch import PerArray
 from deduce.api.arrays.charted import Charted
 from deduce.api.arrays.shapes import Array
 from deduce.errors import GivesUp, LimitError
-from deduce.machine.code import LANES
-from deduce.prover.system import System
-from deduce.rules.clauses import Item
 from deduce.machine.arithmetic import Arithmetic, Best, Entropy, Slope, Total
+from deduce.machine.code import LANES
+from deduce.machine.encoding import Encoding
+from deduce.semirings import COUNTING, INSIDE
 from deduce.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, Status
 from deduce.sweep.kernel import Task, Variant
 from deduce.sweep.lists import Scale
@@ -52,8 +52,7 @@ class Swept(Charted):
 
     def entropies(self) -> tuple[Array, Array]:
         results = self._run(_VALUE, Entropy)
-        nats = np.log(results[:, 0]) - results[:, 2] / results[:, 0]
-        return _logs(results), np.where(results[:, 1] > -np.inf, np.maximum(nats, 0), 0)
+        return _logs(results), Entropy.nats(results)
 
     def entropy_gradient(self) -> PerArray:
         self._run(Task.USES, Entropy, slopes := self._blank(np.empty))
@@ -140,11 +139,12 @@ class Swept(Charted):
         shared = frozenset(
             t for t, b in zip(tensors, shapes.is_batched, strict=True) if not b and arithmetic is not Slope
         )
-        scale, most = _scale(program.system, is_counting), program.options.max_memory << 20
+        scale = Scale(program.system, Encoding(COUNTING if is_counting else INSIDE, Total), by_lines=True)
+        most = program.options.max_memory << 20
         for lanes in (LANES, 1)[self.lengths.count < 2 :]:
             variant = Variant(task, arithmetic, lanes, shared if lanes > 1 else frozenset(), masks)
             fitted = Fitted(sweeper.kernel(variant), sizes, strides, program.lists, scale, sweeper.work(sizes))
-            prepared = Prepared(fitted, program.lists, scale)
+            prepared = Prepared(fitted, program.lists, scale, {})
             if prepared.bytes <= most:
                 if len(program.prepared) > _MOST_PREPARED:
                     program.prepared.clear()
@@ -161,13 +161,3 @@ def _logs(results: Array) -> Array:
     if len(results) == 1:  # NumPy would take longer than a small sweep
         return np.array([math.log(results.item(0)) + results.item(1) * _LN2])
     return np.add(list(map(math.log, results[:, 0].tolist())), results[:, 1] * _LN2)
-
-
-def _scale(system: System, is_counting: bool) -> Scale:
-    """Weighs each line that writes a fact by itself, so that an entropy takes in the choice among them."""
-
-    def weigh(facts: Sequence[Item]) -> list[float]:
-        lines = {fact: iter(system.repeated.get(fact) or [system.facts.scores[fact]]) for fact in facts}
-        return [0.0 if is_counting else next(lines[fact]) for fact in facts]
-
-    return Scale({}, weigh)

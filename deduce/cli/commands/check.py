@@ -42,8 +42,7 @@ def check(file: str, is_complete: bool, view: str | None, **flags: Any) -> None:
         return
     plan = Plan.load(file, settings.options.get("facts", ()), settings.options.get("query"))
     if view == "source":
-        from deduce.native.agenda.layout import Layout  # Numba is slow to import
-        from deduce.native.agenda.source import agenda_source
+        from deduce.provers.agenda.source import Layout, agenda_source  # NumPy is slow to import
 
         click.echo(agenda_source(plan, Layout(plan)), nl=False)
     elif view == "latex":

@@ -1,4 +1,4 @@
-"""The compiled agenda's chart. The search has decided which items exist, and they are summed when they are asked for."""
+"""The compiled agenda's chart. The search has decided which items exist, and they are summed on demand."""
 
 import math
 
@@ -10,9 +10,10 @@ from deduce.model.symbols import FIRST_TERM
 from deduce.prover.chart import Namer, Stats
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
+from deduce.provers.agenda.facts import AgendaFacts, stored_after
 from deduce.provers.agenda.joiner import Joiner
 from deduce.provers.agenda.search import Search
-from deduce.provers.columns import Nodes, fact_numbers, input_numbers
+from deduce.provers.columns import Nodes, input_numbers
 from deduce.provers.compiled import CompiledChart
 from deduce.readers.items import Items
 from deduce.readers.sums import Sums
@@ -21,7 +22,7 @@ from deduce.semirings import INSIDE, VITERBI
 
 
 class AgendaChart(CompiledChart):
-    """`stored_facts` keeps the values of the system's facts for all its charts."""
+    storage = "hashed"
 
     def __init__(
         self,
@@ -30,10 +31,10 @@ class AgendaChart(CompiledChart):
         joiner: Joiner,
         search: Search,
         encoding: Encoding,
-        stored_facts: dict[Encoding, Floats],
+        facts: AgendaFacts,
     ) -> None:
         super().__init__(system, sentence, encoding)
-        self._joiner, self._stored_facts = joiner, stored_facts
+        self._joiner, self._facts_table = joiner, facts
         self.stats = Stats(joiner.items.count - joiner.input_facts - joiner.terms, search.pushes, search.pops)
         self.stats.pruned = search.pruned
         self.goal = search.goal_node or None
@@ -42,6 +43,7 @@ class AgendaChart(CompiledChart):
         self._has_final_scores = not (search.has_late_proofs or search.pruned or may_gain)
         self._sums: Sums | None = None
         self._has_summed_logs = False
+        self._searched = joiner.items.count  # any nodes past these are terms or stretches that a reader has met
 
     @property
     def items(self) -> Items:
@@ -60,11 +62,9 @@ class AgendaChart(CompiledChart):
         return self._doubted(encoding.arithmetic.numbers(sums.values.view().reshape(-1, parts)[nodes]))
 
     def _new_sums(self, encoding: Encoding) -> Sums:
-        system = self.system
-        if encoding not in self._stored_facts:
-            self._stored_facts[encoding] = _stored(fact_numbers(system, encoding), encoding, 1)
-        self._sums = sums = Sums(lister=self._joiner, of_facts=self._stored_facts[encoding])
-        sums.values.borrow(_stored(input_numbers(self.sentence, system.plan, encoding), encoding, 1 + len(system.terms.codes)))
+        system, inputs = self.system, input_numbers(self.sentence, self.system.plan, encoding)
+        values = stored_after(1 + len(system.terms.codes), inputs, encoding)
+        self._sums = sums = Sums(lister=self._joiner, of_facts=self._facts_table.stored(encoding), values=values)
         sums.use(encoding)
         sums.is_in_doubt = encoding.semiring is INSIDE and system.has_doubtful_sums
         return sums
@@ -82,21 +82,20 @@ class AgendaChart(CompiledChart):
         if sums and not self._has_summed_logs and encoding.semiring in (VITERBI, INSIDE):
             self._has_summed_logs, summed = True, np.flatnonzero(sums.walk.marks.view())
             joiner.scores.view()[summed] = self._numbers(summed, encoding)
-            joiner.fact_scores.borrow(np.append(0.0, fact_numbers(self.system, encoding)))
+            joiner.fact_scores.borrow(np.append(0.0, self._facts_table.numbers(encoding)))
             joiner.listed = 0
         return joiner
 
+    def lister_with_facts(self) -> Joiner:
+        return self.lister
+
+    @property
+    def fact_count(self) -> int:
+        return self._facts_table.table.count
+
     def _nodes_of(self, relation: int, name: Namer | None) -> Nodes:
-        is_in_chart = self._joiner.chart.is_in_chart.view()[1 : self._joiner.items.count + 1]
-        return 1 + np.flatnonzero((self.cells[1:, 0] == relation) & is_in_chart)
+        is_in_chart = self._joiner.chart.is_in_chart.view()[: self._searched + 1]
+        return np.flatnonzero((self.cells[: self._searched + 1, 0] == relation) & is_in_chart)
 
     def term(self, code: int) -> Item:
         return self.item(code - FIRST_TERM)
-
-
-def _stored(numbers: Floats, encoding: Encoding, unused: int) -> Floats:
-    """Gives values as the sums hold them, after some that are never read."""
-    if not encoding.is_own:
-        numbers = np.where(np.isnan(numbers), math.inf, numbers)  # a sum in doubt
-    stored = encoding.arithmetic.stored(numbers)
-    return np.concatenate([np.zeros((unused, encoding.arithmetic.parts)), stored])

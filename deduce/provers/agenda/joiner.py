@@ -104,7 +104,8 @@ class Joiner(Lister):
         """Enters the chart's draft, which is a new item or, with no clause, a new term."""
         node = self.chart.enter_draft()
         self.chart.make_room()
-        self.scores.append(-math.inf)
+        while node >= len(self.scores):
+            self.scores.append(-math.inf)
         self.terms += clause == NO_CLAUSE
         if node - self.input_facts - self.terms > self.most_items or self.terms > 4 * self.most_items + 4096:
             self.pass_limit(clause)

@@ -2,7 +2,6 @@
 
 import math
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from deduce.prover.chart import Action, Chart, Event
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
 from deduce.provers.agenda.chart import AgendaChart
+from deduce.provers.agenda.facts import AgendaFacts
 from deduce.provers.agenda.joiner import Indexed, Joiner
 from deduce.provers.agenda.ranking import Estimates, Guide
 from deduce.provers.agenda.search import Search
 from deduce.provers.agenda.source import Layout, agenda_source, joiner_of
-from deduce.provers.columns import cells_of, entered, fact_cells, input_cells, input_numbers, shapes_of
+from deduce.provers.columns import cells_of, entered, input_cells, input_numbers, shapes_of
 from deduce.readers.items import Items
 from deduce.readers.listing import Cycles
 from deduce.rules.clauses import Item
@@ -31,11 +31,9 @@ class AgendaProver:
     def __init__(self, system: System) -> None:
         self._system, self._layout = system, Layout(system.plan)
         self._joins = joiner_of(agenda_source(system.plan, self._layout))
-        self._facts = self._indexed(fact_cells(system))
-        self._fact_scores = np.append(0.0, system.fact_scores)
+        self._facts = AgendaFacts(system, self._new_table())
         self._texts = [system.code(text) for text in self._layout.texts]
         self._estimates: dict[ContextTable, Estimates] = {}
-        self._stored_facts: dict[Encoding, Any] = {}
 
     def prove(self, sentence: Sentence, encoding: Encoding, policy: Policy, own_priority: int) -> Chart:
         """`own_priority` is the address of the user's."""
@@ -43,30 +41,29 @@ class AgendaProver:
         search = self._search(joiner, policy, own_priority)
         search._explain_priority = partial(self._explain_priority, joiner, policy)
         search.run()
-        chart = AgendaChart(self._system, sentence, joiner, search, encoding, self._stored_facts)
+        chart = AgendaChart(self._system, sentence, joiner, search, encoding, self._facts)
         chart.events = self._events(search, chart) if policy.events else []
         return chart
 
-    def _indexed(self, cells: Any) -> Indexed:
-        table = entered(Indexed(width=self._layout.width, indexes=self._layout.indexes, masks=self._layout.masks), cells)
-        table.enter_all()
-        return table
+    def _new_table(self) -> Indexed:
+        return Indexed(width=self._layout.width, indexes=self._layout.indexes, masks=self._layout.masks)
 
     def _joiner(self, sentence: Sentence, policy: Policy) -> Joiner:
         system, layout = self._system, self._layout
         # The system's own terms come first, so that their nodes give the codes that its facts hold.
         terms = cells_of(list(system.terms.codes), layout.width)
-        chart = self._indexed(np.concatenate([terms, input_cells(sentence, system.plan)]))
+        chart = entered(self._new_table(), np.concatenate([terms, input_cells(sentence, system.plan)]))
+        chart.enter_all()
         joiner = self._joins(
             items=chart,
             chart=chart,
-            facts=self._facts,
-            given=self._facts,
+            facts=self._facts.table,
+            given=self._facts.table,
             shapes=shapes_of(system.plan),
             length=sentence.length,
             cycles=Cycles.ANY,
             scores=np.concatenate([np.zeros(1 + len(terms)), input_numbers(sentence, system.plan, None)]),
-            fact_scores=self._fact_scores,
+            fact_scores=self._facts.scores,
             texts=self._texts,
             row_width=1 + layout.most_factors,
             notes_losers=bool(policy.events) or policy.has_beam,

@@ -1,13 +1,14 @@
 """Writes a plan's joins as the methods of a `Joiner`. No text from the rules is placed in them, but only numbers."""
 
 import linecache
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from deduce.model.symbols import FIRST_TERM, LARGEST_NUMBER
 from deduce.provers.agenda.joiner import Joiner
 from deduce.provers.agenda.writer import Writer, comparison, linear_sum
+from deduce.provers.columns import mask_of
 from deduce.rules.clauses import Pattern, Test, Text
 from deduce.rules.inputs import POSITION
 from deduce.rules.joins import Absent, Assign, Fork, Join, Match, Pack, Step, Unpack, Witness, searches
@@ -23,11 +24,6 @@ _HEADER = '''
 '''
 
 _Key = tuple[int, ...]  # some columns of a relation
-
-
-def mask_of(columns: Iterable[int]) -> int:
-    """Gives a bit for each column, by its place in an item, which starts with the relation."""
-    return sum(2 << column for column in columns)
 
 
 class Layout:

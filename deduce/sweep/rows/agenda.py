@@ -14,10 +14,10 @@ from deduce.sweep.frame import Status
 from deduce.sweep.rows.entries import Row, RowEntries
 from deduce.sweep.rows.estimates import estimate
 from deduce.sweep.rows.joins import ANCHOR, END, LABEL, Guided, Join
-from deduce.sweep.rows.proofs import given_by, node_of
-from deduce.sweep.rows.registers import BUCKETS, GOAL, Register
+from deduce.sweep.rows.registers import BUCKETS, Register
 
 _BUCKETS_IN_A_NAT = 8
+_GOAL = -1  # in the place of an item's cell
 # An entry is one vector: its priority in nats, its score, its node, and in a bucket the number of the next.
 ENTRY_BYTES, _SCORE, _NODE, _NEXT = LANES * WORD, 1, 2, 3
 _SIDE_BY_SIDE = 8  # of one bucket's entries, since a list that is scattered over memory is slow to follow
@@ -50,7 +50,7 @@ class Search:
                 self._meet(Guided(join, None), Point({}), None)
         with code.as_long_as(self._has_next):
             score, node = self._heap.pop()
-            given = given_by(entries, node)
+            given = entries.given_by(node)
             label, anchor, end = (given.names[name] for name in (LABEL, ANCHOR, END))
             place = entries.row(anchor, label).origin * LANES + entries.along(end)
             is_stale = score.compare("<", self._offered[place].get()[0]).any() | entries.is_there(
@@ -124,15 +124,15 @@ class Search:
         entries = self._entries
         entries.need_room(self._offers.now + 1, Register.ENTRIES_ROOM)
         offer = entries.array(Register.OFFERS) + self._offers.take() * (2 * WORD)
-        offer.store(node_of(entries, join.equation.head, point.names))
+        offer.store(entries.cells_of(head, point.names)[0] if (head := join.equation.head).at else _GOAL)
         (offer + WORD).store(score)
 
     def _push(self, node: Integer, score: Vector) -> None:
         code, entries = self._code, self._entries
-        with code.when(node.compare("==", GOAL), likely=False):
+        with code.when(node.compare("==", _GOAL), likely=False):
             entries.store(self._goal, {}, entries.arithmetic.plus((score,), entries.value(self._goal, {})))
-        with code.when(node.compare("!=", GOAL)):
-            label, anchor, end = (given_by(entries, node).names[name] for name in (LABEL, ANCHOR, END))
+        with code.when(node.compare("!=", _GOAL)):
+            label, anchor, end = (entries.given_by(node).names[name] for name in (LABEL, ANCHOR, END))
             offered = self._offered[self._open(entries.rows.wide, label, anchor).origin * LANES + entries.along(end)]
             with code.when(score.compare(">", old := offered.get()[0]).any()):
                 offered.set((score,))
@@ -163,7 +163,7 @@ class Search:
         number = Counter(code, entries.array(Register.BUCKETS).integer(bucket))
         with code.as_long_as(lambda: number.now.compare("!=", 0)):
             entry = entries.array(Register.ENTRIES) + number.now * ENTRY_BYTES
-            label, anchor, end = (given_by(entries, entry.integer(_NODE)).names[name] for name in (LABEL, ANCHOR, END))
+            label, anchor, end = (entries.given_by(entry.integer(_NODE)).names[name] for name in (LABEL, ANCHOR, END))
             place = entries.row(anchor, label).origin * LANES + entries.along(end)
             (best,) = self._offered[place].get()
             # The entries that come next, and this item's place for when it is popped, are fetched meanwhile.

@@ -4,10 +4,10 @@ Each instance has a *share* of the total: its head's outside weight times its ow
 facts is used, and over any factor's value it adds to that factor's outside weight.
 """
 
+from deduce.machine.arithmetic import Total, Value
 from deduce.machine.code import LANES, WORD, Counter, Integer
 from deduce.schedule.equations import Access, Equation, Role, Use
 from deduce.schedule.rows import WITH_EDGES
-from deduce.machine.arithmetic import Total, Value
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Fixed, Kind
 from deduce.sweep.rows.cycles import Cycle

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from deduce.machine.code import LANES
 from deduce.machine.arithmetic import Arithmetic
+from deduce.machine.code import LANES
 from deduce.sweep.rows.registers import FIRST_UNIT, FIXED_CHUNKS
 from deduce.sweep.rows.tables import Array
 

@@ -6,10 +6,10 @@ label's items move to a row of the pool, which leaves the work area empty for th
 
 from enum import Enum
 
+from deduce.machine.arithmetic import Value
 from deduce.machine.code import LANES, WORD, Counter, Integer
 from deduce.schedule.equations import Access
 from deduce.schedule.rows import WITH_EDGES
-from deduce.machine.arithmetic import Value
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Fixed
 from deduce.sweep.rows.beam import Beam

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 
+from deduce.machine.arithmetic import Best, Value
 from deduce.machine.code import LANES, WORD, Counter, Integer, Variable, Vector
 from deduce.semirings.viterbi import ROUNDING
-from deduce.machine.arithmetic import Best, Value
 from deduce.sweep.rows.entries import RowEntries, Values, chunks_for
 from deduce.sweep.rows.joins import Join
 from deduce.sweep.rows.registers import Register

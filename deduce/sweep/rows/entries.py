@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 
+from deduce.machine.arithmetic import Arithmetic, Value
 from deduce.machine.code import LANES, WORD, Address, Counter, Integer
 from deduce.schedule.equations import LENGTHS, Access, Tensor, Use
 from deduce.schedule.rows import NARROW_LABELS, WIDE_LABELS, anchor_of, end_of
-from deduce.machine.arithmetic import Arithmetic, Value
 from deduce.sweep.emit import Emitter, Point
 from deduce.sweep.entries import Entries, Frame, Names
 from deduce.sweep.frame import Call, Fixed, Status
@@ -180,10 +180,14 @@ class RowEntries(Entries):
 
     def instances_of_item(self, join: Join, cells: Address) -> AbstractContextManager[tuple[Point, Value]]:
         """Visits the instances whose head has these cells."""
-        packed, mask = cells.integer(), (1 << POSITION_BITS) - 1
+        return self.instances(join, self.given_by(cells.integer()))
+
+    def given_by(self, packed: Integer) -> Point:
+        """Gives the label, the anchor and the end of the item with this cell."""
+        mask = (1 << POSITION_BITS) - 1
         start, end = packed >> POSITION_BITS & mask, packed & mask
         anchor, end = (end, start) if self.rows.is_mirrored else (start, end)
-        return self.instances(join, Point({LABEL: packed >> 2 * POSITION_BITS, ANCHOR: anchor, END: end}))
+        return Point({LABEL: packed >> 2 * POSITION_BITS, ANCHOR: anchor, END: end})
 
     def width_of(self, tensor: Tensor) -> int:
         return 1

@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 
+from deduce.machine.arithmetic import Arithmetic
 from deduce.machine.code import Integer
 from deduce.schedule.equations import Access, Equation, Tensor, Use
-from deduce.machine.arithmetic import Arithmetic
 from deduce.sweep.emit import Point
+from deduce.sweep.entries import Entries, Frame
 from deduce.sweep.frame import Call, Status
 from deduce.sweep.kernel import Kernel
+from deduce.sweep.proofs import Instances, Listing
 from deduce.sweep.rows.agenda import Search
 from deduce.sweep.rows.backward import Backward
 from deduce.sweep.rows.columns import Columns, Pruning
 from deduce.sweep.rows.entries import RowEntries
 from deduce.sweep.rows.joins import Joins
 from deduce.sweep.rows.points import prove_point
-from deduce.sweep.entries import Entries, Frame
-from deduce.sweep.proofs import Instances, Listing
 from deduce.sweep.rows.registers import Step
 
 

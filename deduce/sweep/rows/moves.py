@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from deduce.machine.arithmetic import Total, Value
 from deduce.machine.code import LANES, WORD, Address, Counter, Integer, Variable
 from deduce.schedule.equations import Use
 from deduce.schedule.rows import anchor_of
-from deduce.machine.arithmetic import Total, Value
 from deduce.sweep.emit import Point
 from deduce.sweep.frame import Kind
 from deduce.sweep.rows.entries import RowEntries, Values

@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 
 from deduce.errors import GivesUp
+from deduce.machine.arithmetic import Residue
 from deduce.machine.code import LANES, WORD
 from deduce.machine.compiler import address_of
+from deduce.machine.encoding import Encoding
 from deduce.model.weights import out_of_range
 from deduce.schedule.equations import Tensor
 from deduce.schedule.rows import NARROW_LABELS, TERMS, WIDE_LABELS
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI
 from deduce.semirings.inside import ROUGH_INSIDE
 from deduce.support import clock
-from deduce.machine.arithmetic import Residue
-from deduce.machine.encoding import Encoding
 from deduce.sweep.frame import Call, Status
 from deduce.sweep.kernel import Kernel, Task
 from deduce.sweep.rows.chunks import empty_chunk, entries_at, fixed_chunks, point_of, store_at

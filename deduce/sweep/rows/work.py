@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from deduce.machine.code import LANES, WORD, Address, Counter, Integer
 from deduce.machine.arithmetic import Value
+from deduce.machine.code import LANES, WORD, Address, Counter, Integer
 from deduce.sweep.emit import Point
 from deduce.sweep.rows.entries import RowEntries, Values, chunks_for
 from deduce.sweep.rows.joins import ANCHOR, END, LABEL

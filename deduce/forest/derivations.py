@@ -1,0 +1,57 @@
+"""Reads single derivations from a chart: the best, the next best in turn, and samples.
+
+`Derivations` is the definition, in Python. A compiled prover's chart has the same read in machine code.
+"""
+
+import random
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from deduce.forest.best import Best
+from deduce.forest.kbest import KBest
+from deduce.forest.reader import Reader
+from deduce.forest.structures import StructureBuilder
+from deduce.forest.trees import words_in_order
+from deduce.model.tree import Tree
+from deduce.rules.clauses import Item
+from deduce.support.graphs import reachable
+
+
+class BestParse(NamedTuple):
+    tree: Tree
+    words: list[str] | None  # of a lattice
+
+
+class Derivations:
+    """For a chart whose goal has a finite value: under inside for samples, and otherwise under Viterbi."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def best(self) -> BestParse:
+        reader, children = self._reader, Best(self._reader).children
+        tree = StructureBuilder(reader, children).tree(reader.chart.goal)
+        if reader.sentence.lattice is None:
+            return BestParse(tree, None)
+        return BestParse(tree, words_in_order(reader, reachable([reader.chart.goal], children)))
+
+    def ranked(self) -> Iterator[tuple[float, Tree | None]]:
+        """Yields each derivation's log weight and tree."""
+        return iter(KBest(self._reader))
+
+    def ranked_uses(self) -> Iterator[tuple[float, dict[Item, float]]]:
+        """Yields each derivation's log weight, and how often it uses each fact."""
+        return KBest(self._reader, has_facts=self._reader.system.reads_grammar).with_leaves()
+
+    def samples(self, chance: random.Random) -> Iterator[Tree]:
+        from deduce.forest.sampling import sampled_trees  # NumPy is slow to import
+
+        return sampled_trees(self._reader, chance)
+
+
+def derivations_of(reader: Reader) -> Derivations:
+    if (chart := reader.chart.compiled) is None:
+        return Derivations(reader)
+    from deduce.forest.compiled import CompiledDerivations
+
+    return CompiledDerivations(reader, chart)

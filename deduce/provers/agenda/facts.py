@@ -1,0 +1,56 @@
+"""A system's facts as the compiled agenda has them: in a table with the indexes that its joins need."""
+
+import math
+
+import numpy as np
+
+from deduce.machine.arithmetic import Floats
+from deduce.machine.encoding import OF_SCORES, Encoding
+from deduce.prover.system import System
+from deduce.provers.agenda.joiner import Indexed
+from deduce.provers.columns import cells_from, cells_of, entered, fact_cells, fact_numbers
+
+
+class AgendaFacts:
+    """Each has the number that it has in the system's list. Tables in columns come here without ever being items."""
+
+    def __init__(self, system: System, table: Indexed) -> None:
+        self._system, self.table = system, table
+        self._stored: dict[Encoding, Floats] = {}
+        self._line_scores: Floats | None = None  # if each line is a fact of its own
+        if system.is_in_columns:
+            parts = [cells_from(t.source.relation, t.columns, len(t.rows), table.width) for t in system.tables]
+            entered(table, np.concatenate([cells_of(system.lines.facts, table.width), *parts]))
+            self._line_scores = np.concatenate([system.lines.scores, *(own.scores for own in system.tables)])
+        else:
+            entered(table, fact_cells(system))
+        table.enter_all()
+        self.scores = np.append(
+            0.0, self.numbers(OF_SCORES) if system.is_in_columns else list(system.facts.scores.values())
+        )
+
+    def numbers(self, encoding: Encoding) -> Floats:
+        if self._line_scores is None:
+            return fact_numbers(self._system, encoding)
+        numbers = encoding.from_logs(self._line_scores)
+        if len(numbers) == self.table.count:
+            return numbers
+        facts = self.table.nodes.view() - 1  # of the lines, some of which write the same
+        if encoding.parameter:  # residues of counts
+            return encoding.numbers(np.bincount(facts).tolist())
+        totals = np.full(self.table.count, -math.inf)
+        (np.maximum if encoding.arithmetic.is_idempotent else np.logaddexp).at(totals, facts, numbers)
+        return totals
+
+    def stored(self, encoding: Encoding) -> Floats:
+        """Gives their values by number, as sums hold them."""
+        if encoding not in self._stored:
+            self._stored[encoding] = stored_after(1, self.numbers(encoding), encoding)
+        return self._stored[encoding]
+
+
+def stored_after(unused: int, numbers: Floats, encoding: Encoding) -> Floats:
+    """Gives values as sums hold them, after some that are never read."""
+    if not encoding.is_own:
+        numbers = np.where(np.isnan(numbers), math.inf, numbers)  # a sum in doubt
+    return np.concatenate([np.zeros((unused, encoding.arithmetic.parts)), encoding.arithmetic.stored(numbers)])
