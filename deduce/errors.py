@@ -1,10 +1,13 @@
 """Errors that a user can cause, and the places in files that they point to."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from types import UnionType
 
 from attrs import field, frozen
+
+JOINERS = "\u200c\u200d"  # invisible, but part of the spelling of ordinary Persian and Hindi words
 
 _EXCERPT_MARGIN = 60
 _LONGEST_TYPED = 200
@@ -79,7 +82,14 @@ class SourceError(DeduceError):
 
 def printable(text: str) -> str:
     """The text with control characters and undecodable bytes spelt out, so that a terminal only shows it."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in JOINERS else ascii(c)[1:-1] for c in text)
+
+
+def in_quotes(text: str) -> str:
+    """The text as `repr` writes it, but with its joiners as they are."""
+    return re.sub(r"\\\\|\\u(200[cd])", lambda found: chr(int(found[1], 16)) if found[1] else found[0], repr(text))
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from deduce.errors import in_quotes
 from deduce.forest.reader import Reader
 from deduce.prover.chart import Node
 from deduce.prover.sentence import Sentence
@@ -24,7 +25,7 @@ def unknown_words(system: System, sentence: Sentence) -> str | None:
     if not system.reads_grammar or any(position in reached for position, _ in sentence.finals):
         return None
     words, known = sentence.unknown_words, system.word_codes
-    message, first = f"unknown word{'s' * (len(words) > 1)}: {_some([repr(word) for word in words], ', ')}", words[0]
+    message, first = f"unknown word{'s' * (len(words) > 1)}: {_some(list(map(in_quotes, words)), ', ')}", words[0]
     if len(first) > 1 and first[:-1] in known and not first[-1].isalnum():
         return f"{message} (put a space before the {first[-1]})"
     if first in _PUNCTUATION:

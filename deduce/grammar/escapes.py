@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable
 
+from deduce.errors import printable
 from deduce.support.files import composed
 
 _CODE = r"\\u\{(?P<code>[0-9a-fA-F]{0,6})\}"
@@ -42,13 +43,13 @@ def _character(escape: re.Match[str]) -> str:
 
 def survives(text: str) -> bool:
     """Whether the text comes back from a line of a file as it went in."""
-    return bool(text) and text.isprintable() and composed(text) == text
+    return bool(text) and printable(text) == text and composed(text) == text
 
 
 def escape(text: str, is_safe: Callable[[str], bool], form: str = "\\u{{{}}}") -> str:
     """The text with each unsafe character as its code point. The empty text is an escape with no digits."""
     is_composed = composed(text) == text
-    kept = (c.isprintable() and (is_composed or c.isascii()) and is_safe(c) for c in text)
+    kept = (printable(c) == c and (is_composed or c.isascii()) and is_safe(c) for c in text)
     return "".join(
         c if keep else form.format(f"{ord(c):x}") for c, keep in zip(text, kept, strict=True)
     ) or form.format("")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from attrs import field, frozen
 
-from deduce.errors import LimitError
+from deduce.errors import LimitError, in_quotes
 
 # An argument is one 32-bit integer. Numbers stand for themselves; symbols lie above them, and terms above those.
 LARGEST_NUMBER = 1_000_000_000
@@ -21,7 +21,7 @@ class Word:
     text: str
 
     def __str__(self) -> str:
-        return repr(self.text)
+        return in_quotes(self.text)
 
 
 @frozen

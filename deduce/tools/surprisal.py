@@ -11,7 +11,7 @@ from deduce.api.intake import Input
 from deduce.api.job import Job
 from deduce.api.options import LIMITS
 from deduce.api.parser import Parser
-from deduce.errors import DeduceError, LimitError, unknown_choice
+from deduce.errors import DeduceError, LimitError, in_quotes, unknown_choice
 from deduce.forest.reader import Reader
 from deduce.grammar.model import Grammar
 from deduce.grammar.patterns import Pattern
@@ -82,7 +82,7 @@ class LanguageModel:
         if chart.goal is not None:
             logs[None] = chart.values([chart.goal])[0]
         if not logs:
-            raise DeduceError(f"no sentence of the grammar begins with {' '.join(tokens)!r}")
+            raise DeduceError(f"no sentence of the grammar begins with {in_quotes(' '.join(tokens))}")
         if math.inf in logs.values():
             raise DeduceError(_NEAR_ONE)
         total = INSIDE.sum(list(logs.values())) if tokens else 0.0

@@ -11,7 +11,7 @@ import click
 from deduce.cli.config import Settings
 from deduce.cli.flags import engine_flags, grammar_flags, input_flag, jobs_flag, unk_flag
 from deduce.cli.progress import Progress
-from deduce.errors import printable
+from deduce.errors import in_quotes, printable
 from deduce.tools.surprisal import OPTIONS, LanguageModel, Surprisal
 
 _HEADER = "sentence", "position", "word", "prefix_probability", "surprisal", "note"
@@ -43,9 +43,9 @@ def surprisal(grammar: str, sentence: tuple[str, ...], **flags: Any) -> None:
             progress.advance()
             progress.write(_table(number, rows))
             if row := next((row for row in rows if row.reason), None):
-                where = "" if row.word is None or math.isnan(row.bits) else f": {row.word!r}"
+                where = "" if row.word is None or math.isnan(row.bits) else f": {in_quotes(row.word)}"
                 progress.write(printable(f"sentence {number}: {row.reason}{where}"), is_note=True)
-            if unknown := [f"{row.word!r} as {row.scored_as}" for row in rows if row.scored_as]:
+            if unknown := [f"{in_quotes(str(row.word))} as {row.scored_as}" for row in rows if row.scored_as]:
                 progress.write(printable(f"sentence {number}: unknown, so scored {', '.join(unknown)}"), is_note=True)
 
 
