@@ -11,14 +11,15 @@ from collections.abc import Iterator
 from lark import Token
 
 from deduce.grammar.draft import Alternative, Draft
+from deduce.support.characters import with_ascii_separators
 from deduce.support.source import Source
 
 ROOT = "ROOT_0"
 
 _CATEGORY = r"\S+_[0-9]++"
 _RULE = re.compile(rf"\s*+({_CATEGORY})\s++->\s++({_CATEGORY})(?:\s++({_CATEGORY}))?\s++(\S++)\s*+")
-_ENTRY = re.compile(r"\s*+(\S++)\s++(\S++)\s++\[([^\[\]]*+)\]\s*+")
-_ENTRY_WITH_NO_ARROW = re.compile(rf"(?!.*(?:->|→|=>|::=)){_ENTRY.pattern}")
+_ENTRY = re.compile(r"\s*+(\S++)\s++(\S++)\s++\[([^\[\]]*+)\]\s*+", re.ASCII)  # a word may hold other spaces
+_ENTRY_WITH_NO_ARROW = re.compile(rf"(?!.*(?:->|→|=>|::=)){_ENTRY.pattern}", re.ASCII)
 _OWN_MARK = re.compile(rf"\^g_[0-9]|^\s*+({_CATEGORY})\s++->\s++\1\s++1\.0\s*$", re.MULTILINE)
 
 
@@ -89,13 +90,13 @@ def keep_unary_rules_apart(grammar: Draft, lexicon: Draft) -> None:
 
 def _most_match(pattern: re.Pattern[str], source: Source) -> bool:
     lines = [line for line in source.lines if line.strip()[:1] not in ("", "#")]
-    return 2 * sum(bool(pattern.fullmatch(line)) for line in lines) > len(lines)
+    return 2 * sum(bool(pattern.fullmatch(with_ascii_separators(line))) for line in lines) > len(lines)
 
 
 def _lines(pattern: re.Pattern[str], source: Source, message: str, hint: str) -> Iterator[tuple[int, re.Match[str]]]:
     """Yields each line's number and parts. A line that opens with # is a comment only if it does not match."""
     for number, line in enumerate(source.lines, 1):
-        if found := pattern.fullmatch(line):
+        if found := pattern.fullmatch(with_ascii_separators(line)):
             yield number, found
         elif line.strip()[:1] not in ("", "#"):
             whole = Token("LINE", line, line=number, column=1)

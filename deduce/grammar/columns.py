@@ -15,6 +15,7 @@ from deduce.support.source import Source
 Rows = list[list[Token]]
 
 _ARROW = re.compile(r"-->|->|→|=>|::=")
+_WORD_WITH_A_SPACE = re.compile(r"(?m)^(\S*+[^\S\t\n ][^\t\n ]*+)(\t.*)")
 _NUMBER = re.compile(r"[-+−]?\.?[0-9]")
 
 
@@ -44,8 +45,8 @@ def _parser(start: str) -> Lark:
     return Lark.open_from_package("deduce.grammar", "columns.lark", parser="lalr", start=start)
 
 
-def _rows(source: Source, start: str, message: str, hint: str) -> Rows:
-    return [row.children for row in source.parse(_parser(start), lambda *_: (message, hint)).children]
+def _rows(source: Source, start: str, message: str, hint: str, masked: str | None = None) -> Rows:
+    return [row.children for row in source.parse(_parser(start), lambda *_: (message, hint), masked).children]
 
 
 def is_tabs(table: Table) -> bool:
@@ -149,9 +150,18 @@ def is_phrase_entry(row: Sequence[str]) -> bool:
     return len(row) > 3 and _is_number(row[-1]) and not any(map(_is_number, row[:-1]))
 
 
+def with_whole_words(lexicon: Source) -> str:
+    """Masks the no-break and wide spaces of a word that opens an entry and ends at a tab, as in disco-dop's files."""
+
+    def masked(line: re.Match[str]) -> str:
+        return re.sub(r"\s", "x", line[1]) + line[2] if is_entry([line[1], *line[2].split()]) else line[0]
+
+    return _WORD_WITH_A_SPACE.sub(masked, lexicon.text)
+
+
 def lexicon_rows(source: Source) -> Rows:
     hint = "a lexicon's line is TAG word 0.5, or word TAG 0.5 with any further tags and weights"
-    return _rows(source, "lexicon", "expected two names and a weight", hint)
+    return _rows(source, "lexicon", "expected two names and a weight", hint, with_whole_words(source))
 
 
 def lexicon_order(rows: Rows, source: Source) -> str:

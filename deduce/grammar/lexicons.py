@@ -37,7 +37,7 @@ def _has_arrows(lexicon: Source) -> bool:
 
 def _columns_of(lexicon: Source, grammar: Source) -> str | None:
     """Names the grammar's notation in columns that a lexicon is in, if it is not in a lexicon's own."""
-    table = Table(lexicon)
+    table = Table(lexicon.edited(columns.with_whole_words(lexicon)))
     strays = [row for row in table.rows if not columns.is_entry(row)]
     if 2 * len(strays) > len(table.rows) and (notation := format_of(lexicon)) in ("tabs", "weight-second"):
         return notation

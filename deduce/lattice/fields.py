@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from deduce.errors import Diagnostic, Place, SourceError
 from deduce.lattice.graph import LARGEST_SCORE
+from deduce.support.characters import with_ascii_separators
 from deduce.support.files import ENCODING_HINT, composed, require_text
 
-_COLUMN = re.compile(r"\S+")
+_COLUMN = re.compile(r"[^\t ]+")  # as in OpenFst, a label may hold any other space
 _BINARY_HINT = "; print a binary lattice first, with fstprint or with lattice-copy ark:FILE ark,t:-"
 _NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+−]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
 
@@ -42,6 +43,10 @@ class Field(NamedTuple):
 
     def part(self, offset: int, text: str) -> "Field":
         return Field(text, self.file, self.line, self.column + offset, self.line_text)
+
+    def split(self) -> list[str]:
+        """The texts of the line's columns."""
+        return _COLUMN.findall(self.text)
 
     def columns(self) -> list["Field"]:
         return [self.part(found.start(), found[0]) for found in _COLUMN.finditer(self.checked().text)]
@@ -80,7 +85,7 @@ class Field(NamedTuple):
 def numbered_lines(texts: Iterable[str], file: str) -> Iterator[Field]:
     """Gives each line its place, as it is read, so that an archive need not fit in memory."""
     for number, text in enumerate(texts, 1):
-        text = composed(text.removeprefix("\ufeff").removesuffix("\n"))
+        text = with_ascii_separators(composed(text.removeprefix("\ufeff").removesuffix("\n")))
         yield Field(text, file, number, 1, text)
 
 

@@ -13,9 +13,9 @@ _END = "-1"
 def refuse_k2(lines: Sequence[Field]) -> None:
     """Refuses OpenFst text that may be k2's, since the two readings give each weight opposite signs."""
     *arcs, last = content(lines)
-    final = last.text.split()
-    entering = [arc for arc in arcs if len(row := arc.text.split()) > 2 and row[1:2] == final]
-    if entering and all(arc.text.split()[2] == _END for arc in entering):
+    final = last.split()
+    entering = [arc for arc in arcs if len(row := arc.split()) > 2 and row[1:2] == final]
+    if entering and all(arc.split()[2] == _END for arc in entering):
         message = "this looks like k2's form, in which -1 ends each path and the last column is a score, not a cost"
         hint = "say --lattice-format k2 if it is, or --lattice-format openfst if -1 is a word"
         raise entering[0].columns()[2].error(message, hint)

@@ -24,7 +24,7 @@ _LAYOUTS = {
 
 def is_kaldi(opening: Sequence[Field]) -> bool:
     """Tells whether the first line is a key. A number there may also be OpenFst's start state, if that is final."""
-    (key, *more), *rows = (line.text.split() for line in content(opening))
+    (key, *more), *rows = (line.split() for line in content(opening))
     if more or not rows:
         return False
     if any(row[0] == key and len(row) > 2 for row in rows) and not any("," in row[-1] for row in rows):

@@ -18,7 +18,7 @@ _FIELD = re.compile(
         (?P<quote>["'])(?P<quoted>(?:\\.|(?!(?P=quote))[^\\])*)(?P=quote)
         | (?P<bare>(?!")(?:\\.|[^\s\\])*)
     )(?=\s|\\\s*$|$)""",
-    re.VERBOSE,
+    re.VERBOSE | re.ASCII,
 )
 _GAP = re.compile(r"\s*(?:#.*|\\\s*$)?")
 # HTK writes a byte as three octal digits. SRILM writes 0, and then as many as C's %o gives a signed char.
@@ -133,7 +133,7 @@ def _fields(line: Field) -> Iterator[tuple[str, Field]]:
     while (gap := _GAP.match(line.text, offset)) and gap.end() < len(line.text):
         found = _FIELD.match(line.text, gap.end())
         if not found:
-            stray = line.part(gap.end(), line.text[gap.end() :].split()[0]).checked()
+            stray = line.part(gap.end(), line.text[gap.end() :]).columns()[0]
             hint = "close the quotation" if '="' in stray.text else "put no space around =, and quote a value with one"
             raise stray.error(f"expected NAME=VALUE, not {stray.text!r}", hint)
         group = "quoted" if found["quote"] else "bare"
