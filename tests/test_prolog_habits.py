@@ -64,7 +64,7 @@ def test_percent_opens_a_comment(run, rules, value):
         ("%fact q(A, B)", "did you mean %facts?"),
         ("%arary q(A, B)", "did you mean %array?"),
         ("%input q(A)", "the directives are"),
-        ('%include "more.rules"', "the directives are"),
+        ('%include "more.rules"', "copy the rules"),
     ],
 )
 def test_a_misspelt_directive_is_no_comment(line, hint):

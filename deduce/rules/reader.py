@@ -31,6 +31,22 @@ _TERMINALS = {
     "_DOT": "'.'",
 }
 _DIRECTIVES = ("%tree", "%facts", "%array", "%arc", "%tag", "%sum")
+_NO_IMPORTS = "a rule file reads no other, so copy the rules into it; give facts with --facts."
+_INSTEAD_OF_DIRECTIVE = {
+    **dict.fromkeys(("%import", "%include", "%extends", "%use", "%load", "%require"), _NO_IMPORTS),
+    "%semiring": "choose the semiring with --semiring.",
+    "%start": "choose the start symbol with --start, or in the grammar.",
+}
+# Dyna's other ways to aggregate. Here the semiring decides that, for all the rules.
+_INSTEAD_OF_AGGREGATOR = {
+    "min=": "write +=, with --semiring min-plus; a * between factors then adds them",
+    "max=": "write +=; the semiring viterbi takes the greatest product, and max-plus the greatest sum",
+    "|=": "write +=, with --semiring boolean",
+    "&=": "write one rule with +=, and join its factors with *",
+    "*=": "write one rule with +=, and join its factors with *",
+    ":=": "write +=, and give the item only one value",
+}
+_AGGREGATOR = re.compile(r'(?:[^"#%]|"(?:\\.|[^"\\])*+")*?(\b(?:min|max)=|[|&*:]=)')
 _DEEPEST_TERM = 100
 
 
@@ -51,6 +67,13 @@ def _read(text: str, file: str, start: str) -> object:
         )
     except VisitError as error:
         raise error.orig_exc from None
+    except SourceError as error:
+        # Such a line has other faults too, as constants with no quotes, but this one says most.
+        place = error.diagnostics[0].place
+        if start != "start" or "::=" in place.line_text or not (found := _AGGREGATOR.match(place.line_text)):
+            raise
+        place = source.place_at(place.line, found.start(1) + 1, len(found[1]))
+        raise SourceError(Diagnostic(place, f"{found[1]} is not read", _INSTEAD_OF_AGGREGATOR[found[1]])) from None
 
 
 @cache
@@ -60,7 +83,8 @@ def _parser(start: str) -> Lark:
 
 def _explain(expected: set[str], rest: str) -> tuple[str, str]:
     if (word := re.match(r"%\s*\w+:?", rest)) and word[0] not in _DIRECTIVES:
-        guess = did_you_mean(word[0], _DIRECTIVES) or "the directives are " + ", ".join(_DIRECTIVES) + "."
+        guess = _INSTEAD_OF_DIRECTIVE.get(word[0].rstrip(":")) or did_you_mean(word[0], _DIRECTIVES)
+        guess = guess or "the directives are " + ", ".join(_DIRECTIVES) + "."
         return f"unknown directive {word[0]}", f"{guess} If this is a comment, open it with # or %%"
     *others, last = [text for name, text in _TERMINALS.items() if name in expected] or ["a rule"]
     message = f"expected {', '.join(others)} or {last}" if others else f"expected {last}"
