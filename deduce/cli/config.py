@@ -17,8 +17,10 @@ from deduce.cli.sentences import Sentences
 from deduce.errors import DeduceError, did_you_mean, unknown_choice
 from deduce.grammar.dialects import Dialect
 from deduce.grammar.model import Grammar
+from deduce.support.clock import Deadline
 from deduce.support.extras import require_dask
 from deduce.support.files import note_if_hidden, shipped
+from deduce.support.limits import Limits
 from deduce.support.plugins import is_plugin
 
 if TYPE_CHECKING:
@@ -113,7 +115,10 @@ class Settings:
         )
 
     def grammar(self, name: str) -> Grammar:
-        return Grammar.load(name, encoding=self.encoding, lexicon=self.lexicon, dialect=self.dialect)
+        # The expansion of features is done once, so a tight limit for each sentence should not refuse it.
+        timeout = self.options.get("timeout")
+        with Limits(Deadline(None if timeout is None else max(timeout, 1))).applied():
+            return Grammar.load(name, encoding=self.encoding, lexicon=self.lexicon, dialect=self.dialect)
 
     def adjusted_grammar(self, name: str) -> Grammar:
         """With --start and --normalize applied, for a command that has no parser to apply them."""

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 from attrs import evolve, frozen
 
+from deduce.errors import LimitError
 from deduce.grammar.language.instances import Instances, Link, Step, View
 from deduce.grammar.language.labels import Labeller, shape_of
 from deduce.grammar.language.operators import Choice, FlatRule, Names, flattened
@@ -14,6 +15,7 @@ from deduce.grammar.language.unification import NO_FEATURES, built, label_of, th
 from deduce.grammar.model import Grammar, Rule
 from deduce.model.symbols import Word
 from deduce.model.weights import ONE
+from deduce.support import clock, limits
 from deduce.support.graphs import reachable
 
 _Body = tuple[str | Word, ...]
@@ -59,7 +61,12 @@ def expanded(written: WrittenGrammar, like: Grammar) -> Grammar:
     plain = _PlainRules(names, flat, written.has_features)
     if written.has_features:
         assert written.start is not None
-        start = plain.add_instances(written.start)
+        try:
+            # The clock stands still while a file is read, but a few lines of features can be a great deal of work.
+            with clock.running_to(limits.in_force().deadline.anew()):
+                start = plain.add_instances(written.start)
+        except LimitError as error:
+            raise LimitError(f"expanding the grammar's features {error}") from None
     else:
         plain.add_as_they_are()
     rules, origins = zip(*plain.rules, *plain.pieces, strict=True)
@@ -102,6 +109,7 @@ class _PlainRules:
         self.labeller.names[first] = start.name if is_bare else None
         categories = {tops[0]: first} if is_bare else {}
         for kind in found.kinds:
+            clock.check()
             if kind.name and kind not in categories:
                 categories[kind] = name = self._names.fresh(label_of(kind.name, thawed(kind.features)))
                 self.labeller.names[name] = kind.name if kind.name in self._written_names else None
@@ -125,6 +133,7 @@ class _PlainRules:
         runs, prefixes = _runs_of_words(rule), dict[Step, _Body]()
 
         def body_of(link: Link | None) -> _Body:
+            clock.check()
             return prefixes[link[0]] + symbol_of(link[1]) + runs[link[0].filled + 1] if link else runs[0]
 
         for step in _steps_below([link[0] for _, link in made if link], found):

@@ -6,7 +6,7 @@ after its last use, so the work follows the values that meet and not their produ
 """
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
@@ -28,12 +28,15 @@ from deduce.grammar.language.unification import (
     thawed_bindings,
     unify,
 )
+from deduce.support import clock
 
 T = TypeVar("T")
 
 MOST_COMBINATIONS = 300_000  # beyond a few for each symbol that is written
 MOST_BUNDLES = 200  # in one category
 _FREE_COMBINATIONS = 4
+_FIRST_FORECAST = 1024  # combinations; there is another each time that their number doubles
+_WORTH_FORECASTING = 16  # steps before a category; with fewer, a forecast costs as much as the work
 _INDEXED_DEPTH = 3
 
 _Atoms = list[tuple[str, str]]  # paths, and the atoms at their ends
@@ -74,6 +77,10 @@ class Instances:
         self._categories = [categories_of(rule) for rule in rules]
         self._demands = [demands_of(rule, self._tested[rule.head.name]) for rule in rules]
         self._last_uses = [self._last_uses_of(number) for number in range(len(rules))]
+        self._known_views: dict[Demand, Index[View]] = defaultdict(Index)
+        self._tried = [0] * len(rules)  # the combinations of each rule
+        self._combinations = 0
+        self._next_forecast = _FIRST_FORECAST
         self._room = MOST_COMBINATIONS + _FREE_COMBINATIONS * sum(1 + len(rule.body) for rule in rules)
         # The largest come first, so that endless nesting shows at once.
         self._agenda: list[tuple[int, int, Kind | Step]] = []
@@ -88,16 +95,17 @@ class Instances:
         return last and last | dict.fromkeys(variables_kept(head, self._tested[head.name]), len(categories))
 
     def _close(self) -> None:
-        views: dict[Demand, _Index[View]] = defaultdict(_Index)
-        steps: dict[Demand, _Index[Step]] = defaultdict(_Index)
+        views = self._known_views
+        steps: dict[Demand, Index[Step]] = defaultdict(Index)
         demands: dict[str, list[Demand]] = defaultdict(list)
         for demand in dict.fromkeys(demand for own in self._demands for demand in own):
             demands[demand.name].append(demand)
         while self._agenda:
+            clock.check()
             found = heapq.heappop(self._agenda)[2]
             if isinstance(found, Step):
                 demand, wanted = self._demands[found.rule][found.filled], self._categories[found.rule][found.filled]
-                atoms = _atoms(built(wanted.bundle, thawed_bindings(found.bindings)))
+                atoms = atoms_of(built(wanted.bundle, thawed_bindings(found.bindings)))
                 steps[demand].add(found, atoms)
                 for view in views[demand].agreeing(atoms):
                     self._combine(found, view)
@@ -107,22 +115,25 @@ class Instances:
                 members = self.views.setdefault(view := View(demand, frozen_cell(cell)), [])
                 members.append(found)
                 if len(members) == 1:
-                    views[demand].add(view, atoms := _atoms(cell))
+                    views[demand].add(view, atoms := atoms_of(cell))
                     for step in steps[demand].agreeing(atoms):
                         self._combine(step, view)
 
     def _combine(self, step: Step, view: View) -> None:
-        self._room -= 1
-        if self._room < 0:
-            raise self._too_many()
+        clock.check()
+        self._combinations += 1
+        self._tried[step.rule] += 1
+        if self._combinations == self._next_forecast or self._combinations > self._room:
+            self._next_forecast *= 2
+            if sum(sizes := self._forecast()) > self._room:
+                raise self._too_many(sizes)
         bindings = thawed_bindings(step.bindings)
         if not unify(built(self._categories[step.rule][step.filled].bundle, bindings), thawed(view.features)):
             self._advance(step.rule, step.filled + 1, bindings, (step, view))
 
     def _advance(self, number: int, filled: int, bindings: Bindings, link: Link | None) -> None:
         if filled < len(self._categories[number]):
-            last = self._last_uses[number]
-            step = Step(number, filled, frozen({name: node for name, node in bindings.items() if last[name] >= filled}))
+            step = Step(number, filled, self._still_needed(number, filled, bindings))
             if step not in self.links:
                 self.links[step] = []
                 heapq.heappush(self._agenda, (-len(step.bindings), next(self._serials), step))
@@ -139,10 +150,42 @@ class Instances:
             self.kinds[kind] = None
             heapq.heappush(self._agenda, (-len(kind.features), next(self._serials), kind))
 
-    def _too_many(self) -> DeduceError:
-        sizes = [len(made) for made in self.made]
-        for step, links in self.links.items():
-            sizes[step.rule] += len(links)
+    def _still_needed(self, number: int, filled: int, bindings: Bindings) -> Frozen:
+        last = self._last_uses[number]
+        return frozen({name: node for name, node in bindings.items() if last[name] >= filled})
+
+    def _forecast(self) -> list[int]:
+        """Gives, for each rule, a number of combinations that it is sure to reach.
+
+        A category that shares no variable with those before it is filled in the same ways after every step. So a
+        product of such categories is known long before it is multiplied out.
+        """
+        steps = Counter((step.rule, step.filled) for step in self.links)
+        sizes = [0] * len(self._rules)
+        for number, categories in enumerate(self._categories):
+            sure, earlier = 0, set[str]()
+            for filled, category in enumerate(categories):
+                sure = max(sure, steps[number, filled])
+                variables = set(category.bundle.variables())
+                if sure >= _WORTH_FORECASTING and variables.isdisjoint(earlier):
+                    outcomes = self._outcomes(number, filled)
+                    sizes[number] += sure * len(outcomes)
+                    sure *= len(set(outcomes))
+                else:
+                    sure = 0
+                earlier |= variables
+        return [max(size, tried) for size, tried in zip(sizes, self._tried, strict=True)]
+
+    def _outcomes(self, number: int, filled: int) -> list[Frozen]:
+        """Lists what a rule keeps of each view, among those found so far, that can fill one category on its own."""
+        wanted, outcomes = self._categories[number][filled].bundle, []
+        for view in self._known_views[self._demands[number][filled]].agreeing(atoms_of(built(wanted, {}))):
+            bindings: Bindings = {}
+            if not unify(built(wanted, bindings), thawed(view.features)):
+                outcomes.append(self._still_needed(number, filled + 1, bindings))
+        return outcomes
+
+    def _too_many(self, sizes: list[int]) -> DeduceError:
         message = f"the features combine in more than {MOST_COMBINATIONS:,} ways, most of them in this rule"
         return self._error(sizes.index(max(sizes)), message, "pass up only the features that a higher rule needs")
 
@@ -151,7 +194,7 @@ class Instances:
         return SourceError(Diagnostic(rule.place, message, hint)) if rule.place else DeduceError(f"{rule}: {message}")
 
 
-class _Index(Generic[T]):
+class Index(Generic[T]):
     """Finds the members whose atoms differ from none of the given ones. A set of members is the bits of an integer."""
 
     def __init__(self) -> None:
@@ -181,7 +224,7 @@ def _restricted(root: Cell, features: Set[str]) -> Cell:
     return Cell({feature: node for feature, node in (root.features or {}).items() if feature in features})
 
 
-def _atoms(root: Cell) -> _Atoms:
+def atoms_of(root: Cell) -> _Atoms:
     atoms, level = [("", str(SLASH in (root.features or ())))], [("", root)]
     for _ in range(_INDEXED_DEPTH):
         below = []
