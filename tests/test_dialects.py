@@ -135,7 +135,7 @@ def test_a_plain_grammar_may_have_numbers_for_symbols(text):
     ],
 )
 def test_two_readings_are_an_error_that_a_dialect_settles(text, dialect):
-    with pytest.raises(DeduceError, match=f"(?s)two readings.*--dialect {dialect}.*--dialect plain"):
+    with pytest.raises(DeduceError, match=f"(?s)--dialect {dialect}.*--dialect plain"):
         Grammar.from_string(text)
     assert not Grammar.from_string(text, dialect=dialect).is_plain
     assert Grammar.from_string(text, dialect="plain").is_plain

@@ -19,7 +19,7 @@ def random_text(chance, is_weighted):
     lines = []
     for name in names:
         alternatives = []
-        for weight in chance.choice([["[1.0]"], ["[.25]", "[0.75]"], ["[1]", ""], ["[0.5]", "[0.2]", "[0.3]"]]):
+        for weight in chance.choice([["[1.0]"], ["[.25]", "[0.75]"], ["[1]", "[0]"], ["[0.5]", "[0.2]", "[0.3]"]]):
             symbols = [chance.choice(names + WORDS) for _ in range(chance.randrange(4))] + ["'z'"] * (not lines)
             if is_weighted:
                 symbols.insert(chance.choice([0, len(symbols), len(symbols)]), weight)

@@ -56,15 +56,16 @@ def _by_endings(bodies: dict[int, str], heads: set[str], source: Source) -> Verd
     if not any(re.search(r"\d", body) for body in bodies.values()):
         return Verdict("pcfg")
     endings = {notation: _endings(bodies, notation, heads) for notation in (*_MARKED, "weight-last")}
-    for notation, (found, total) in endings.items():
-        if found and (len(found) == total or notation == "parentheses"):
+    for notation, (found, lacking) in endings.items():
+        if found and (not lacking or notation == "parentheses"):
             return _unanimous(notation, found, heads, source)
-    for notation, (found, total) in endings.items():
+    for notation, (found, lacking) in endings.items():
         # A whole number, or a number alone, is an everyday word: Digit -> 0 | 1.
         likely = [e for e in found if not e.is_whole and (notation in _MARKED or e.before)]
-        if likely and 2 * len(found) > total:
-            raise _two_readings(notation, likely[0], "most rules end in a number, but not all", source)
-        if likely or (notation in _MARKED and 2 * len(found) > total):
+        is_usual = len(found) > len(lacking)
+        if likely and is_usual:
+            raise _missing_weight(notation, lacking, source)
+        if likely or (notation in _MARKED and is_usual):
             line, _, weight = (likely or found)[0]
             return _plain_with_note(line, weight, f"say --dialect {notation}", source)
     return _by_last_numbers(bodies, source)
@@ -88,8 +89,8 @@ def _plain_with_note(line: int, number: str, remedy: str, source: Source) -> Ver
     return Verdict("pcfg", (f"{source.file}:{line}: warning: {note}",))
 
 
-def _endings(bodies: dict[int, str], notation: str, heads: set[str]) -> tuple[list[_Ending], int]:
-    """The alternatives that end in this notation's weight, and the number of all alternatives."""
+def _endings(bodies: dict[int, str], notation: str, heads: set[str]) -> tuple[list[_Ending], list[_Ending]]:
+    """The alternatives that end in this notation's weight, and those that do not."""
     weight = pattern(weight_terminal(notation)).pattern
     space = r"(?<!\S)" if notation == "weight-last" else ""
     ending = re.compile(rf"{space}(?:{weight})\s*(?:#.*)?\n")
@@ -103,15 +104,16 @@ def _endings(bodies: dict[int, str], notation: str, heads: set[str]) -> tuple[li
     def is_name(found: re.Match[str]) -> bool:
         return found[0] in heads and not ending.match(found.string, found.start())
 
-    endings, total = [], 0
+    endings, lacking = [], []
     for line, body in bodies.items():
         if "#" in body or ("|" in body and re.search(r"""['"‘’“”„]""", body)):
             body = simplified(body + "\n")
         for alternative in re.split(r"\s\||\|\s", body.rstrip("\n")):
-            total += 1
             if found := ending.search(alternative + "\n"):
                 endings.append(_Ending(line, alternative[: found.start()].strip(), found[0].strip()))
-    return endings, total
+            else:
+                lacking.append(_Ending(line, alternative.strip(), ""))
+    return endings, lacking
 
 
 def _unanimous(notation: str, endings: list[_Ending], heads: set[str], source: Source) -> Verdict:
@@ -140,6 +142,16 @@ def _two_readings(notation: str, ending: _Ending, cause: str, source: Source) ->
     place = source.place_at(ending.line, column, len(ending.weight))
     hint = f"say --dialect {notation} if they are weights, or --dialect plain if they are {other}"
     return SourceError(Diagnostic(place, f"this file has two readings: {cause}", hint))
+
+
+def _missing_weight(notation: str, lacking: list[_Ending], source: Source) -> SourceError:
+    rule = next((each for each in lacking if re.search(r"\d[.,/]\d", each.before)), lacking[0])  # a mistyped weight
+    other = "comments" if notation == "hash" else "words"
+    column = source.lines[rule.line - 1].rfind(rule.before) + 1
+    place = source.place_at(rule.line, column, len(rule.before)) if column else source.place_at(rule.line)
+    hint = f"add one, or say --dialect {notation} if it needs none, or --dialect plain if those numbers are {other}"
+    message = f"this rule has no weight, but most rules have one, as in {NOTATIONS[notation]}"
+    return SourceError(Diagnostic(place, message, hint))
 
 
 def _unknown_notation(line: int, source: Source) -> SourceError:

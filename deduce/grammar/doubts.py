@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Set
+from itertools import pairwise
 
 from lark import Token
 
@@ -27,6 +28,33 @@ def refuse_column_of_numbers(draft: Draft, heads: Set[str]) -> None:
             if any(map(is_fraction, column)) or (len(draft.heads()) > 1 and others - draft.heads()):
                 hint = "remove this column, or say --dialect bare if these numbers are words"
                 raise draft.source.error(column[0], "every rule has a second number here, beside its weight", hint)
+
+
+def refuse_column_after_tab(draft: Draft, heads: Set[str]) -> None:
+    """Refuses what a tab sets off from a rule's symbols, in a file that puts only spaces between them."""
+    if "\t" not in draft.source.text:
+        return
+    has_spaces, strays = False, []
+    for rule in draft.alternatives:
+        is_spaced = False
+        for before, token in pairwise(rule.symbols):
+            if "\t" not in _text_between(before, token, draft):
+                has_spaces = is_spaced = True
+            elif is_loose(token, heads) and (is_spaced or is_number(token)):
+                strays.append(token)
+                break
+            else:
+                return  # tabs serve as spaces here
+    if strays and has_spaces:
+        draft.source.checked(strays[0])
+        hint = "remove it, or put a space before it if it is a word"
+        raise draft.source.error(strays[0], "this is an extra column: a tab sets it off from the rule's symbols", hint)
+
+
+def _text_between(first: Token, second: Token, draft: Draft) -> str:
+    if first.line is None or first.line != second.line:
+        return ""
+    return draft.source.lines[first.line - 1][(first.column or 1) - 1 + len(first) : (second.column or 1) - 1]
 
 
 def refuse_weights_inside_rules(draft: Draft, heads: Set[str]) -> None:

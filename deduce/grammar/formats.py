@@ -66,6 +66,8 @@ def read_rules(source: Source, dialect: Dialect, tags: Set[str]) -> Reading | No
     heads = reading.draft.heads() | tags
     if dialect.words is None:
         doubts.refuse_column_of_numbers(reading.draft, heads)
+        if reading.dialect.notation not in ("disco-dop", "berkeley"):
+            doubts.refuse_column_after_tab(reading.draft, heads)
     if dialect.notation is None:
         doubts.refuse_weights_inside_rules(reading.draft, heads)
     return reading

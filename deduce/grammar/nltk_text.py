@@ -17,7 +17,9 @@ from deduce.support.source import Source
 _NAME = r"[\w/][\w/^<>-]*+"
 _KINDS = {"NAME": _NAME, "WORD": r"""'[^']*'|"[^"]*\"""", "BAR": r"\|", "PCFG": r"\[(?:\d++\.?\d*+|\.\d+)\]"}
 _TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
-_RULE = re.compile(rf"(?P<head>{_NAME})\s*->(?P<body>(?:\s|{'|'.join(_KINDS.values())})*)")
+_SYMBOLS = rf"(?:\s|{_NAME}|{_KINDS['WORD']})*+"
+_ALTERNATIVE = rf"{_SYMBOLS}(?:{_KINDS['PCFG']}{_SYMBOLS})?+"  # NLTK would drop all weights but the last
+_RULE = re.compile(rf"(?P<head>{_NAME})\s*->(?P<body>{_ALTERNATIVE}(?:\|{_ALTERNATIVE})*+)")
 _START = re.compile(rf"%\s*start\s+({_NAME})\s*")
 _WEIGHT_OR_PATTERN = re.compile(r"[\d/]+(?:[eE]-?\d+)?|/.+/")
 _TOLERANCE = 0.01  # NLTK's, on the sum of a category's weights
@@ -48,12 +50,7 @@ def parse_nltk(source: Source, tags: Set[str]) -> Draft | None:
             return None
     if not _quotes_its_words(draft, draft.heads() | tags):
         return None
-    if _sums_to_one(draft):  # NLTK gives a rule with no weight the weight 0
-        for number, (head, symbols, weight, mark) in enumerate(draft.alternatives):
-            if weight is None:
-                draft.alternatives[number] = Alternative(head, symbols, mark.update("PCFG", "[0]"), mark)
-        return draft
-    return draft if is_regular else None
+    return draft if is_regular or _sums_to_one(draft) else None
 
 
 def _statements(source: Source) -> Iterator[_Line]:
