@@ -15,11 +15,12 @@ from deduce.support.source import Source
 
 WEIGHT_HINT = "write a weight such as [0.25], [1/4] or [2.5e-1]"
 UNMATCHED_QUOTES = "this word's quotes do not match"
+NO_WEIGHT_IN_BRACKETS = "these brackets hold no weight"
+NOT_A_RULE = "expected a rule: one category, then an arrow", "as in S -> NP VP [1]"
 _ANGLED = re.compile(r"<[^<>]+>")
 _LEADING_WEIGHT = re.compile(
     r"(?m)^[^\S\n]*+(\[[^\S\n]*+[-+−]?[\d.][^\[\]\n]*+\])(?=[^\S\n]++(?!-->|->|→|=>|::=)\S+?[^\S\n]*+(?:->|→|=>|::=))"
 )
-_NOT_A_RULE = "expected a rule: one category, then an arrow", "as in S -> NP VP [1]"
 
 
 def parse_arrows(source: Source, dialect: Dialect, tags: Set[str]) -> Draft:
@@ -29,10 +30,7 @@ def parse_arrows(source: Source, dialect: Dialect, tags: Set[str]) -> Draft:
     leading = rf"(?:{pattern('WEIGHT_FIRST').pattern}[^\S\n]*)?" if dialect.notation == "weight-first" else ""
     opening = rf"{leading}({pattern('HEAD').pattern}){pattern('_ARROW').pattern}"
     heads = set(re.findall(rf"(?m)^[^\S\n]*{opening}", source.text)) | tags
-    text = masked(source.text, opening, heads, dialect)
-    statements = source.parse(parser_for(dialect), _explain, text).children
-    if text != source.text:
-        _unmask(statements, source.text)
+    statements = source.parse(parser_for(dialect), _explain, masked(source.text, opening, heads, dialect)).children
     widths = sorted({head.count("|") + 1 for head in heads}, reverse=True)
     draft = Draft(source)
     for statement in statements:
@@ -62,19 +60,11 @@ def _parse_with_leading_weights(source: Source, dialect: Dialect, tags: Set[str]
     return draft
 
 
-def _unmask(statements: list[Tree[Any]], text: str) -> None:
-    for statement in statements:
-        for tokens in statement.children, *(part.children for part in statement.children if type(part) is Tree):
-            for index, token in enumerate(tokens):
-                if type(token) is Token and "x" in token and (own := text[token.start_pos : token.end_pos]) != token:
-                    tokens[index] = token.update(value=own)
-
-
 def _check_lone_start(tokens: list[Token], draft: Draft, heads: Set[str]) -> None:
     name, *weight = tokens
     if draft.alternatives or (name not in heads and not weight):
         draft.source.checked(name)
-        raise draft.source.error(name, *_NOT_A_RULE)
+        raise draft.source.error(name, *NOT_A_RULE)
     if weight and not re.fullmatch(r";\s*(?:1(?:[.,]0*)?|100\s?%)\s*", weight[0]):
         hint = f"for several, add a rule such as TOP -> {name} with that weight"
         raise draft.source.error(weight[0], "a grammar has one start symbol, of weight 1", hint)
@@ -82,10 +72,12 @@ def _check_lone_start(tokens: list[Token], draft: Draft, heads: Set[str]) -> Non
 
 def _explain(expected: set[str], rest: str) -> tuple[str, str]:
     if "HEAD" in expected:
-        return _NOT_A_RULE
+        return NOT_A_RULE
     if rest.startswith(("->", "→")):
         return "a second arrow on one line", "put each rule on a line of its own"
     if "WORD" in expected and rest.startswith("["):
+        if re.match(r"\[\s*[^\W\d][^\]]*\]", rest):
+            return NO_WEIGHT_IN_BRACKETS, "put no brackets round symbols"
         if "]" in rest:
             return "a weight in brackets, in a file whose others are not", "write all the weights alike"
         return "this weight has no closing ]", WEIGHT_HINT

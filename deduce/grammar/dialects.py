@@ -27,7 +27,7 @@ _CHOICES = {
     "notation": tuple(NOTATIONS),
     "words": ("quoted", "bare"),
     "lexicon": ("tag-first", "word-first"),
-    "features": ("features",),
+    "features": ("features", "no-features"),
     "escapes": ("escaped", "nltk-printed", "nltk-names"),
     "weights": ("log", "linear"),
     "self_rules": ("self-word", "self-loop"),

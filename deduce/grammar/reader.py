@@ -8,13 +8,13 @@ from attrs import evolve
 from lark import Token
 
 from deduce.errors import DeduceError, Diagnostic, SourceError, did_you_mean
-from deduce.grammar import berkeley
+from deduce.grammar import berkeley, foreign
 from deduce.grammar.arrows import WEIGHT_HINT
 from deduce.grammar.dialects import NOTATIONS, Dialect
 from deduce.grammar.doubts import settle_self_rules
 from deduce.grammar.draft import Draft, Reading
 from deduce.grammar.escapes import unescape_name, unescape_word
-from deduce.grammar.formats import read_rules, without_dialect_line
+from deduce.grammar.formats import FORMATS, read_rules, without_dialect_line
 from deduce.grammar.language import scanning
 from deduce.grammar.lexicons import read_lexicon
 from deduce.grammar.model import Grammar, Rule
@@ -31,20 +31,47 @@ def read_grammar(
     source: Source, dialect: Dialect, lexicon: Source | None = None, included: Sequence[Source] = ()
 ) -> Grammar:
     """Reads a grammar's file. `included` are the files that it includes, directly or not."""
+    source, declared = without_dialect_line(source)
+    dialect = dialect.over(declared)
     with uncollected():
-        source, declared = without_dialect_line(source)
-        dialect = dialect.over(declared)
-        words = None if lexicon is None else read_lexicon(lexicon, source, dialect)
-        if lexicon is not None and words is None:
-            return _read_language(source, dialect, None, [*included, lexicon])
-        if words:
-            dialect = evolve(dialect, lexicon=words.dialect.lexicon)
-            if words.dialect.notation == "berkeley" and berkeley.has_its_rules(source):
-                dialect = dialect.over(Dialect("berkeley"))
-        tags = words.draft.heads() if words else set()
-        if (reading := read_rules(source, dialect, tags)) is None:
-            return _read_language(source, dialect, words, included)
-        return _grammar_of(reading, words)
+        try:
+            grammar = _read(source, dialect, lexicon, included)
+            if dialect.notation is None and dialect.words is None:
+                foreign.refuse_misreading(grammar, source)
+        except SourceError as error:
+            raise foreign.blaming_notation(error, source) from None
+        if dialect.features is None and _could_have_features(grammar):
+            from deduce.grammar.language.lookalikes import refuse_names_that_unify
+
+            return evolve(grammar, notes=(*grammar.notes, *refuse_names_that_unify(grammar.outline, source)))
+        return grammar
+
+
+def _could_have_features(grammar: Grammar) -> bool:
+    """Tells whether a grammar that was read without features is in a dialect that has them, and has such names."""
+    dialect = grammar.dialect or Dialect()
+    if (
+        grammar.has_features
+        or dialect.words == "bare"
+        or dialect.notation in FORMATS
+        or dialect.escapes == "nltk-names"
+    ):
+        return False
+    return any(map(scanning.is_like_features, grammar.outline.categories))
+
+
+def _read(source: Source, dialect: Dialect, lexicon: Source | None, included: Sequence[Source]) -> Grammar:
+    words = None if lexicon is None else read_lexicon(lexicon, source, dialect)
+    if lexicon is not None and words is None:
+        return _read_language(source, dialect, None, [*included, lexicon])
+    if words:
+        dialect = evolve(dialect, lexicon=words.dialect.lexicon)
+        if words.dialect.notation == "berkeley" and berkeley.has_its_rules(source):
+            dialect = dialect.over(Dialect("berkeley"))
+    tags = words.draft.heads() if words else set()
+    if (reading := read_rules(source, dialect, tags)) is None:
+        return _read_language(source, dialect, words, included)
+    return _grammar_of(reading, words)
 
 
 def _grammar_of(reading: Reading, words: Reading | None) -> Grammar:

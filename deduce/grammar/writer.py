@@ -5,12 +5,13 @@ from decimal import Decimal
 
 from deduce.errors import DeduceError
 from deduce.grammar.escapes import escape, survives
-from deduce.grammar.language.scanning import has_variable
+from deduce.grammar.language.scanning import has_variable, is_like_features
 from deduce.grammar.language.syntax import text_of
 from deduce.grammar.model import Grammar, Rule
 from deduce.grammar.patterns import Pattern
 from deduce.model.symbols import Word
 from deduce.model.weights import MAX_EXPONENT
+from deduce.support.characters import as_letters
 
 # A name with rules may hold anything but a space, so long as it does not open like something else.
 _DEFINED_NAME = re.compile(r"""(?!ε$|->|-->|→|=>|::=)(?:#$|#[|^]|''|[^\s'"‘’“”„#|%\[])\S*""")
@@ -35,6 +36,7 @@ def write_grammar(whole: Grammar) -> str:
         "plain": is_plain and any(c.isdigit() for text in spelling.values() for c in text),
         "quoted": bool(grammar.undefined or written or grammar.patterns) and not grammar.words,
         "features": whole.has_features,
+        "no-features": not whole.has_features and any(map(is_like_features, grammar.categories)),
         "escaped": is_escaped,
     }
     lines = ["%dialect " + ",".join(name for name in needs if needs[name])] if any(needs.values()) else []
@@ -57,7 +59,7 @@ def _is_writable(symbol: str | Word, grammar: Grammar) -> bool:
     if symbol in grammar.outline.categories:
         is_safe = None if has_variable(symbol) else _DEFINED_NAME.fullmatch(symbol)
     elif grammar.expansion or grammar.patterns:
-        is_safe = _NAME_BESIDE_OPERATORS.fullmatch(symbol)
+        is_safe = _NAME_BESIDE_OPERATORS.fullmatch(as_letters(symbol))
     else:
         is_safe = None if _SIGN.search(symbol) else _UNDEFINED_NAME.fullmatch(symbol)
     return survives(symbol) and bool(is_safe)

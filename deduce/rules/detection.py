@@ -5,11 +5,12 @@ from pathlib import Path
 
 from deduce.errors import DeduceError, did_you_mean
 from deduce.rules.inputs import SENTENCE_INPUTS
+from deduce.support.characters import as_letters
 from deduce.support.files import locate, read_text, shipped
 
 _HEAD = r"(?:\w+[ \t]*:[ \t]*)?\w+"
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*%(?:tree|facts)\b")
-_RULE = re.compile(rf"(?m)^[ \t]*{_HEAD}\s*(?:\([^\n]*\)\s*)?(?:\+=|(?<=[)\s])if\b)")
+_RULE = re.compile(rf"(?m)^[ \t]*{_HEAD}\s*(?:\([^\n]*\)\s*)?(?:\+=|(?<=[)\s])(?:if\b|min=|max=))")
 _FULL_STOP = re.compile(r"(?m)[\w)\"]\.[ \t]*(?:#.*)?$")
 # A fact, or a rule in some other notation: the reader of rules has the better advice for these.
 _DRAFT = re.compile(rf"(?m)^[ \t]*(?:goal\b|{_HEAD}\()(?!.*(?:->|→|::=))")
@@ -19,10 +20,10 @@ _COMMENT = re.compile(r"(?m)^[ \t]*#.*")
 def holds_rules(file: str, encoding: str = "utf-8") -> bool:
     """`file` is a path, or the bare name of a shipped system or grammar."""
     if file in shipped(".rules") or file.endswith(".rules"):
-        text = _COMMENT.sub("", read_text(locate(file, ".rules"), encoding))
+        text = _COMMENT.sub("", as_letters(read_text(locate(file, ".rules"), encoding)))
         return not text.strip() or bool(_DRAFT.search(text)) or _is_plainly_rules(text)
     try:
-        return _is_plainly_rules(read_text(locate(file, ".pcfg"), encoding))
+        return _is_plainly_rules(as_letters(read_text(locate(file, ".pcfg"), encoding)))
     except DeduceError:
         if (hint := did_you_mean(file, shipped(".rules"))) and not Path(file).exists():
             raise DeduceError(f"cannot read {file}: no such file; {hint}") from None

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from lark import Lark, Token, UnexpectedInput
+from lark import Lark, Token, Tree, UnexpectedInput
 
 from deduce.errors import Diagnostic, Place, SourceError
+from deduce.support.characters import as_letters
 from deduce.support.files import composed, require_text
 
 # From the terminals that could have come next and the rest of the line, to a message and a hint.
@@ -44,9 +45,10 @@ class Source:
         return str(token)
 
     def parse(self, parser: Lark, explain: Explainer, masked: str | None = None) -> Any:
-        """`masked` is parsed in place of the text, and has each token in the same place."""
+        """`masked` is parsed in place of the text, and has each token in the same place. Tokens come unmasked."""
+        masked = as_letters(masked or self.text)
         try:
-            return parser.parse((masked or self.text) + "\n")
+            tree = parser.parse(masked + "\n")
         except UnexpectedInput as error:
             line, column = min(max(error.line, 1), len(self.lines)), max(error.column, 1)
             token = getattr(error, "token", None)
@@ -57,3 +59,12 @@ class Source:
             expected = getattr(error, "accepts", None) or getattr(error, "allowed", None) or ()
             place = self.place_at(line, column, len(rest.split()[0]) if rest.strip() else 1)
             raise SourceError(Diagnostic(place, *explain(set(expected), rest))) from None
+        if masked != self.text:
+            self._unmask(tree)
+        return tree
+
+    def _unmask(self, tree: Tree[Token]) -> None:
+        for node in tree.iter_subtrees():
+            for index, child in enumerate(node.children):
+                if isinstance(child, Token) and (own := self.text[child.start_pos : child.end_pos]) != child.value:
+                    node.children[index] = child.update(value=own)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from lark import Lark, Token, Tree
 from lark.lexer import PatternRE, TerminalDef
 
-from deduce.errors import Place, SourceError
-from deduce.grammar.arrows import UNMATCHED_QUOTES, WEIGHT_HINT
+from deduce.errors import Place, SourceError, in_quotes
+from deduce.grammar.arrows import NOT_A_RULE, UNMATCHED_QUOTES, WEIGHT_HINT
 from deduce.grammar.dialects import Dialect
 from deduce.grammar.escapes import unescape_name, unescape_word
 from deduce.grammar.language.operators import total, weights_of
@@ -30,12 +30,12 @@ from deduce.grammar.language.syntax import (
 from deduce.grammar.patterns import Pattern
 from deduce.grammar.terminals import pattern, weight_terminal
 from deduce.model.symbols import Word
+from deduce.support.characters import as_letters
 from deduce.support.source import Source
 
 DEEPEST = 50  # of groups within groups, and of bundles within bundles
 _ROUNDING = Decimal("1e-30")  # three thirds, as decimals, leave less than this
 _BARE_ATOM = re.compile(r"(?!(?:-?\d+|True|False|None)$)-?\w[\w-]*")
-_NOT_A_RULE = "expected a rule: one category, then an arrow", "as in S -> NP VP [1]"
 
 
 class Alternative(NamedTuple):
@@ -65,7 +65,7 @@ class FileParser:
                 self.recipes.append(unescape_name(first.removeprefix("%induced").strip(), self._dialect.escapes))
             elif statement.data != "include":
                 if statement.data == "lone_start" and self.alternatives:
-                    raise self._source.error(first.children[0], *_NOT_A_RULE)
+                    raise self._source.error(first.children[0], *NOT_A_RULE)
                 self.starts.append((self._category(first), self._source.place(first.children[0])))
 
     def _rule(self, parts: list[Any]) -> None:
@@ -97,7 +97,7 @@ class FileParser:
             options = tuple(Option(*self._sequence(option.children, depth + 1)) for option in part.children[1::2])
             return self._group(options, operator, opening)
         symbol = self._category(part) if _is_tree(part) else self._terminal(part)
-        if symbol == Category("ε") and self._text(part.children[0]) == "ε" == part.children[0]:
+        if symbol == Category("ε") and part.children[0] == "ε":
             symbol = None
         if operator is None:
             return symbol
@@ -135,14 +135,10 @@ class FileParser:
             hint = "features touch their category, as in NP[NUM=sg]" if are_features else WEIGHT_HINT
             raise self._source.error(token, str(error), hint) from None
 
-    def _text(self, token: Token) -> str:
-        """Gives a token's own text, whether or not it was masked."""
-        return self._source.checked(token.update(value=self._source.text[token.start_pos : token.end_pos]))
-
     def _category(self, tree: Any) -> Category:
         token, *rest = tree.children
         self._tags.clear()
-        category = Category(unescape_name(self._text(token), self._dialect.escapes), self._structure(rest, 0))
+        category = Category(unescape_name(self._source.checked(token), self._dialect.escapes), self._structure(rest, 0))
         if LENGTH in dict(category.bundle.features):
             hint = "write features as in NP[NUM=sg, +WH], and a weight as in [0.5]"
             raise self._source.error(rest[0].children[0], "these brackets hold neither features nor a weight", hint)
@@ -165,7 +161,7 @@ class FileParser:
                     raise self._source.error(part, f"this category already has the tag {tag}")
                 self._tags.add(tag)
             else:
-                features[TYPE] = Variable(str(part)) if part.startswith("?") else self._text(part)
+                features[TYPE] = Variable(str(part)) if part.startswith("?") else self._source.checked(part)
         return Bundle(tuple(features.items()), tag)
 
     def _add_entries(self, features: dict[str, Value], parts: list[Any], depth: int) -> None:
@@ -178,7 +174,7 @@ class FileParser:
             features[LENGTH] = str(len(entries))
         for entry in named:
             token = entry.children[0] if _is_tree(entry) else entry
-            name = self._text(token).lstrip("+-")
+            name = self._source.checked(token).lstrip("+-")
             if name in features:
                 raise self._source.error(token, f"the feature {name} is given twice")
             if name[0] == "*" == name[-1]:
@@ -187,7 +183,7 @@ class FileParser:
 
     def _value(self, part: Any, depth: int) -> Value:
         if isinstance(part, Token):
-            return Variable(str(part)) if part.type == "VARIABLE" else _atom(self._text(part))
+            return Variable(str(part)) if part.type == "VARIABLE" else _atom(self._source.checked(part))
         if part.data == "nested":
             return self._structure(part.children, depth + 1)
         if (tag := part.children[0]) not in self._tags:
@@ -219,11 +215,11 @@ def _is_tree(part: object) -> bool:
 def _atom(text: str) -> str:
     """Gives an atom's one spelling: `'sg'` is `sg`, but `'3'` is not the number 3."""
     if text[0] in "({":
-        parts = [_atom(part) for part in re.findall(r"""'[^']*'|"[^"]*"|[\w-]+""", text)]
+        parts = [_atom(part) for part in re.findall(r"""'[^']*'|"[^"]*"|[^\s'",/(){}]+""", text)]
         return f"({','.join(parts)})" if text[0] == "(" else "{" + ",".join(sorted(set(parts))) + "}"
     if quoted := re.fullmatch(r"""[uU]?[rR]?['"‘“„](.*).""", text):
         string = unescape_word(quoted[1], "nltk-printed")
-        return string if _BARE_ATOM.fullmatch(string) else repr(string)
+        return string if _BARE_ATOM.fullmatch(as_letters(string)) else in_quotes(string)
     return re.sub(r"^(-?)0+(?=\d+$)", r"\1", text)
 
 
@@ -252,7 +248,7 @@ def _explain(expected: set[str], rest: str) -> tuple[str, str]:
     if "_START" in expected and rest.startswith(("[", "?")):
         return "a category must open with its name", "a variable or a bare bundle is not supported as a category"
     if "_START" in expected or ("_ARROW" in expected and "WORD" not in expected):
-        return _NOT_A_RULE
+        return NOT_A_RULE
     if expected == {"WORD"}:
         return "expected a file's name in quotes", 'as in %include "lexicon.pcfg"'
     if "NAME" in expected and "WORD" not in expected:

@@ -24,7 +24,10 @@ def read_language(files: Sequence[tuple[Source, Dialect]], others: Sequence[Gram
     """Reads the main file, which is the first, and the rest. `others` were read in dialects that have only words."""
     tags = {category for other in others for category in other.categories}
     names = tags.union(*(heads_of(source, has_features=False) for source, _ in files))
-    has_features = any(declares_features(*file) or signs_in(file[0], names, is_quoted=True).features for file in files)
+    has_features = files[0][1].features != "no-features" and any(
+        declares_features(source, dialect) or signs_in(source, names, is_quoted=True).features
+        for source, dialect in files
+    )
     if has_features:
         names = {_category(tag, True).name for tag in tags}.union(*(heads_of(s, has_features=True) for s, _ in files))
     scanner, numbers = Scanner(names), count()

@@ -4,18 +4,21 @@ import re
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
+from deduce.errors import Diagnostic, SourceError
 from deduce.grammar.dialects import Dialect
 from deduce.grammar.terminals import pattern
+from deduce.support.characters import as_letters
 from deduce.support.source import Source
 
 _ARROW = r"-->|->|→|=>|::="
 _HAS_ARROW = re.compile(_ARROW).search
 _INCLUDE = re.compile(r"(?m)^[^\S\n]*%[^\S\n]*include\b(?![^\S\n]*(?:-->|->|→|=>|::=))")
-_MAY_HAVE_A_SIGN = re.compile(r"[?*+(/\\]|\[[^\]\[]*=|\[\s*-[^\d.]|\w>['\"]|['\"]<").search
+_MAY_HAVE_A_SIGN = re.compile(r"[?*+(/\\]|\[[^\]\[]*=|\[\s*-[^\d.]|[^\s=-]>['\"]|['\"]<").search
 _ORDINARY_NAME = re.compile(r"[^\W\d]\w*|<[^<>\s]+>").fullmatch
 _NAME_BEFORE_FEATURES = re.compile(rf"\s*(?:[\d.]\S*\s+)?([^\s\[/|]+?)\s*(?:[\[/]|{_ARROW})")
 _AFTER_A_NAME = re.compile(rf"[\s|\[)/]|$|(?<=>)[<'\"]|[?*+](?![\w$])|{_ARROW}").match
 _PATTERN = re.compile(r"/(?:\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\\s])*+\]|[^/\\\s\[])++/(?![^\s|\[#)?*+;:])")
+_IS_REGULAR = re.compile(r"\\[wWdDpP]|[\w.)][*+{]|\w\|\w").search  # unlike /a/ or /a?/, which may be phonemes
 _RUN, _ENDS_A_NAME = re.compile(r"\S+").match, re.compile(r"[\w\]]").match
 _PART = re.compile(
     r"""(?P<word>(?<![\w'])(?:'(?:\\.|[^'\\])++'|"(?:\\.|[^"\\])++"|[‘“„][^’”“‘]++[’”“‘])(?!\w))"""
@@ -50,11 +53,17 @@ def needs_language(source: Source, dialect: Dialect, tags: Set[str]) -> bool:
 
 
 def declares_features(source: Source, dialect: Dialect) -> bool:
-    return bool(dialect.features) or source.file.lower().endswith((".fcfg", ".fcfg.gz"))
+    if dialect.features is None:
+        return source.file.lower().endswith((".fcfg", ".fcfg.gz"))
+    return dialect.features == "features"
+
+
+def is_like_features(name: str) -> bool:
+    return "[" in name and bool(_FEATURE.search(as_letters(name)))
 
 
 def has_variable(name: str) -> bool:
-    return "?" in name and bool(_VARIABLE.search(name))
+    return "?" in name and bool(_VARIABLE.search(as_letters(name)))
 
 
 def has_arrows(source: Source) -> bool:
@@ -81,31 +90,45 @@ def signs_in(source: Source, others: Set[str], *, is_quoted: bool) -> Signs:
     if not lines or not has_arrows(source):
         return Signs()
     scanner = Scanner(heads_of(source, has_features=False) | others)
-    operators = False
+    operators, patterns = False, []
     for line in lines:
         parts = list(scanner.parts(line))
-        marked = "".join(_MARKS.get(kind, text) for kind, text in parts)
+        marked = as_letters("".join(_MARKS.get(kind, text) for kind, text in parts))
         with_names = "".join(text if kind == "name" else _MARKS.get(kind, text) for kind, text in parts)
-        if _FEATURE.search(marked) or _VARIABLE.search(with_names):
+        if _FEATURE.search(marked) or has_variable(with_names):
             return Signs(features=True, operators=True)
         operators = operators or "ⓟ" in marked or bool(_OPERATOR.search(marked) or _GROUP.search(marked))
-        # No bare word holds a square bracket.
-        is_quoted = is_quoted or any(kind == "pattern" and "[" in text for kind, text in parts)
+        patterns += [text for kind, text in parts if kind == "pattern"]
+    is_quoted = is_quoted or any("[" in text for text in patterns)  # no bare word holds a square bracket
     if operators and not is_quoted:
         is_quoted = any(kind == "word" for line in source.lines if _is_rule(line) for kind, _ in scanner.parts(line))
+    if not is_quoted and (regular := next((text for text in patterns if _IS_REGULAR(as_letters(text))), None)):
+        _refuse_pattern_among_bare_words(regular, source, scanner)
+        is_quoted = True
     return Signs(operators=operators and is_quoted)
+
+
+def _refuse_pattern_among_bare_words(written: str, source: Source, scanner: "Scanner") -> None:
+    """A file that quotes no word has patterns only if all its other symbols have rules."""
+    rules = [(number, list(scanner.parts(line))) for number, line in enumerate(source.lines, 1) if _is_rule(line)]
+    if any(kind == "other" and text[0].isalpha() for _, parts in rules for kind, text in parts):
+        line = next((number for number, parts in rules if ("pattern", written) in parts), rules[0][0])
+        place = source.place_at(line, max(source.lines[line - 1].find(written), 0) + 1, len(written))
+        hint = "quote the other words if it is a pattern, or say --dialect bare if it is not"
+        raise SourceError(Diagnostic(place, "this file has two readings: it has a pattern, but bare words", hint))
 
 
 class Scanner:
     """Cuts lines into words, patterns, weights, comments, the names that have rules, and the rest."""
 
     def __init__(self, names: Set[str]) -> None:
-        self._names = names
+        self._names = set(map(as_letters, names))
         self._lengths: dict[str, list[int]] = {}  # of the names with each initial, longest first
-        for length, initial in sorted({(len(name), name[0]) for name in names if name}, reverse=True):
+        for length, initial in sorted({(len(name), name[0]) for name in self._names if name}, reverse=True):
             self._lengths.setdefault(initial, []).append(length)
 
     def parts(self, line: str) -> Iterator[tuple[str, str]]:
+        written, line = line, as_letters(line)
         at, depth, kind, last = 0, 0, "gap", ""
         patternless = 0  # where a run that is no pattern ends; trying each of its slashes would take quadratic time
         while at < len(line):
@@ -123,7 +146,7 @@ class Scanner:
                 assert found is not None
                 kind, text = str(found.lastgroup), found[0]
                 depth = max(0, depth + (text == "[") - (text == "]"))
-            yield kind, text
+            yield kind, written[at : at + len(text)]
             at += len(text)
             last = last if text.isspace() else kind
 
@@ -133,7 +156,7 @@ class Scanner:
             return source.text
 
         def mask(kind: str, text: str) -> str:
-            return "x" * len(text) if kind == "name" and not _ORDINARY_NAME(text) else text
+            return "x" * len(text) if kind == "name" and not _ORDINARY_NAME(as_letters(text)) else text
 
         return "\n".join("".join(mask(*part) for part in self.parts(line)) for line in source.lines)
 
