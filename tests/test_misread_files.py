@@ -58,6 +58,11 @@ def test_an_extra_column_on_some_lines_is_refused(rules):
     assert "this is an extra column" in complaint(rules)
 
 
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "#REF!", "#NAME?"])
+def test_a_spreadsheets_error_is_no_comment(cell):
+    assert complaint(f"1\tS\ta\n{cell}\tS\tb\n#1\tS\tc").startswith("g:2:1: error: expected a weight")
+
+
 @pytest.mark.parametrize("rules", ["1\tS\tN\tV\t1", "1\tS\tN V 1", "1 S N V 1", "1\tS\tN V\t1\n1\tX\tN\tV"])
 def test_tabs_may_serve_as_spaces(rules):
     assert count(Grammar.from_string(rules + "\n1\tN\towls\n1\tV\thunt"), "owls hunt 1") == 1
@@ -111,6 +116,8 @@ def test_phonemes_between_slashes_are_bare_words():
         ("g.mcfg", 'S --> n v [0,0;1,0]  (* a clause *)\nn --> "owls"', "the ending .mcfg names MCFG"),
         ("g.gram", "#JSGF V1.0;\ngrammar calls;\npublic <s> = owls (hunt | nap);", "the header names JSGF"),
         ("g.lark", 'start: noun "hunt"\nnoun: "owls"', "the ending .lark names Lark"),
+        ("g.csv", "1,ROOT,S\n0.5,S,a", "expected a rule"),
+        ("g.csv", "1;ROOT;S\n0.5;S;a", "expected a rule"),
         ("g.txt", 'start: noun "hunt"\nnoun: "owls"', "expected a rule"),
         ("g.gbnf", "root ::= digit ([+-] digit)*\ndigit ::= [0-9]", "the ending .gbnf names GBNF"),
         ("g.gbnf", 'root ::= "b" bit\nbit ::= [01]', "[01] may be a class of characters"),

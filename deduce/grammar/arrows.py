@@ -62,7 +62,7 @@ def _parse_with_leading_weights(source: Source, dialect: Dialect, tags: Set[str]
 
 def _check_lone_start(tokens: list[Token], draft: Draft, heads: Set[str]) -> None:
     name, *weight = tokens
-    if draft.alternatives or (name not in heads and not weight):
+    if draft.alternatives or (name not in heads and not (weight and re.match(r";\s*[\d.]", weight[0]))):
         draft.source.checked(name)
         raise draft.source.error(name, *NOT_A_RULE)
     if weight and not re.fullmatch(r";\s*(?:1(?:[.,]0*)?|100\s?%)\s*", weight[0]):

@@ -32,7 +32,7 @@ _HEADER = re.compile(r"\s*#(JSGF|ABNF) ")
 
 
 def blaming_notation(error: SourceError, source: Source) -> SourceError:
-    """Says which notations are read, if the file seems to be in another or fails like that at its first line."""
+    """Says which notations are read, if the file seems to be in another or fails like that at its first rule."""
     first = error.diagnostics[0]
     if first.place.file != source.file or "--encoding" in first.hint or "--dialect" in first.hint:
         return error
@@ -40,7 +40,7 @@ def blaming_notation(error: SourceError, source: Source) -> SourceError:
         return SourceError(
             Diagnostic(first.place, f"{first.message} ({sign}, a notation that is not read)", _WHAT_IS_READ)
         )
-    is_at_opening = all(line.lstrip()[:1] in ("", "#") for line in source.lines[: first.place.line - 1])
+    is_at_opening = not any(re.search("->|→|=>|::=", line) for line in source.lines[: first.place.line - 1])
     if is_at_opening and first.message in (NOT_A_RULE[0], NO_WEIGHT_IN_BRACKETS):
         return SourceError(Diagnostic(first.place, first.message, _WHAT_IS_READ))
     return error
