@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from lark import Token
 
 from deduce.grammar.draft import Alternative, Draft
+from deduce.grammar.terminals import ARROW
 from deduce.support.characters import with_ascii_separators
 from deduce.support.source import Source
 
@@ -19,7 +20,7 @@ ROOT = "ROOT_0"
 _CATEGORY = r"\S+_[0-9]++"
 _RULE = re.compile(rf"\s*+({_CATEGORY})\s++->\s++({_CATEGORY})(?:\s++({_CATEGORY}))?\s++(\S++)\s*+")
 _ENTRY = re.compile(r"\s*+(\S++)\s++(\S++)\s++\[([^\[\]]*+)\]\s*+", re.ASCII)  # a word may hold other spaces
-_ENTRY_WITH_NO_ARROW = re.compile(rf"(?!.*(?:->|→|=>|::=)){_ENTRY.pattern}", re.ASCII)
+_ENTRY_WITH_NO_ARROW = re.compile(rf"(?!.*{ARROW}){_ENTRY.pattern}", re.ASCII)
 _OWN_MARK = re.compile(rf"\^g_[0-9]|^\s*+({_CATEGORY})\s++->\s++\1\s++1\.0\s*$", re.MULTILINE)
 
 

@@ -10,11 +10,12 @@ from lark import Lark, Token
 from deduce.errors import SourceError
 from deduce.grammar.dialects import NOTATIONS
 from deduce.grammar.draft import Alternative, Draft
+from deduce.grammar.terminals import ARROW
 from deduce.support.source import Source
 
 Rows = list[list[Token]]
 
-_ARROW = re.compile(r"-->|->|→|=>|::=")
+_ARROW = re.compile(ARROW)
 _WORD_WITH_A_SPACE = re.compile(r"(?m)^(\S*+[^\S\t\n ][^\t\n ]*+)(\t.*)")
 _NUMBER = re.compile(r"[-+−]?\.?[0-9]")
 

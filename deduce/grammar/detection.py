@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from deduce.errors import Diagnostic, SourceError
 from deduce.grammar.dialects import NOTATIONS
-from deduce.grammar.terminals import pattern, weight_terminal
+from deduce.grammar.terminals import WEIGHT_AFTER, WORD, rule_opening
 from deduce.support.source import Source
 
 _MARKED = ("parentheses", "semicolon", "colon", "hash")
@@ -35,18 +35,15 @@ class _Ending(NamedTuple):
 
 def detect_notation(source: Source, tags: Set[str]) -> Verdict:
     """`tags` are the categories that a lexicon defines."""
-    first = pattern("WEIGHT_FIRST").pattern
-    rule = re.compile(
-        rf"\s*(?:\||(?P<weight>{first}\s*)?(?P<head>{pattern('HEAD').pattern}){pattern('_ARROW').pattern})"
-    )
+    rule = re.compile(rf"\s*(?:\||{rule_opening()})")
     rules: dict[int, re.Match[str]] = {}
     for number, line in enumerate(source.lines, 1):
         if opening := rule.match(line):
             # A number in brackets has no other reading, so an ordinary file is decided at its first rule.
-            if not opening["weight"] and _BRACKETED_WEIGHT.match(line, opening.end()):
+            if not opening["leading"] and _BRACKETED_WEIGHT.match(line, opening.end()):
                 return Verdict("pcfg")
             rules[number] = opening
-    if any(opening["weight"] for opening in rules.values()):
+    if any(opening["leading"] for opening in rules.values()):
         return Verdict("weight-first")
     bodies = {number: opening.string[opening.end() :] for number, opening in rules.items()}
     return _by_endings(bodies, {opening["head"] for opening in rules.values()}.union(tags), source)
@@ -91,10 +88,10 @@ def _plain_with_note(line: int, number: str, remedy: str, source: Source) -> Ver
 
 def _endings(bodies: dict[int, str], notation: str, heads: set[str]) -> tuple[list[_Ending], list[_Ending]]:
     """The alternatives that end in this notation's weight, and those that do not."""
-    weight = pattern(weight_terminal(notation)).pattern
+    weight = WEIGHT_AFTER[notation]
     space = r"(?<!\S)" if notation == "weight-last" else ""
     ending = re.compile(rf"{space}(?:{weight})\s*(?:#.*)?\n")
-    word_or_hash = re.compile(rf"(?<![^\s|])(?P<word>{pattern('WORD').pattern})|(?<!\S)\S*#\S*")
+    word_or_hash = re.compile(rf"(?<![^\s|])(?P<word>{WORD})|(?<!\S)\S*#\S*")
 
     def simplified(body: str) -> str:
         """With no comment, and no bar or # inside a word or a name."""

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from deduce.errors import Diagnostic, SourceError
 from deduce.grammar.arrows import NO_WEIGHT_IN_BRACKETS, NOT_A_RULE
 from deduce.grammar.model import Grammar
+from deduce.grammar.terminals import ARROW
 from deduce.support.source import Source
 
 _WHAT_IS_READ = (
@@ -40,7 +41,7 @@ def blaming_notation(error: SourceError, source: Source) -> SourceError:
         return SourceError(
             Diagnostic(first.place, f"{first.message} ({sign}, a notation that is not read)", _WHAT_IS_READ)
         )
-    is_at_opening = not any(re.search("->|→|=>|::=", line) for line in source.lines[: first.place.line - 1])
+    is_at_opening = not any(re.search(ARROW, line) for line in source.lines[: first.place.line - 1])
     if is_at_opening and first.message in (NOT_A_RULE[0], NO_WEIGHT_IN_BRACKETS):
         return SourceError(Diagnostic(first.place, first.message, _WHAT_IS_READ))
     return error

@@ -1,5 +1,6 @@
 """Decides whether a file quotes its words or leaves them bare."""
 
+import re
 from collections.abc import Set
 
 from attrs import evolve
@@ -10,7 +11,7 @@ from deduce.grammar.arrows import UNMATCHED_QUOTES, parse_arrows
 from deduce.grammar.dialects import Dialect
 from deduce.grammar.draft import Draft
 from deduce.grammar.slips import blaming_punctuation
-from deduce.grammar.terminals import pattern
+from deduce.grammar.terminals import WORD
 from deduce.support.source import Source
 
 _QUOTES = tuple("'\"‘’“”„")
@@ -20,7 +21,7 @@ def settle_column_quotes(draft: Draft, dialect: Dialect, tags: Set[str]) -> Dial
     """Marks the quoted words of a file in columns, which is quoted only if all its words are."""
     heads = draft.heads() | tags
     words = [token for a in draft.alternatives for token in a.symbols if token.value not in heads]
-    quoted = [token for token in words if (found := pattern("WORD").match(token + " ")) and found[0] == token]
+    quoted = [token for token in words if (found := re.match(WORD, token + " ")) and found[0] == token]
     if dialect.words == "quoted" or (dialect.words is None and 0 < len(quoted) == len(words)):
         for token in quoted:
             token.type = "WORD"
@@ -38,7 +39,7 @@ def read_arrows(source: Source, dialect: Dialect, tags: Set[str]) -> tuple[Draft
         return bare, evolve(dialect, words="bare")
     if dialect.words:
         return draft, dialect
-    if not any(token.type.endswith("WORD") for a in draft.alternatives for token in a.symbols):
+    if not any(token.type == "WORD" for a in draft.alternatives for token in a.symbols):
         return draft, _with_no_quotes(dialect, tags)
     if dialect.notation not in ("pcfg", "plain"):
         quoted, unquoted = _quoted_and_bare(draft, tags)

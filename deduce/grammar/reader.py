@@ -9,10 +9,9 @@ from lark import Token
 
 from deduce.errors import DeduceError, Diagnostic, SourceError, did_you_mean
 from deduce.grammar import berkeley, foreign
-from deduce.grammar.arrows import WEIGHT_HINT
 from deduce.grammar.dialects import NOTATIONS, Dialect
 from deduce.grammar.doubts import settle_self_rules
-from deduce.grammar.draft import Draft, Reading
+from deduce.grammar.draft import WEIGHT_HINT, Draft, Reading, weight_in
 from deduce.grammar.escapes import unescape_name, unescape_word
 from deduce.grammar.formats import FORMATS, read_rules, without_dialect_line
 from deduce.grammar.language import scanning
@@ -142,7 +141,7 @@ def _add_rules(draft: Draft, dialect: Dialect, heads: Set[str], rules: _Rules) -
         if written is None:
             weight = ONE
         elif (known := weights.get(written.value)) is None:
-            weight = weights[written.value] = _weight(written, source, dialect)
+            weight = weights[written.value] = weight_in(written, source, dialect)
         else:
             weight = known
         rule = Rule(
@@ -161,21 +160,12 @@ def _symbol(token: Token, heads: Set[str], dialect: Dialect, source: Source) -> 
     text = source.checked(token)
     if token.type == "LEXEME":
         return Word(text)
-    if token.type.endswith("WORD"):
+    if token.type == "WORD":
         return Word(unescape_word(text[1:-1], dialect.escapes)) if len(text) > 2 else None
     if text == "ε" and text not in heads:
         return None
     name = unescape_name(text, dialect.escapes)
     return Word(name) if dialect.words == "bare" and text not in heads else name
-
-
-def _weight(token: Token, source: Source, dialect: Dialect) -> Decimal:
-    text = source.checked(token)
-    try:
-        return dialect.weight_of(text[1:-1] if token.type == "PCFG" else text.strip("[]();:# \t\xa0"))
-    except ValueError as error:
-        hint = WEIGHT_HINT if token.type == "PCFG" else "write a weight such as 0.25, 1/4 or 2.5e-1"
-        raise source.error(token, str(error), hint) from None
 
 
 def _check_weights_are_all_or_none(draft: Draft, dialect: Dialect) -> None:

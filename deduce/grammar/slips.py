@@ -105,7 +105,7 @@ def is_fraction(text: str) -> bool:
 
 def is_loose(token: Token, heads: Set[str]) -> bool:
     """Tells whether a symbol is neither marked as a word nor defined as a category."""
-    return token.value not in heads and not token.type.endswith(("WORD", "LEXEME"))
+    return token.value not in heads and token.type not in ("WORD", "LEXEME")
 
 
 def _stray_sign(text: str, heads: Set[str]) -> int | None:

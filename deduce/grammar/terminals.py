@@ -1,55 +1,122 @@
-"""The parser for each dialect with arrows: pcfg.lark, with the terminals of the other dialects switched off."""
+"""The exact syntax of plain rules with arrows. A statement takes one line, and is one of these:
+
+    %start NAME
+    Grammar with 9 productions (start state = NAME)
+    NAME [; 1.0]
+    %induced TEXT
+    [WEIGHT] HEAD ARROW alternative (| alternative)*
+    (| alternative)+                                     which continues the rule above
+
+An alternative is any number of names and words, and then perhaps a weight. A dialect chooses the terminals.
+The patterns expect a line to end in its newline.
+"""
 
 import re
 from functools import cache
+from typing import NamedTuple
 
-from lark import Lark
-from lark.lexer import PatternRE, TerminalDef
+from deduce.grammar.dialects import Dialect
 
-from deduce.grammar.dialects import NOTATIONS, Dialect
+ARROW = r"(?:-->|->|→|=>|::=)"
+_GAP = r"[^\S\n]*+"
 
-_NEVER = "(?!)x"
-_WITHIN_ALTERNATIVE = r"""(?:[^\s#|]|\|(?![|'"‘’“”„]))"""
-_as_written: dict[str, str] = {}
+# Only at the end of an alternative is a number a weight.
+_NUMBER = r"[-+−]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?:/[\d.]+)?(?:[^\S\n]?%)?"
+_END = rf"(?={_GAP}[|#\n])"
+_BRACKETS = r"\[[^\]\n]*\]"
+WEIGHT_AFTER = {
+    "pcfg": _BRACKETS,
+    "plain": _BRACKETS,
+    "weight-last": _NUMBER + _END,
+    "parentheses": rf"\({_GAP}{_NUMBER}{_GAP}\){_END}",
+    "semicolon": f";{_GAP}{_NUMBER}{_END}",
+    "colon": f":{_GAP}{_NUMBER}{_END}",
+    "hash": f"#{_GAP}{_NUMBER}{_END}",
+}
+WEIGHT_BEFORE = {
+    "pcfg": rf"\[{_GAP}[-+−]?[\d.][^\[\]\n]*+\](?=[^\S\n]++(?!{ARROW})\S+?{_GAP}{ARROW})",
+    "weight-first": rf"[\[(]?{_NUMBER}(?:[\])]|(?=\s))(?:{_GAP}[;:](?=\s))?(?!{_GAP}{ARROW})",
+}
+_MAY_TOUCH_A_NAME = ("parentheses", "semicolon", "colon")
+
+# Whatever stands before an arrow. A spaced arrow wins, since a name such as PRN|<-RRB-> holds one.
+# Of names that open with #, only # and its annotated forms count: #S -> NP VP is a comment.
+HEAD = (
+    r"(?:(?:[^\s#|]\S*|#[|^]\S*)(?=[^\S\n]+(?:->|→))"
+    r"|(?![^\s<]*(?:->|→))(?:[^\s#|]\S*|#[|^]\S*)(?=[^\S\n]+(?:-->|=>|::=))"
+    rf"|(?:-\w+-(?=->)|[^\s#|]\S*?|#)(?={_GAP}{ARROW}))"
+)
+# A bar inside a name is split off later, unless the whole name has rules. Other odd names, such as # and '', are
+# names only if they have rules. The repeats are possessive, or a failed match would try every way to cut a name.
+_NAME = r"""(?!->|→)[^\s'"‘’“”„#|\[\]](?:[^\s#|\[\]]++|\|(?=[^\s'"‘’“”„#|\[\]]))*+"""
+_BARE_NAME = (
+    r"(?!->|→)(?:[^\s#|\[\]](?:[^\s#|\[\]]++|\|(?=[^\s#|\[\]]))*+"
+    r"|\](?=\s)|\[(?=\s)(?!\s*[\d.]+\s*\]))"
+)
+# A word in curly quotes may hold more of them, but never runs past a place where the next word opens.
+WORD = (
+    r"""(?:'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
+    r"|[‘’](?:[^\n‘’]|(?<![\s|])[‘’])*?[’‘]|[“”„](?:[^\n“”„]|(?<![\s|])[“”„])*?[”“])"
+    r"(?=[\s|\[#]|[;:(]\s*[\d.])"
+)
+_NLTK_NAME = r"[\w/][\w/^<>-]*+"
+_NLTK_WORD = r"""'[^'\n]*'|"[^"\n]*\""""
+_NLTK_WEIGHT = r"\[(?:\d++\.?\d*+|\.\d+)\]"
 
 
-def weight_terminal(notation: str | None) -> str:
-    """A plain CFG shares the parser of .pcfg, whose weights are optional."""
-    return "PCFG" if notation in (None, "plain") else str(notation).upper().replace("-", "_")
+class Terminals(NamedTuple):
+    """What may come at each point of a line. The name of the last group that matches says what was found."""
 
-
-WEIGHTS = frozenset(map(weight_terminal, NOTATIONS))
-_SYMBOLS = frozenset({"NAME", "BARE_NAME", "WORD", "NLTK_WORD"})
-
-
-def symbol_terminals(dialect: Dialect) -> tuple[str, ...]:
-    """The terminal for names, then any for quoted words."""
-    if dialect.words == "bare":
-        return ("BARE_NAME",)
-    return "NAME", "NLTK_WORD" if dialect.escapes == "nltk-names" else "WORD"
-
-
-def parser_for(dialect: Dialect) -> Lark:
-    return _parser(weight_terminal(dialect.notation), symbol_terminals(dialect))
+    opening: re.Pattern[str]  # of a statement, as far as its symbols
+    category: re.Pattern[str]
+    before_weight: re.Pattern[str]
+    after_weight: re.Pattern[str]
+    has_odd_names: bool  # which are names only because they have rules
 
 
 @cache
-def pattern(terminal: str) -> re.Pattern[str]:
-    """A terminal as pcfg.lark defines it, whether or not it is switched on."""
-    parser_for(Dialect())
-    return re.compile(_as_written[terminal])
+def terminals_of(dialect: Dialect) -> Terminals:
+    notation = dialect.notation or "plain"
+    name = _BARE_NAME if dialect.words == "bare" else _NAME
+    word = _NLTK_WORD if dialect.escapes == "nltk-names" else WORD
+    weight, parts = WEIGHT_AFTER.get(notation), {"NAME": name}
+    if notation in _MAY_TOUCH_A_NAME:  # which must then stop short
+        parts["NAME"] = rf"""(?={name})(?:[^\s#|]|\|(?![|'"‘’“”„]))+?(?={weight})|{name}"""
+    if weight == _BRACKETS:  # a [ with a space after it may be a bare word
+        parts["WEIGHT"] = weight
+    elif weight:
+        parts = {"WEIGHT": weight, **parts}
+    if dialect.words != "bare":
+        parts["WORD"] = word
+    openings = {
+        "start": rf"%{_GAP}start\b(?!{_GAP}{ARROW})",
+        "recipe": r"%induced\b[^\n#]*",
+        "header": r"Grammar\s+with\s+\d+\s+productions\s+\(start\s+state\s+=",
+        "rule": rule_opening(WEIGHT_BEFORE.get(notation)),
+        "continuation": r"\|",
+        "lone_start": rf"(?P<name>[^\s#|%;]++){_GAP}(?P<weight>;[^\n#]*)?(?=[#\n])",
+        "comment": r"[#\n]",
+        "lone_weight": WEIGHT_BEFORE["weight-first"] if notation == "weight-first" else "(?!)",
+    }
+    ends = {"BAR": r"\|", "END": r"[#\n]"}
+    return Terminals(
+        _any_of(openings), _any_of({"NAME": name}), _any_of(parts | ends), _any_of(ends), has_odd_names=True
+    )
 
 
 @cache
-def _parser(weight: str, symbols: tuple[str, ...]) -> Lark:
-    # These weights may touch the name before them, which must then stop short.
-    touching = pattern(weight).pattern if weight in ("PARENTHESES", "SEMICOLON", "COLON") else None
+def nltk_terminals() -> Terminals:
+    """NLTK has few kinds of name, so symbols need no space between them, and a weight may stand anywhere."""
+    openings = {"start": r"%\s*start(?=\s)", "rule": rf"(?P<head>{_NLTK_NAME})\s*->"}
+    parts = {"NAME": _NLTK_NAME, "WORD": _NLTK_WORD, "BAR": r"\|", "END": r"\n"}
+    category, with_weight = _any_of({"NAME": _NLTK_NAME}), _any_of(parts | {"WEIGHT": _NLTK_WEIGHT})
+    return Terminals(_any_of(openings), category, with_weight, _any_of(parts), has_odd_names=False)
 
-    def edit(terminal: TerminalDef) -> None:
-        written = _as_written[terminal.name] = terminal.pattern.to_regexp()
-        if terminal.name in (WEIGHTS | _SYMBOLS) - {weight, *symbols}:
-            terminal.pattern = PatternRE(_NEVER)
-        elif touching and terminal.name == symbols[0]:
-            terminal.pattern = PatternRE(rf"(?={written}){_WITHIN_ALTERNATIVE}+?(?={touching})|{written}")
 
-    return Lark.open_from_package("deduce.grammar", "pcfg.lark", parser="lalr", edit_terminals=edit)
+def rule_opening(weight: str | None = WEIGHT_BEFORE["weight-first"]) -> str:
+    """Gives the pattern for a rule as far as its arrow. It has the groups `head` and `leading`, for the weight."""
+    return rf"(?:(?P<leading>{weight or '(?!)'}){_GAP})?(?P<head>{HEAD}){_GAP}{ARROW}{_GAP}"
+
+
+def _any_of(patterns: dict[str, str]) -> re.Pattern[str]:
+    return re.compile(_GAP + "(?:" + "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in patterns.items()) + ")")

@@ -38,6 +38,13 @@ class Source:
     def error(self, token: Token, message: str, hint: str = "") -> SourceError:
         return SourceError(Diagnostic(self.place(token), message, hint))
 
+    def error_at(self, line: int, column: int, message: str, hint: str) -> SourceError:
+        """Blames the text from here to the next space, unless the rest of the line could not be decoded."""
+        rest = self.lines[line - 1][column - 1 :]
+        require_text(rest, self.place_at(line, column), self._encoding_hint)
+        place = self.place_at(line, column, len(rest.split()[0]) if rest.strip() else 1)
+        return SourceError(Diagnostic(place, message, hint))
+
     def checked(self, token: Token) -> str:
         """The token's text, which must have been decoded whole."""
         if not token.isprintable():
@@ -54,11 +61,8 @@ class Source:
             token = getattr(error, "token", None)
             if token is not None and token.type == "$END":
                 column += len(token)
-            rest = self.lines[line - 1][column - 1 :]
-            require_text(rest, self.place_at(line, column), self._encoding_hint)
             expected = getattr(error, "accepts", None) or getattr(error, "allowed", None) or ()
-            place = self.place_at(line, column, len(rest.split()[0]) if rest.strip() else 1)
-            raise SourceError(Diagnostic(place, *explain(set(expected), rest))) from None
+            raise self.error_at(line, column, *explain(set(expected), self.lines[line - 1][column - 1 :])) from None
         if masked != self.text:
             self._unmask(tree)
         return tree

@@ -10,8 +10,9 @@ from lark import Lark, Token, Tree
 from lark.lexer import PatternRE, TerminalDef
 
 from deduce.errors import Place, SourceError, in_quotes
-from deduce.grammar.arrows import NOT_A_RULE, UNMATCHED_QUOTES, WEIGHT_HINT
+from deduce.grammar.arrows import NOT_A_RULE, SECOND_ARROW, UNMATCHED_QUOTES
 from deduce.grammar.dialects import Dialect
+from deduce.grammar.draft import WEIGHT_HINT, weight_in
 from deduce.grammar.escapes import unescape_name, unescape_word
 from deduce.grammar.language.operators import total, weights_of
 from deduce.grammar.language.syntax import (
@@ -28,7 +29,7 @@ from deduce.grammar.language.syntax import (
     Variable,
 )
 from deduce.grammar.patterns import Pattern
-from deduce.grammar.terminals import pattern, weight_terminal
+from deduce.grammar.terminals import ARROW, WEIGHT_AFTER, WEIGHT_BEFORE
 from deduce.model.symbols import Word
 from deduce.support.characters import as_letters
 from deduce.support.source import Source
@@ -127,13 +128,8 @@ class FileParser:
             raise self._source.error(token, f"this pattern is not valid: {error}", hint) from None
 
     def _weight(self, token: Token) -> Decimal:
-        text, self.has_weights = self._source.checked(token), True
-        try:
-            return self._dialect.weight_of(text[1:-1] if token.type == "WEIGHT" else text.strip("[]();:# \t\xa0"))
-        except ValueError as error:
-            are_features = re.search(r"=|\[\s*[-+][^\W\d]", text)
-            hint = "features touch their category, as in NP[NUM=sg]" if are_features else WEIGHT_HINT
-            raise self._source.error(token, str(error), hint) from None
+        self.has_weights = True
+        return weight_in(token, self._source, self._dialect)
 
     def _category(self, tree: Any) -> Category:
         token, *rest = tree.children
@@ -225,11 +221,11 @@ def _atom(text: str) -> str:
 
 @cache
 def _parser(notation: str | None) -> Lark:
-    weight = weight_terminal(notation)
-
     def edit(terminal: TerminalDef) -> None:
-        if weight != "PCFG" and terminal.name == (weight if weight == "WEIGHT_FIRST" else "OTHER_WEIGHT"):
-            terminal.pattern = PatternRE(pattern(weight).pattern)
+        if terminal.name == "WEIGHT_FIRST" and notation == "weight-first":
+            terminal.pattern = PatternRE(WEIGHT_BEFORE[notation])
+        elif terminal.name == "OTHER_WEIGHT" and notation in WEIGHT_AFTER and notation not in ("pcfg", "plain"):
+            terminal.pattern = PatternRE(WEIGHT_AFTER[notation])
 
     return Lark.open_from_package("deduce.grammar.language", "language.lark", parser="lalr", edit_terminals=edit)
 
@@ -263,8 +259,8 @@ def _explain(expected: set[str], rest: str) -> tuple[str, str]:
 
 
 def _explain_sign(rest: str) -> tuple[str, str]:
-    if re.match(r"-->|->|→|=>|::=", rest):
-        return "a second arrow on one line", "put each rule on a line of its own"
+    if re.match(ARROW, rest):
+        return SECOND_ARROW
     if re.match(r"\?\w", rest):
         return "a variable is not supported as a category", "it may be a feature's value, or follow a slash"
     if rest[0] in "?*+":

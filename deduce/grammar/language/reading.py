@@ -6,9 +6,9 @@ from itertools import count
 from attrs import evolve
 
 from deduce.errors import DeduceError, Diagnostic, Place, SourceError, did_you_mean
-from deduce.grammar.arrows import WEIGHT_HINT
 from deduce.grammar.detection import detect_notation
 from deduce.grammar.dialects import Dialect
+from deduce.grammar.draft import WEIGHT_HINT
 from deduce.grammar.language.expansion import expanded
 from deduce.grammar.language.parsing import Alternative, FileParser, parse_category
 from deduce.grammar.language.scanning import Scanner, declares_features, heads_of, signs_in

@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 from deduce.errors import Diagnostic, SourceError
 from deduce.grammar.dialects import Dialect
-from deduce.grammar.terminals import pattern
+from deduce.grammar.terminals import ARROW, rule_opening
 from deduce.support.characters import as_letters
 from deduce.support.source import Source
 
-_ARROW = r"-->|->|→|=>|::="
-_HAS_ARROW = re.compile(_ARROW).search
-_INCLUDE = re.compile(r"(?m)^[^\S\n]*%[^\S\n]*include\b(?![^\S\n]*(?:-->|->|→|=>|::=))")
+_HAS_ARROW = re.compile(ARROW).search
+_INCLUDE = re.compile(rf"(?m)^[^\S\n]*%[^\S\n]*include\b(?![^\S\n]*{ARROW})")
 _MAY_HAVE_A_SIGN = re.compile(r"[?*+(/\\]|\[[^\]\[]*=|\[\s*-[^\d.]|[^\s=-]>['\"]|['\"]<").search
 _ORDINARY_NAME = re.compile(r"[^\W\d]\w*|<[^<>\s]+>").fullmatch
-_NAME_BEFORE_FEATURES = re.compile(rf"\s*(?:[\d.]\S*\s+)?([^\s\[/|]+?)\s*(?:[\[/]|{_ARROW})")
-_AFTER_A_NAME = re.compile(rf"[\s|\[)/]|$|(?<=>)[<'\"]|[?*+](?![\w$])|{_ARROW}").match
+_NAME_BEFORE_FEATURES = re.compile(rf"\s*(?:[\d.]\S*\s+)?([^\s\[/|]+?)\s*(?:[\[/]|{ARROW})")
+_AFTER_A_NAME = re.compile(rf"[\s|\[)/]|$|(?<=>)[<'\"]|[?*+](?![\w$])|{ARROW}").match
 _PATTERN = re.compile(r"/(?:\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\\s])*+\]|[^/\\\s\[])++/(?![^\s|\[#)?*+;:])")
 _IS_REGULAR = re.compile(r"\\[wWdDpP]|[\w.)][*+{]|\w\|\w").search  # unlike /a/ or /a?/, which may be phonemes
 _RUN, _ENDS_A_NAME = re.compile(r"\S+").match, re.compile(r"[\w\]]").match
@@ -24,7 +23,7 @@ _PART = re.compile(
     r"""(?P<word>(?<![\w'])(?:'(?:\\.|[^'\\])++'|"(?:\\.|[^"\\])++"|[‘“„][^’”“‘]++[’”“‘])(?!\w))"""
     r"|(?P<comment>#.*)"
     r"|(?P<weight>[\[(]\s*+[-+−]?[\d.][-+\d.,/eE%\s]*+[\])]|(?<=\s)\[-[Ii]nf(?:inity)?\])"
-    rf"|(?P<gap>(?:\s|\||{_ARROW})+|\()"
+    rf"|(?P<gap>(?:\s|\||{ARROW})+|\()"
     r"|(?P<other>\w+|.)"
 )
 # These read a line in which words, patterns, weights and names that have rules are replaced by their marks.
@@ -78,10 +77,7 @@ def heads_of(source: Source, *, has_features: bool) -> set[str]:
         lines = (line for line, follows in _lines(source) if not follows and _HAS_ARROW(line))
         found = (_NAME_BEFORE_FEATURES.match(line) for line in lines if not line.lstrip().startswith("#"))
         return {name[1] for name in found if name}
-    leading = rf"(?:{pattern('WEIGHT_FIRST').pattern}[^\S\n]*)?"
-    return set(
-        re.findall(rf"(?m)^[^\S\n]*{leading}({pattern('HEAD').pattern}){pattern('_ARROW').pattern}", source.text)
-    )
+    return {found["head"] for found in re.finditer(rf"(?m)^[^\S\n]*{rule_opening()}", source.text)}
 
 
 def signs_in(source: Source, others: Set[str], *, is_quoted: bool) -> Signs:
@@ -194,5 +190,5 @@ def _is_continued(line: str) -> bool:
 def _is_rule(line: str) -> bool:
     opening = line.lstrip()
     if opening.startswith("#"):
-        return bool(re.match(rf"#(?:[|^]\S*)?\s*(?:{_ARROW})", opening))
+        return bool(re.match(rf"#(?:[|^]\S*)?\s*{ARROW}", opening))
     return opening.startswith("|") or bool(_HAS_ARROW(line))
