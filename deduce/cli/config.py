@@ -115,9 +115,7 @@ class Settings:
         )
 
     def grammar(self, name: str) -> Grammar:
-        # The expansion of features is done once, so a tight limit for each sentence should not refuse it.
-        timeout = self.options.get("timeout")
-        with Limits(Deadline(None if timeout is None else max(timeout, 1))).applied():
+        with Limits(Deadline(self.options.get("timeout"))).applied():  # for the expansion of its features
             return Grammar.load(name, encoding=self.encoding, lexicon=self.lexicon, dialect=self.dialect)
 
     def adjusted_grammar(self, name: str) -> Grammar:

@@ -63,7 +63,7 @@ def expanded(written: WrittenGrammar, like: Grammar) -> Grammar:
         assert written.start is not None
         try:
             # The clock stands still while a file is read, but a few lines of features can be a great deal of work.
-            with clock.running_to(limits.in_force().deadline.anew()):
+            with clock.running_to(limits.in_force().deadline.anew(at_least=1)):
                 start = plain.add_instances(written.start)
         except LimitError as error:
             raise LimitError(f"expanding the grammar's features {error}") from None
