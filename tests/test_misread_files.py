@@ -229,3 +229,8 @@ def test_the_expansion_of_features_obeys_the_time_limit(tmp_path, monkeypatch):
     (tmp_path / "g.fcfg").write_text(product_of_features(4))
     monkeypatch.setattr("deduce.support.clock.now", itertools.count().__next__)
     assert "features stopped at the time limit of 2 s" in run("parse", tmp_path / "g.fcfg", "a", "--timeout", "2").error
+
+
+def test_a_bar_parts_alternatives_even_if_a_lexicon_has_such_a_tag():
+    grammar = Grammar.from_string("S -> N | N N  # a remark", lexicon="N owls 1.0\nN mice 1.0\n| bar 1.0")
+    assert count(grammar, "owls owls") == 1

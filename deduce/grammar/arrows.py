@@ -148,7 +148,8 @@ class _Parser:
         else:
             kind = None
             start = end = _skipping_spaces(line, at)
-        if not self._odd_names or expected is self._terminals.after_weight:  # where # always opens a comment
+        # After a weight, # always opens a comment.
+        if not self._odd_names or kind == "BAR" or expected is self._terminals.after_weight:
             return kind, start, end
         # A weight wins over a name such as #, but a category called [ opens none.
         if kind == "WEIGHT" and not (line.text[start] == "[" and line.text[start + 1].isspace()):
