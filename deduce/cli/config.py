@@ -17,8 +17,10 @@ from deduce.cli.sentences import Sentences
 from deduce.errors import DeduceError, did_you_mean, unknown_choice
 from deduce.grammar.dialects import Dialect
 from deduce.grammar.model import Grammar
+from deduce.support.clock import Deadline
 from deduce.support.extras import require_dask
 from deduce.support.files import note_if_hidden, shipped
+from deduce.support.limits import Limits
 from deduce.support.plugins import is_plugin
 
 if TYPE_CHECKING:
@@ -113,7 +115,8 @@ class Settings:
         )
 
     def grammar(self, name: str) -> Grammar:
-        return Grammar.load(name, encoding=self.encoding, lexicon=self.lexicon, dialect=self.dialect)
+        with Limits(Deadline(self.options.get("timeout"))).applied():  # for the expansion of its features
+            return Grammar.load(name, encoding=self.encoding, lexicon=self.lexicon, dialect=self.dialect)
 
     def adjusted_grammar(self, name: str) -> Grammar:
         """With --start and --normalize applied, for a command that has no parser to apply them."""

@@ -8,13 +8,12 @@ from attrs import evolve
 from lark import Token
 
 from deduce.errors import DeduceError, Diagnostic, SourceError, did_you_mean
-from deduce.grammar import berkeley
-from deduce.grammar.arrows import WEIGHT_HINT
+from deduce.grammar import berkeley, foreign
 from deduce.grammar.dialects import NOTATIONS, Dialect
 from deduce.grammar.doubts import settle_self_rules
-from deduce.grammar.draft import Draft, Reading
+from deduce.grammar.draft import WEIGHT_HINT, Draft, Reading, weight_in
 from deduce.grammar.escapes import unescape_name, unescape_word
-from deduce.grammar.formats import read_rules, without_dialect_line
+from deduce.grammar.formats import FORMATS, read_rules, without_dialect_line
 from deduce.grammar.language import scanning
 from deduce.grammar.lexicons import read_lexicon
 from deduce.grammar.model import Grammar, Rule
@@ -31,20 +30,47 @@ def read_grammar(
     source: Source, dialect: Dialect, lexicon: Source | None = None, included: Sequence[Source] = ()
 ) -> Grammar:
     """Reads a grammar's file. `included` are the files that it includes, directly or not."""
+    source, declared = without_dialect_line(source)
+    dialect = dialect.over(declared)
     with uncollected():
-        source, declared = without_dialect_line(source)
-        dialect = dialect.over(declared)
-        words = None if lexicon is None else read_lexicon(lexicon, source, dialect)
-        if lexicon is not None and words is None:
-            return _read_language(source, dialect, None, [*included, lexicon])
-        if words:
-            dialect = evolve(dialect, lexicon=words.dialect.lexicon)
-            if words.dialect.notation == "berkeley" and berkeley.has_its_rules(source):
-                dialect = dialect.over(Dialect("berkeley"))
-        tags = words.draft.heads() if words else set()
-        if (reading := read_rules(source, dialect, tags)) is None:
-            return _read_language(source, dialect, words, included)
-        return _grammar_of(reading, words)
+        try:
+            grammar = _read(source, dialect, lexicon, included)
+            if dialect.notation is None and dialect.words is None:
+                foreign.refuse_misreading(grammar, source)
+        except SourceError as error:
+            raise foreign.blaming_notation(error, source) from None
+        if dialect.features is None and _could_have_features(grammar):
+            from deduce.grammar.language.lookalikes import refuse_names_that_unify
+
+            return evolve(grammar, notes=(*grammar.notes, *refuse_names_that_unify(grammar.outline, source)))
+        return grammar
+
+
+def _could_have_features(grammar: Grammar) -> bool:
+    """Tells whether a grammar that was read without features is in a dialect that has them, and has such names."""
+    dialect = grammar.dialect or Dialect()
+    if (
+        grammar.has_features
+        or dialect.words == "bare"
+        or dialect.notation in FORMATS
+        or dialect.escapes == "nltk-names"
+    ):
+        return False
+    return any(map(scanning.is_like_features, grammar.outline.categories))
+
+
+def _read(source: Source, dialect: Dialect, lexicon: Source | None, included: Sequence[Source]) -> Grammar:
+    words = None if lexicon is None else read_lexicon(lexicon, source, dialect)
+    if lexicon is not None and words is None:
+        return _read_language(source, dialect, None, [*included, lexicon])
+    if words:
+        dialect = evolve(dialect, lexicon=words.dialect.lexicon)
+        if words.dialect.notation == "berkeley" and berkeley.has_its_rules(source):
+            dialect = dialect.over(Dialect("berkeley"))
+    tags = words.draft.heads() if words else set()
+    if (reading := read_rules(source, dialect, tags)) is None:
+        return _read_language(source, dialect, words, included)
+    return _grammar_of(reading, words)
 
 
 def _grammar_of(reading: Reading, words: Reading | None) -> Grammar:
@@ -115,7 +141,7 @@ def _add_rules(draft: Draft, dialect: Dialect, heads: Set[str], rules: _Rules) -
         if written is None:
             weight = ONE
         elif (known := weights.get(written.value)) is None:
-            weight = weights[written.value] = _weight(written, source, dialect)
+            weight = weights[written.value] = weight_in(written, source, dialect)
         else:
             weight = known
         rule = Rule(
@@ -134,21 +160,12 @@ def _symbol(token: Token, heads: Set[str], dialect: Dialect, source: Source) -> 
     text = source.checked(token)
     if token.type == "LEXEME":
         return Word(text)
-    if token.type.endswith("WORD"):
+    if token.type == "WORD":
         return Word(unescape_word(text[1:-1], dialect.escapes)) if len(text) > 2 else None
     if text == "ε" and text not in heads:
         return None
     name = unescape_name(text, dialect.escapes)
     return Word(name) if dialect.words == "bare" and text not in heads else name
-
-
-def _weight(token: Token, source: Source, dialect: Dialect) -> Decimal:
-    text = source.checked(token)
-    try:
-        return dialect.weight_of(text[1:-1] if token.type == "PCFG" else text.strip("[]();:# \t\xa0"))
-    except ValueError as error:
-        hint = WEIGHT_HINT if token.type == "PCFG" else "write a weight such as 0.25, 1/4 or 2.5e-1"
-        raise source.error(token, str(error), hint) from None
 
 
 def _check_weights_are_all_or_none(draft: Draft, dialect: Dialect) -> None:

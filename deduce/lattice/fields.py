@@ -9,6 +9,7 @@ import numpy as np
 
 from deduce.errors import Diagnostic, Place, SourceError
 from deduce.lattice.groups import Ints, members
+from deduce.support.characters import with_ascii_separators
 from deduce.support.files import ENCODING_HINT, composed, require_text
 from deduce.support.lazy import lazy
 
@@ -52,7 +53,7 @@ class Passage:
 
     def __init__(self, lines: Iterable[str], file: str, first_line: int = 1) -> None:
         text = composed("".join(lines)) + "\n"
-        self.text = text if text.isascii() else "\n".join(map(_with_ascii_separators, text.split("\n")))
+        self.text = text if text.isascii() else "\n".join(map(with_ascii_separators, text.split("\n")))
         self.file = file
         self.first_line = first_line
         padded = self.text + " " * KEY_BYTES
@@ -115,12 +116,7 @@ def has_content(line: str) -> bool:
 
 def fields_in(line: str) -> list[str]:
     """Splits one line, as a Table splits many."""
-    return _FIELD.findall(_with_ascii_separators(line))
-
-
-def _with_ascii_separators(line: str) -> str:
-    """A line with no tab or ASCII space was copied from a page, and its other spaces are what parts its fields."""
-    return line if " " in line or "\t" in line else re.sub(r"\s", " ", line)
+    return _FIELD.findall(with_ascii_separators(line))
 
 
 def unmarked(lines: Iterable[str]) -> Iterator[str]:

@@ -6,9 +6,9 @@ from itertools import count
 from attrs import evolve
 
 from deduce.errors import DeduceError, Diagnostic, Place, SourceError, did_you_mean
-from deduce.grammar.arrows import WEIGHT_HINT
 from deduce.grammar.detection import detect_notation
 from deduce.grammar.dialects import Dialect
+from deduce.grammar.draft import WEIGHT_HINT
 from deduce.grammar.language.expansion import expanded
 from deduce.grammar.language.parsing import Alternative, FileParser, parse_category
 from deduce.grammar.language.scanning import Scanner, declares_features, heads_of, signs_in
@@ -24,7 +24,10 @@ def read_language(files: Sequence[tuple[Source, Dialect]], others: Sequence[Gram
     """Reads the main file, which is the first, and the rest. `others` were read in dialects that have only words."""
     tags = {category for other in others for category in other.categories}
     names = tags.union(*(heads_of(source, has_features=False) for source, _ in files))
-    has_features = any(declares_features(*file) or signs_in(file[0], names, is_quoted=True).features for file in files)
+    has_features = files[0][1].features != "no-features" and any(
+        declares_features(source, dialect) or signs_in(source, names, is_quoted=True).features
+        for source, dialect in files
+    )
     if has_features:
         names = {_category(tag, True).name for tag in tags}.union(*(heads_of(s, has_features=True) for s, _ in files))
     scanner, numbers = Scanner(names), count()
