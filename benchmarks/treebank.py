@@ -56,7 +56,7 @@ def accuracy(folder):
     for name, options in RECIPES.items():
         grammar = induce(training, **options)
         parsed = [result.tree for result in Parser(grammar, engine="native").parse_many(map(gold_words, gold))]
-        whole, short = (evaluate(gold, parsed, max_length=length, score_all=True) for length in (None, 40))
+        whole, short = (evaluate(gold, parsed, max_length=length) for length in (None, 40))
         print(
             f"{name:<30} {len(grammar.rules):,} rules; {whole.unparsed} of {whole.sentences} unparsed;"
             f" F1 {whole.f1:.2f}; on the {short.sentences} of up to 40 words, F1 {short.f1:.2f},"

@@ -46,11 +46,11 @@ def test_features_in_a_tag_are_no_part_of_it(compare):
 
 @pytest.mark.parametrize("mark", ["", " ", "()", "(())", "(ROOT)", "(ROOT (S ))"])
 @pytest.mark.parametrize("place", range(3))
-def test_an_unparsed_sentence_is_left_out_unless_all_are_scored(compare, mark, place):
+def test_an_unparsed_sentence_is_left_out_only_on_request(compare, mark, place):
     gold, parsed = (OWLS + "\n") * 3, "".join((mark if line == place else OWLS) + "\n" for line in range(3))
-    found = compare(gold, parsed)
+    found = compare(gold, parsed, score_all=False)
     assert (found.sentences, found.unparsed, found.left_out, found.recall, found.exact_match) == (3, 1, 1, 100, 100)
-    assert compare(gold, parsed, score_all=True).recall == pytest.approx(200 / 3)
+    assert compare(gold, parsed).recall == pytest.approx(200 / 3)
 
 
 @pytest.mark.parametrize(
@@ -68,9 +68,9 @@ def test_a_blank_line_is_a_sentence_only_where_one_is_missing(compare, gold, par
 
 def test_a_sentence_whose_punctuation_is_tagged_otherwise_is_left_out(compare):
     gold, parsed = f"{OWLS}\n{BATS}", f"{CROSSED.replace('(. .)', '(N .)')}\n{BATS}"
-    found = compare(gold, parsed)
+    found = compare(gold, parsed, score_all=False)
     assert (found.left_out, found.unparsed, found.f1) == (1, 0, 100)
-    assert compare(gold, parsed, score_all=True).matched_brackets == 4
+    assert compare(gold, parsed).matched_brackets == 4
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_a_sentence_whose_punctuation_is_tagged_otherwise_is_left_out(compare):
 def test_skipping_a_tree_keeps_the_others_in_step(compare, gold, parsed, counts):
     with pytest.raises(DeduceError, match="--skip-bad"):
         compare("\n".join(gold), "\n".join(parsed))
-    found = compare("\n".join(gold), "\n".join(parsed), skip_bad=True)
+    found = compare("\n".join(gold), "\n".join(parsed), skip_bad=True, score_all=False)
     assert (found.sentences, found.left_out, found.f1) == (*counts, 100)
 
 
@@ -114,8 +114,8 @@ def test_a_parameter_file_says_what_is_deleted_and_what_is_equal(compare, prm, c
 def test_equal_words_quote_labels_and_the_length(compare):
     assert compare(BATS, BATS.replace("bats", "Bats"), "EQ_WORD bats Bats").f1 == 100
     gold, parsed, prm = "(S (NP (N owls) (POS ')) (N x))", "(S (NP (N owls)) ('' ') (N x))", "DELETE_LABEL ''\n"
-    assert compare(gold, parsed, prm).left_out == 1
-    found = compare(gold, parsed, prm + "QUOTE_LABEL POS\nQUOTE_LABEL ''")
+    assert compare(gold, parsed, prm, score_all=False).left_out == 1
+    found = compare(gold, parsed, prm + "QUOTE_LABEL POS\nQUOTE_LABEL ''", score_all=False)
     assert (found.left_out, found.words, found.f1) == (0, 3, 50)
     assert [compare(OWLS, OWLS, f"DELETE_LABEL_FOR_LENGTH {tag}", max_length=3).sentences for tag in ".X"] == [1, 0]
 
@@ -158,11 +158,15 @@ def test_crossing_brackets_are_the_parsed_ones_that_overlap_a_gold_one():
 def test_the_command_adds_rows_on_request_and_says_what_it_left_out(files):
     files(gold=f"{OWLS}\n{BATS}\n{BATS}\n", parsed=f"{CROSSED}\n\n{BATS.replace('NP', 'X')}\n", prm="CUTOFF_LEN 2")
     arguments = ["eval", "gold", "parsed", "--prm", "prm", "--per-sentence"]
+    done = CliRunner().invoke(command, arguments, catch_exceptions=False)
+    assert "F1 42.86 44.44" in [" ".join(line.split()) for line in done.stdout.splitlines()]
+    assert done.stderr == "note: EVALB leaves out 1 of 3 sentences; with --no-score-all, F1 is 54.55\n"
+    arguments.append("--no-score-all")
     done = CliRunner().invoke(command, [*arguments, "--crossing", "--unlabelled"], catch_exceptions=False)
     rows = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert rows[1:4] == ["1 4 33.33 50.00 1 3 2 1 4 4", "2 2 unparsed", "3 2 66.67 66.67 2 3 3 0 2 2"]
     assert {"all up to 2 words", "F1 54.55 66.67", "unlabelled F1 72.73 100.00", "no crossing 50.00 100.00"} < {*rows}
-    assert done.stderr == "note: 1 of 3 sentences left out, as by EVALB; with --score-all, F1 is 42.86\n"
+    assert done.stderr == "note: EVALB leaves out 1 of 3 sentences; with --score-all, F1 is 42.86\n"
     record = json.loads(CliRunner().invoke(command, [*arguments, "--format", "json"]).stdout)
     assert [(row["gold"], row["reason"]) for row in record["per_sentence"]][1:] == [
         ("gold:2", "unparsed"),

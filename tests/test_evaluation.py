@@ -24,14 +24,14 @@ def compare(gold, parsed, **options):
     ],
 )
 def test_brackets_and_tags_are_counted_with_the_gold_trees_punctuation(parsed, matched, proposed, tags):
-    found = compare([GOLD], [parsed], score_all=True)
+    found = compare([GOLD], [parsed])
     assert (found.gold_brackets, found.words) == (4, 3)
     assert (found.matched_brackets, found.parsed_brackets, found.matched_tags) == (matched, proposed, tags)
     assert found.exact_match == 100 * (matched == proposed == 4)
 
 
-def test_if_all_are_scored_an_unparsed_sentence_counts_against_recall_but_not_precision():
-    found = compare([GOLD, GOLD], [GOLD, None], score_all=True)
+def test_an_unparsed_sentence_counts_against_recall_but_not_precision():
+    found = compare([GOLD, GOLD], [GOLD, None])
     assert (found.unparsed, found.precision, found.recall, found.exact_match, found.tag_accuracy) == (
         1,
         100,
@@ -64,9 +64,7 @@ def test_the_command_reads_what_parse_writes(deduce):
     files = {"gold": "(S (A -LRB-) (B (A b)))\n(S (A c) (A (-NONE- 0)))", "g.pcfg": "S -> A A\nA -> '(' | 'b'"}
     assert deduce("eval", "--words", "gold", files=files).stdout == "-LRB- b\nc\n"
     parsed = deduce("parse", "g.pcfg", "( b", "c", "--format", "brackets").stdout
-    found = json.loads(
-        deduce("eval", "gold", "-", "--format", "json", "--cutoff", 1, "--score-all", stdin=parsed).stdout
-    )
+    found = json.loads(deduce("eval", "gold", "-", "--format", "json", "--cutoff", 1, stdin=parsed).stdout)
     assert (found["all"]["precision"], found["all"]["f1"], found["all"]["unparsed"]) == (100, 50, 1)
     assert (found["short"]["sentences"], found["short"]["f1"]) == (1, 0)
 

@@ -204,5 +204,5 @@ def test_the_parsing_preset_reaches_an_f1_of_80(corpora):
     parser, scorer = Parser(grammar, engine="native"), Scorer(grammar)
     parsed, log_values = zip(*(parse(parser, gold_words(entry)) for entry in gold), strict=True)
     assert Counter(map(type, parsed)) == {Tree: 127}
-    assert evaluate(gold, parsed, max_length=40, score_all=True).f1 >= 80
+    assert evaluate(gold, parsed, max_length=40).f1 >= 80
     assert [scorer.score(tree).log_value for tree in parsed] == pytest.approx(log_values, abs=1e-8)

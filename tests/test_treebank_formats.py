@@ -96,7 +96,7 @@ def test_its_grammar_loads_and_parses_its_own_sentences(name, options):
     grammar = Grammar.from_string(write_grammar(induce(gold, **options)))
     parser = Parser(grammar, engine="python")
     parses = saved("".join(f"{parser.parse(gold_words(entry)).tree}\n" for entry in gold), "parsed")
-    found = evaluate(gold, read_treebank(parses), score_all=True)
+    found = evaluate(gold, read_treebank(parses))
     assert (found.unparsed, found.recall) == (0, 100)
     assert [Scorer(grammar).score(entry.tree).reason for entry in gold] == [None] * len(gold)
 

@@ -112,12 +112,13 @@ def evaluate(
     *,
     max_length: int | None = None,
     prm: PathName | None = None,
-    score_all: bool = False,
+    score_all: bool = True,
     skip_bad: bool = False,
 ) -> Evaluation:
     """Compares the trees in pairs. None stands for an unparsed sentence, and `max_length` leaves out longer ones.
 
-    The other keywords are the flags of `deduce eval`.
+    With `score_all=False` the figures are EVALB's, which leave some sentences out. The other keywords are the flags of
+    `deduce eval`.
     """
     parameters = COLLINS if prm is None else read_parameters(prm)
     return total(score_sentences(gold, parsed, parameters, skip_bad), score_all, max_length)

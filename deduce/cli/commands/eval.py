@@ -37,14 +37,18 @@ _COLUMNS = {
 @click.option("--crossing", is_flag=True, help="Add the figures for crossing brackets.")
 @click.option("--unlabelled", "--unlabeled", is_flag=True, help="Add the scores of spans, whatever their labels.")
 @click.option("--per-sentence", is_flag=True, help="Add a row for each sentence.")
-@click.option("--score-all", is_flag=True, help="Score the sentences that EVALB leaves out, such as unparsed ones.")
+@click.option(
+    "--score-all/--no-score-all",
+    default=True,
+    help="Score every sentence, or leave out those that EVALB does, such as unparsed ones.  [default: score all]",
+)
 @click.option("--words", is_flag=True, help="Take no PARSED, and print the sentences of GOLD for a parser to read.")
 @click.option("--format", metavar="NAME", help="text or json.  [default: text]")
 @click.option("--encoding", metavar="NAME", help="Of the trees.  [default: utf-8]")
 @click.option("--parsed-encoding", metavar="NAME", help="Of PARSED, if it differs: deduce writes utf-8.")
 @tree_file_flags
 def eval(files: tuple[str, ...], tree_format: str | None, skip_bad: bool, score_all: bool, **flags: Any) -> None:
-    """Compare PARSED trees with GOLD ones as EVALB does, for all sentences and for those up to a cutoff length.
+    """Compare PARSED trees with GOLD ones by EVALB's measures, for all sentences and for those up to a cutoff length.
 
     Each is a file, a folder, or - for standard input.
 
@@ -81,9 +85,10 @@ def eval(files: tuple[str, ...], tree_format: str | None, skip_bad: bool, score_
             _print_sentences(scores, score_all)
         names = _COUNTS + _MEASURES + _CROSSING * flags["crossing"] + _UNLABELLED * flags["unlabelled"]
         _print_summary(names, whole, short, cutoff)
-    if whole.left_out:
-        left_out = f"{whole.left_out:,} of {whole.sentences:,} sentences left out, as by EVALB"
-        click.echo(f"note: {left_out}; with --score-all, F1 is {total(scores, True).f1:.2f}", err=True)
+    if left_out := total(scores, score_all=False).left_out:
+        flag, other = "--no-score-all" if score_all else "--score-all", total(scores, not score_all)
+        cause = f"EVALB leaves out {left_out:,} of {whole.sentences:,} sentences"
+        click.echo(f"note: {cause}; with {flag}, F1 is {other.f1:.2f}", err=True)
 
 
 def _record(counts: Evaluation) -> dict[str, Any]:
