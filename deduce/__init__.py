@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from deduce.grammar.analysis import analyse as analyse
     from deduce.grammar.model import Grammar as Grammar
     from deduce.grammar.model import Rule as Rule
+    from deduce.grammar.patterns import Pattern as Pattern
     from deduce.lattice import Lattice as Lattice
     from deduce.model.symbols import Word as Word
     from deduce.model.tree import Tree as Tree
@@ -47,6 +48,7 @@ _HOMES = {
     "LanguageModel": "tools.surprisal",
     "Lattice": "lattice",
     "Parser": "api.parser",
+    "Pattern": "grammar.patterns",
     "Result": "forest.result",
     "Rule": "grammar.model",
     "Rules": "pictures.inference",

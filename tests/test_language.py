@@ -13,7 +13,7 @@ import pytest
 from in_process import run
 
 import deduce
-from deduce import DeduceError, Grammar, LanguageModel, Lattice, Parser, Sampler, Scorer, Tree
+from deduce import DeduceError, Grammar, LanguageModel, Lattice, Parser, Pattern, Sampler, Scorer, Tree
 from deduce.cli.grammar_report import grammar_report
 from deduce.explorer.trees import arcs_of
 from deduce.grammar.faults import warnings
@@ -322,7 +322,7 @@ def test_patterns_match_in_a_lattice_and_come_before_the_stand_in():
 
 def test_a_pattern_is_a_next_word():
     model = LanguageModel(read("S -> (/[0-9]+/ [0.5] | '7' [0.25] | 'x' [0.25]) 'y' [1]"), engine="python")
-    assert model.next_words() == {"/[0-9]+/": 0.5, "7": 0.25, "x": 0.25}
+    assert model.next_words() == {Pattern.of("/[0-9]+/"): 0.5, "7": 0.25, "x": 0.25}
     rows = model.surprisals("7 z")
     assert (rows[0].prefix_probability, rows[0].scored_as, rows[1].reason) == (0.75, None, "unknown word")
 

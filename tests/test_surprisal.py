@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given, settings
 from random_grammars import examples
 
-from deduce import DeduceError, Grammar, Lattice, Parser
+from deduce import DeduceError, Grammar, Lattice, Parser, Pattern
 from deduce.rules.chains import Chains
 from deduce.rules.plan import Plan
 from deduce.tools.surprisal import LanguageModel
@@ -212,3 +212,10 @@ def test_a_sentence_past_max_words_has_no_surprisals():
 def test_a_set_of_words_is_refused():
     with pytest.raises(DeduceError, match="no order"):
         model(ATTACHMENT).surprisals({"john", "saw", "mary"})
+
+
+def test_a_pattern_and_a_word_that_is_spelt_like_it_are_two_next_words():
+    grammar = Grammar.from_string("S -> /a/ 'x' [0.5] | '/a/' 'y' [0.5]")
+    (word, of_word), (pattern, of_pattern) = LanguageModel(grammar, engine="python").next_words([]).items()
+    assert (word, of_word, of_pattern) == ("/a/", 0.5, 0.5)
+    assert isinstance(pattern, Pattern) and str(pattern) == "/a/" and pattern.matches("a")

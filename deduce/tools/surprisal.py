@@ -70,15 +70,18 @@ class LanguageModel:
         """In order, as they become ready, on `jobs` threads."""
         return self._prefixes.map(self._surprisals, sentences)
 
-    def next_words(self, prefix: Input = "") -> dict[str | None, float | Decimal]:
-        """The probability of each word that can follow, and under None of the end, from the likeliest down."""
+    def next_words(self, prefix: Input = "") -> dict[str | Pattern | None, float | Decimal]:
+        """The probability of each word that can follow, and under None of the end, from the likeliest down.
+
+        A pattern of the grammar is a `Pattern`, so it is never taken for a word that is spelt like it.
+        """
         job = self._upcoming.job(_no_lattice(prefix))
         tokens, reader = _tokens(job), job.reader(INSIDE)
         chart, decode = reader.chart, reader.sentence.symbols.decode
         nodes = [node for node in _answers(reader) if chart.item(node)[-1] == len(tokens)]
-        words = [_shown(decode(chart.label(node)[1])) for node in nodes]
+        words = [_key(decode(chart.label(node)[1])) for node in nodes]
         with job.limits.applied():
-            logs: dict[str | None, float] = dict(zip(words, chart.values(nodes), strict=True))
+            logs: dict[str | Pattern | None, float] = dict(zip(words, chart.values(nodes), strict=True))
         if chart.goal is not None:
             logs[None] = chart.values([chart.goal])[0]
         if not logs:
@@ -86,7 +89,7 @@ class LanguageModel:
         if math.inf in logs.values():
             raise DeduceError(_NEAR_ONE)
         total = INSIDE.sum(list(logs.values())) if tokens else 0.0
-        ranked = sorted(logs, key=lambda word: (-round(logs[word], 10), word or ""))
+        ranked = sorted(logs, key=lambda word: (-round(logs[word], 10), str(word or ""), isinstance(word, Pattern)))
         return {word: from_log(logs[word] - total) for word in ranked}
 
     @cached_property
@@ -135,8 +138,8 @@ def _answers(reader: Reader) -> list[Any]:
     return list(reader.chart.nodes(reader.system.plan.query))
 
 
-def _shown(word: Argument) -> str:
-    return str(word) if isinstance(word, Pattern) else plain_text(word)
+def _key(word: Argument) -> str | Pattern:
+    return word if isinstance(word, Pattern) else plain_text(word)
 
 
 def _stands_in(word: str, token: str) -> bool:
