@@ -172,3 +172,22 @@ def test_the_command_adds_rows_on_request_and_says_what_it_left_out(files):
         ("gold:2", "unparsed"),
         ("gold:3", None),
     ]
+
+
+def test_the_parses_on_one_line_are_a_sentence_with_no_root(compare):
+    found = compare("(S (N owls) (V hunt))\n(S (N bats) (V fly))\n", "(N owls) (V hunt)\n(S (N bats) (V fly))\n")
+    assert (found.sentences, found.recall, found.precision, found.tag_accuracy) == (2, 50, 100, 100)
+    assert compare(f"{OWLS}\n{BATS}\n", f"{OWLS} {BATS}\n").f1 == 100
+
+
+@pytest.mark.parametrize(
+    ("gold", "parsed", "place"),
+    [
+        ([BATS, OWLS, BATS], [BATS, BATS], "the parse at parsed:2 is the first with other words .* at gold:2"),
+        ([BATS, OWLS], ["()"], "the gold tree at gold:2 is the first with no parse"),
+        ([BATS], [BATS, OWLS], "the parse at parsed:2 is the first with no gold tree"),
+    ],
+)
+def test_files_of_different_lengths_are_told_where_they_part(compare, gold, parsed, place):
+    with pytest.raises(DeduceError, match=place):
+        compare("\n".join(gold), "\n".join(parsed))

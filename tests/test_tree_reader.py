@@ -1,6 +1,8 @@
+import os
+
 import pytest
 
-from deduce import DeduceError, Tree, Word
+from deduce import DeduceError, Tree, Word, evaluate
 from deduce.treebank.reader import read_treebank
 
 CLEAN = "( (S (NP Zoé)\n  (VP (V naps) (Adv))) )\n(S (# #) ok)\n()\n"
@@ -76,3 +78,23 @@ def test_root_yield_top_rule_and_rule_counts():
     assert (tree.root, tree.top_rule()) == ("S", ("S", ("NP", "VP")))
     assert (tree.yield_(), tree.rule_counts()) == (["it", "likes", "it"], whole | {("Adv", ()): 1})
     assert (tree.yield_(fragment=True), tree.rule_counts(fragment=True)) == (["it", "likes", "it", "Adv"], whole)
+
+
+def test_a_treebank_can_be_read_again_and_by_two_loops_at_once(tmp_path):
+    (tmp_path / "t.mrg").write_text("(S a)\n(S b\n(S (C c))\n")
+    trees = read_treebank(tmp_path / "t.mrg", skip_bad=True)
+    first = list(trees)
+    assert len(first) == 2 and list(trees) == first
+    assert list(zip(trees, trees, strict=True)) == [(entry, entry) for entry in first]
+    assert evaluate(trees, trees).f1 == evaluate(trees, trees).f1 == 100
+    assert len(trees.skipped) == 1
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="a pipe has no name here")
+def test_so_can_one_from_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, b"(S a)\n")
+    os.close(writing)
+    trees = read_treebank(f"/dev/fd/{reading}")
+    assert [str(entry.tree) for entry in [*trees, *trees]] == ["(S a)"] * 2
+    os.close(reading)

@@ -224,3 +224,46 @@ def test_a_fragments_open_punctuation_is_no_word():
     arguments = ["score", saved("S -> N Stop [1]\nN -> 'a' [0.5]".replace("Stop", ".") + "\n. -> '!' [1]", "g.pcfg")]
     done = CliRunner().invoke(command, [*arguments, saved("(S (N a) (.))"), "--fragments"], catch_exceptions=False)
     assert "t.mrg:1: probability 0.5" in done.stdout
+
+
+@pytest.mark.parametrize("pronoun", ["*speaker+hearer*", "*hearer+pro*", "*speaker*"])
+@pytest.mark.parametrize(
+    "text", ["( (IP-MAT (NP-SBJ {}) (VB 見る))\n  (ID 1_owl;JP))", "(IP-MAT (NP-SBJ {}) (VB 見る))"]
+)
+def test_an_empty_pronoun_is_no_word(text, pronoun):
+    assert list(map(gold_words, read_treebank(saved(text.format(pronoun))))) == [["見る"]]
+
+
+@pytest.mark.parametrize(
+    "tree",
+    ["(\n  (S\n    (N owls)\n(V hunt)))\n", "(TOP (S (N owls)\n(VP (V hunt))))\n", "(S\n(N owls)\n(V hunt))\n"],
+)
+def test_a_line_that_has_lost_its_indent_completes_its_tree(tree):
+    others = "(S (N bats))\n" * 3
+    assert read(others + tree + others)[3:5] == [str(Tree.from_string(tree)), "(S (N bats))"]
+    assert len(read(others + tree + "(S (N a)\n" + others, skip_bad=True)) == 7
+
+
+def test_a_tree_of_one_word_is_not_lost_with_an_open_tree_before_it():
+    assert read("(S (N owls)\n(INTJ hello)\n(S (N bats))\n", skip_bad=True) == ["(INTJ hello)", "(S (N bats))"]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "name"),
+    [
+        ("#FORMAT 3\n#BOS 1\nowls\tN\t--\tSB\t500\nhunt\tV\t--\tHD\t500\n#500\tS\t--\t--\t0\n#EOS 1\n", 2, "NEGRA"),
+        ('# sent = owls hunt\n(Clause\n  :Subj (N :t "owls")\n  :Head (V :t "hunt" :p "("))\n', 2, "PENMAN"),
+        ("(h / hunt-01\n  :ARG0 (o / owl))\n", 1, "PENMAN"),
+        ("# text = owls\n1\towls\towl\tNOUN\t_\t_\t0\troot\t_\t_\n", 2, "CoNLL"),
+        ('<s id="1">\n <graph>\n  <terminals>\n   <t word="owls"/>\n', 3, "TIGER"),
+        ('<?xml version="1.0"?>\n<alpino_ds version="1.3">\n', 2, "Alpino"),
+        ("ID=1\n(<T S 1 2> (<L NP N N owls NP>) (<L S\\NP V V hunt S\\NP>) )\n", 2, "CCGbank"),
+    ],
+)
+def test_a_notation_that_is_not_read_is_named(text, line, name):
+    with pytest.raises(DeduceError, match=f"t.mrg:{line}:1: error: this is in .*{name}.*reads only trees in"):
+        read(text, skip_bad=True)
+
+
+def test_a_plain_tree_that_resembles_such_a_notation_is_read_on_request():
+    assert read("(Call :key (Value a))", tree_format="plain") == ["(Call :key (Value a))"]

@@ -1,7 +1,8 @@
 """Finds the bracketed trees in a text, as they are written, and the stretches that are malformed.
 
 The text is cut before each line that starts at the left margin, and each block is read by itself. So a tree that
-lacks a ) cannot swallow its neighbours, and reading can go on after it.
+lacks a ) cannot swallow its neighbours, and reading can go on after it. A line that no sentence would start with is not
+cut off from a tree that it completes.
 """
 
 import re
@@ -14,6 +15,7 @@ from deduce.errors import Diagnostic, SourceError
 from deduce.model.tree import Tree
 from deduce.support.files import ENCODING_HINT, require_text
 from deduce.support.source import Source
+from deduce.treebank.transforms import ROOTS
 
 EXAMPLE = "a tree looks like (S (NP John) (VP sleeps))"
 
@@ -41,6 +43,7 @@ _BETWEEN_TREES = re.compile(
 _TEI_HEADER = re.compile(r"<teiHeader\b.*?(?:</teiHeader>|\Z)", re.DOTALL)
 _INDENT = re.compile(r"\n([^\S\n]*+)[(0-9]")
 _LABEL = re.compile(r"\(\s*+([^\s()]*+)")
+_TAG = re.compile(r"\s*+\([^()]*+\)")
 
 
 @frozen
@@ -120,8 +123,7 @@ class _Scanner:
 
     def blocks(self) -> Iterator[Found | Blank | Malformed]:
         line = 1
-        cuts = [0, *(found.end() for found in self._at_margin.finditer(self._text)), len(self._text)]
-        for start, end in pairwise(cuts):
+        for start, end in pairwise(self._cuts()):
             try:
                 yield from list(self.read(start, end, line))
             except _Mistake as mistake:
@@ -129,6 +131,24 @@ class _Scanner:
                 yield Malformed(line, last_line, mistake.diagnostic)
                 yield from map(Blank, range(last_line + 1, line + self._text.count("\n", start, end)))
             line += self._text.count("\n", start, end)
+
+    def _cuts(self) -> Iterator[int]:
+        """Gives the offsets at which blocks start, and the end of the text."""
+        text = self._text
+        margins = [0, *(found.end() for found in self._at_margin.finditer(text)), len(text)]
+        doubtful: list[int] = []  # the lines that are part of the open tree, if they close it
+        root, depth = None, 0
+        for start, end in pairwise(margins):
+            piece = text[start:end]
+            if depth > 0 and _is_inner(piece, root):
+                doubtful.append(start)
+            else:
+                yield from (*doubtful, start)
+                doubtful, root, depth = [], _label_of(piece), 0
+            depth += piece.count("(") - piece.count(")")
+            if depth == 0:
+                doubtful = []
+        yield from (*doubtful, len(text))
 
     def continues_at_margin(self, parts: list[Found | Blank | Malformed]) -> bool:
         """Says whether these trees, matched by brackets alone, come from a file that does not indent its trees.
@@ -207,6 +227,13 @@ class _Scanner:
 def _label_of(block: str) -> str | None:
     found = _LABEL.search(block)
     return found and found[1]
+
+
+def _is_inner(piece: str, root: str | None) -> bool:
+    """Says whether a piece starts as no sentence would: with a tag, or without the wrapper that the open tree has."""
+    if not piece.lstrip().startswith("(") or _label_of(piece) in ROOTS:
+        return False
+    return root in ROOTS or bool(_TAG.match(piece))
 
 
 def _unescaped(word: str) -> str:

@@ -18,7 +18,7 @@ PLAIN = "plain"
 _ATOM = r"[^\s()]++"
 _TAGGED_WORD = re.compile(rf"\({_ATOM}\s++({_ATOM})\s*+\)")
 _INNERMOST = re.compile(r"\([^()]*+\)")
-_EMPTY_ELEMENT = re.compile(r"\*(?:[\w?]+\*)?(?:-[0-9]+)?")
+_EMPTY_ELEMENT = re.compile(r"\*(?:[\w?+]+\*)?(?:-[0-9]+)?")
 _NEARLY_ALL = 0.9  # real corpora have slips
 
 
@@ -137,10 +137,11 @@ def _is_empty_element(word: str, tag: str) -> bool:
 
 
 # The Penn historical corpora: (ID ...) and (CODE ...) are no part of the text, and (NP *T*-1) and (C 0) are empty.
+# The Japanese ones also have empty pronouns such as *speaker+hearer*.
 # The Icelandic one, IcePaHC, also joins each word to its lemma: (NS-N menn-maður).
 
 _REMARKS = frozenset({"ID", "CODE", "METADATA"})
-_HISTORICAL_TRACE = re.compile(r"\*(?<=\s\*)(?:T|ICH|pro|con|exp|arb)\*(?:-[0-9]++)?\s*+\)")
+_HISTORICAL_TRACE = re.compile(r"\*(?<=\s\*)(?:T|ICH|pro|con|exp|arb|speaker|hearer)(?:\+\w++)?\*(?:-[0-9]++)?\s*+\)")
 _REMARK_UNDER_ROOT = re.compile(rf"\(\s*+\((?:CODE|METADATA)\s|\(ID\s++{_ATOM}\s*+\)\s*+\)(?:\n\(|\Z)")
 _NAMELESS_ROOT = re.compile(r"\(\s*+\(")
 

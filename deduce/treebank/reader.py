@@ -9,10 +9,11 @@ from attrs import evolve, frozen
 
 from deduce.errors import DeduceError, Diagnostic, SourceError, printable, require_type
 from deduce.model.tree import Tree
-from deduce.support.files import ENCODING_HINT, STANDARD_INPUT, PathName, read_text, require_path
+from deduce.support.files import ENCODING_HINT, STANDARD_INPUT, PathName, is_stream, read_text, require_path
 from deduce.support.ledger import will_read
 from deduce.support.source import Source
 from deduce.treebank.brackets import EXAMPLE, Blank, Found, Malformed, scan, scan_as_printed
+from deduce.treebank.foreign import refuse_foreign
 from deduce.treebank.formats import Format, NotInFormat, format_named, possible_formats
 
 _log = logging.getLogger("deduce")
@@ -46,9 +47,10 @@ def entries(trees: Trees) -> Iterator[Entry]:
         yield tree if isinstance(tree, Entry) else Entry(tree, f"tree {number}")
 
 
-class Treebank(Iterator[Entry]):
-    """The trees of some files, read as they are asked for. `skipped` lists the malformed ones passed over so far.
+class Treebank:
+    """The trees of some files. Each pass reads them from the start, as they are asked for.
 
+    `skipped` lists the malformed ones that the latest pass has met so far.
     A file whose format is in doubt is taken to be in `if_unsure`, or without that is refused.
     """
 
@@ -61,40 +63,52 @@ class Treebank(Iterator[Entry]):
         if_unsure: str | None = None,
     ) -> None:
         self.skipped: list[Gap] = []
+        self._paths = list(paths)
         self._encoding = encoding
         self._format = None if tree_format is None else format_named(tree_format)
         self._if_unsure = None if if_unsure is None else format_named(if_unsure)
         self._skip_bad = skip_bad
-        self._blanks_suffice = False
-        self._parts = self._read(paths)
+        self._streams: dict[PathName, Source] = {}  # these can be read only once
 
-    def __next__(self) -> Entry:
-        return next(part for part in self._parts if isinstance(part, Entry))
+    def __iter__(self) -> Iterator[Entry]:
+        return (part for part in self._parts(blanks_suffice=False) if isinstance(part, Entry))
 
     def with_gaps(self, *, blanks_suffice: bool = False) -> list[Entry | Gap]:
-        """Reads the rest, gaps included. With `blanks_suffice`, a file that has only gaps is no error."""
-        self._blanks_suffice = blanks_suffice
-        return list(self._parts)
+        """Reads the trees and the gaps. With `blanks_suffice`, a file that has only gaps is no error."""
+        return list(self._parts(blanks_suffice=blanks_suffice))
 
-    def _read(self, paths: Iterable[PathName]) -> Iterator[Entry | Gap]:
-        listed = [(path, _files_in(Path(path)) if os.path.isdir(path) else [path]) for path in paths]
+    def _parts(self, *, blanks_suffice: bool) -> Iterator[Entry | Gap]:
+        listed = [(path, _files_in(Path(path)) if os.path.isdir(path) else [path]) for path in self._paths]
         for _, files in listed:
             for file in files:
                 will_read(file)
+        skipped: list[Gap] = []
+        self.skipped = skipped
         for path, files in listed:
-            has_trees, skipped_before = False, len(self.skipped)
+            has_trees, skipped_before = False, len(skipped)
             for file in files:
-                text = read_text(STANDARD_INPUT if file == "-" else file, self._encoding)  # type: ignore[arg-type]
-                for part in self._read_file(Source(text, "<stdin>" if file == "-" else str(file), ENCODING_HINT)):
-                    has_trees = has_trees or self._blanks_suffice or isinstance(part, Entry)
+                for part in self._read_file(self._source(file)):
+                    has_trees = has_trees or blanks_suffice or isinstance(part, Entry)
+                    if isinstance(part, Gap) and part.reason:
+                        skipped.append(part)
                     yield part
             if not has_trees:
-                bad = self.skipped[skipped_before:]
+                bad = skipped[skipped_before:]
                 cause = f"all are malformed, as at {bad[0].where}: {bad[0].reason}" if bad else EXAMPLE
                 raise DeduceError(f"there are no trees in {'standard input' if path == '-' else path}; {cause}")
-        report_skipped(self.skipped, "malformed tree")
+        report_skipped(skipped, "malformed tree")
+
+    def _source(self, file: PathName) -> Source:
+        if file in self._streams:
+            return self._streams[file]
+        text = read_text(STANDARD_INPUT if file == "-" else file, self._encoding)  # type: ignore[arg-type]
+        source = Source(text, "<stdin>" if file == "-" else str(file), ENCODING_HINT)
+        if file == "-" or is_stream(file):
+            self._streams[file] = source
+        return source
 
     def _read_file(self, source: Source) -> Iterator[Entry | Gap]:
+        refuse_foreign(source, takes_any_brackets=bool(self._format or self._if_unsure))
         parts = scan(source)
         tree_format = self._format or self._format_of(source, [part for part in parts if isinstance(part, Found)])
         for part in parts:
@@ -128,8 +142,7 @@ class Treebank(Iterator[Entry]):
         if not self._skip_bad:
             raise SourceError(evolve(bad.mistake, hint=f"{bad.mistake.hint}; --skip-bad skips malformed trees"))
         lines = f"{bad.line}-{bad.last_line}" if bad.last_line > bad.line else bad.line
-        self.skipped.append(Gap(f"{source.file}:{lines}", bad.mistake.message))
-        return self.skipped[-1]
+        return Gap(f"{source.file}:{lines}", bad.mistake.message)
 
 
 def read_treebank(
