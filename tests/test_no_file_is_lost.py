@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import forked
+import numpy as np
 import pytest
 from in_process import run
 
@@ -42,8 +43,8 @@ def is_intact():
     return all(Path(name).read_text() == text for name, text in FILES.items())
 
 
-def shell(line):
-    command = f"{shlex.join(forked.command())} {line}"
+def shell(line, before=""):
+    command = f"{before} {shlex.join(forked.command())} {line}"
     return subprocess.run(command, shell=True, capture_output=True, text=True, timeout=120)
 
 
@@ -58,8 +59,8 @@ def shell(line):
         "explore g.pcfg a --priority inside --priority own.py:first -o own.py",
         "explore g.pcfg --lattice a.fst -o a.fst",
         "train g.pcfg --input c.txt -o g.pcfg",
-        "train g.pcfg --input c.txt --rules own.rules --facts own.facts -o own.rules",
-        "train g.pcfg --input c.txt --rules own.rules --facts own.facts -o own.facts",
+        "train own.rules --input c.txt -o own.rules",
+        "train own.rules --input c.txt --facts own.facts -o own.facts",
         "compare g.pcfg --input c.svg --plot c.svg",
     ],
 )
@@ -87,7 +88,7 @@ def test_a_redirection_hides_nothing(line):
 @pytest.mark.parametrize("trees", ["(S (A a))", "1 (S (A a))", "<S>\n( (S (A a)) )\n</S>", "(S (A a)))\n(S (A a))"])
 def test_induce_replaces_no_file_of_trees(inputs, trees):
     Path("bank/one.mrg").write_text(trees)
-    assert "bank/one.mrg holds trees" in run("induce", inputs, "-o", "bank/one.mrg").error
+    assert "bank/one.mrg does not look like a grammar" in run("induce", inputs, "-o", "bank/one.mrg").error
     assert Path("bank/one.mrg").read_text() == trees
 
 
@@ -95,8 +96,60 @@ def test_induce_replaces_a_grammar_unless_it_would_read_it():
     Path("g.pcfg").write_text("S -> '(' S ')' [0.5] | '(a)' [0.5]\n(A) -> 'a' [1]\n")
     assert not run("induce", "bank", "-o", "g.pcfg").error
     assert Grammar.load("g.pcfg").words == {"a", "b"}
-    Path("bank/notes.mrg").write_text("no trees yet")
+    Path("bank/notes.mrg").write_text("S -> 'a'")
     assert READS in run("induce", "bank", "-o", "bank/notes.mrg").error
+
+
+@pytest.mark.parametrize("line", ["train g.pcfg", "train hmm --facts hmm", "explore g.pcfg", "induce -"])
+def test_a_pipe_hides_nothing(line):
+    done = shell(f"{line} -o c.txt", before="cat c.txt |")
+    assert done.returncode == 2 and "c.txt does not look like" in done.stderr and is_intact()
+
+
+WRITERS = {
+    "grammar": "train g.pcfg --input c.txt --iterations 1 --engine python",
+    "converted": "convert g.pcfg --to nltk",
+    "induced": "induce bank",
+    "facts": "train dmv --fill --input c.txt --iterations 1 --engine python",
+    "arrays": "train sum.rules --arrays given.npz --length 1 --iterations 1 --engine python",
+    "page": "explore g.pcfg a",
+}
+
+
+@pytest.mark.parametrize("first", WRITERS)
+def test_a_command_replaces_what_is_of_its_kind_and_nothing_else(first):
+    Path("sum.rules").write_text("%array p(K)\n%sum p(_) = 1\ngoal += p(_) * final(_).\n")
+    np.savez("given.npz", p=np.zeros(2))
+    assert not run(*WRITERS[first].split(), "-o", "kept").error
+    for second, line in WRITERS.items():
+        Path("out").write_bytes(content := Path("kept").read_bytes())
+        error = run(*line.split(), "-o", "out").error
+        if second == first or {first, second} <= {"grammar", "converted", "induced"}:
+            assert not error
+        else:
+            assert "out does not look like" in error and Path("out").read_bytes() == content
+
+
+@pytest.mark.parametrize("writer", ["grammar", "facts"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["the 12\nowl 3\n", "go.\nstop.\n", "# notes\n", "p -> q\nnot p\n", "the owl => le hibou\n", "caf\xe9\n"],
+        *[FILES["own.rules"], FILES["own.facts"] + FILES["own.rules"], FILES["c.toml"], FILES["own.py"]],
+    ],
+)
+def test_a_file_that_only_resembles_the_output_is_kept(writer, text):
+    Path("out").write_bytes(text.encode("latin-1"))
+    assert "out does not look like" in run(*WRITERS[writer].split(), "-o", "out").error
+    assert Path("out").read_bytes() == text.encode("latin-1")
+
+
+@pytest.mark.parametrize(
+    "text", ["", "\n", "0.5 S --> a\n", "S[A=?x, B=?y] -> 'a' \\\n'b'\n  | 'c'\n| 'd'\n", "<s> ::= a\n"]
+)
+def test_a_blank_file_or_a_grammar_in_another_dialect_is_replaced(text):
+    Path("out").write_text(text)
+    assert not run("convert", "g.pcfg", "-o", "out").error
 
 
 def test_an_open_descriptor_is_added_to():

@@ -6,6 +6,7 @@ import click
 
 from deduce.cli.config import Settings
 from deduce.cli.flags import deliver, grammar_flags, output_flag
+from deduce.cli.products import GRAMMAR
 from deduce.errors import printable, unknown_choice
 from deduce.grammar.nltk_bridge import write_nltk
 from deduce.grammar.writer import write_grammar
@@ -32,6 +33,7 @@ def convert(grammar: str, output: str | None, to: str, cnf: bool, expand: bool, 
         raise unknown_choice("notation", to, _WRITERS)
     settings = Settings.of(flags, ["text"])
     loaded = settings.adjusted_grammar(grammar)
+    GRAMMAR.require_replaceable(output)
     for note in loaded.notes:
         click.echo(printable(note), err=True)
     text = _WRITERS[to](loaded.to_cnf() if cnf else loaded.expanded() if expand else loaded)

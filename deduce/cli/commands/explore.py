@@ -18,6 +18,7 @@ from deduce.cli.flags import (
     output_flag,
     parser_flags,
 )
+from deduce.cli.products import PAGE
 from deduce.cli.subject import Subject, subject_argument
 from deduce.errors import DeduceError
 from deduce.search.priorities import PRIORITIES
@@ -53,6 +54,7 @@ def explore(file: str, sentence: tuple[str, ...], output: str | None, priority: 
     parser, inputs = subject.parser(), list(islice(subject.sentences(), 2))
     if len(inputs) != 1:
         raise DeduceError("a page shows one sentence or one lattice; put the sentence in quotes")
+    PAGE.require_replaceable(output)
     with settings.connected() as cluster:
         if cluster is None:
             page = explorer.explore(parser, inputs[0], priority)

@@ -6,15 +6,11 @@ from typing import Any
 import click
 
 from deduce.cli.flags import deliver, output_flag
+from deduce.cli.products import GRAMMAR
 from deduce.cli.progress import Progress
 from deduce.cli.tree_flags import tree_file_flags
-from deduce.errors import DeduceError
 from deduce.grammar.writer import write_grammar
-from deduce.support.files import is_stream, read_text
-from deduce.support.ledger import identity_of, new_ledger
-from deduce.support.source import Source
 from deduce.treebank import induction
-from deduce.treebank.brackets import Found, scan
 from deduce.treebank.reader import Entry, read_treebank
 
 
@@ -47,8 +43,7 @@ def induce(
       deduce induce trees.mrg -o plain.pcfg
       deduce induce wsj/ --preset parsing -o wsj.pcfg
     """
-    if output and _holds_trees(output, encoding):  # as after `-o trees/*.mrg`, with the output's name forgotten
-        raise DeduceError(f"{output} holds trees, so it is not replaced; give -o the name of the grammar to write")
+    GRAMMAR.require_replaceable(output)
     count = 0
 
     def counted_trees() -> Iterator[Entry]:
@@ -63,14 +58,3 @@ def induce(
         text = write_grammar(grammar)
     sizes = f"trees {count:,}, rules {len(grammar.rules):,}, categories {len(grammar.categories):,}"
     deliver(text, output, f": {sizes}, words {len(grammar.words):,}")
-
-
-def _holds_trees(path: str, encoding: str) -> bool:
-    if is_stream(path) or identity_of(path) is None:
-        return False
-    try:
-        with new_ledger():
-            source = Source(read_text(path, encoding), path, "")
-        return any(isinstance(part, Found) for part in scan(source))
-    except DeduceError:
-        return False

@@ -9,12 +9,14 @@ import click
 
 from deduce.cli import flags as shared
 from deduce.cli.config import Settings
+from deduce.cli.products import ARRAYS, FACTS, GRAMMAR, Product
 from deduce.cli.progress import Progress
 from deduce.cli.subject import Subject, subject_argument
 from deduce.errors import DeduceError, printable
 from deduce.grammar.writer import write_grammar
 from deduce.rules.facts import Facts, refuse_repeats
-from deduce.support.files import is_stream, read_lines, write_bytes, write_text
+from deduce.rules.reader import read_program
+from deduce.support.files import is_stream, locate, read_lines, read_text, write_bytes, write_text
 from deduce.support.ledger import identity_of, new_ledger
 from deduce.tools import training
 
@@ -62,6 +64,7 @@ def train(
     if subject.is_program:
         options["facts"] = _facts(options.get("facts", ()), output)
     sentences = subject.corpus()
+    _product(subject, has_arrays=bool(sentences.arrays)).require_replaceable(output)
     corpus, saves_once = list(sentences), is_stream(output)
     options |= {"iterations": iterations, "smoothing": smoothing, "tolerance": tolerance, "fill": fill}
     left_out: dict[int, str] = {}
@@ -75,6 +78,16 @@ def train(
             cost = f"-ln P = {round(-step.log_likelihood, 6) + 0.0:.6f}"
             progress.write(f"iteration {step.number}: {cost} over {step.used:,} of {len(corpus):,} sentences")
     click.echo(printable(f"wrote {output}" + ": the tolerance was reached" * step.converged), err=True)
+
+
+def _product(subject: Subject, *, has_arrays: bool) -> Product:
+    if not subject.is_program:
+        return GRAMMAR
+    if has_arrays:
+        program = read_program(read_text(locate(subject.name, ".rules")), subject.name)
+        if {array.relation for array in program.arrays} & {atom.relation for line in program.sums for atom in line}:
+            return ARRAYS
+    return FACTS
 
 
 def _facts(names: Sequence[str], output: str) -> list[Facts]:
