@@ -79,7 +79,8 @@ def test_with_no_input_it_runs_once(deduce):
 def test_it_runs_on_each_line_of_the_input(deduce):
     arguments = "eisner", "--input", "in.txt", "--semiring", "counting", "--format", "json"
     done = deduce("run", *arguments, files={"in.txt": "a b c\n\na b\n"})
-    assert ([json.loads(line)["value"] for line in done.stdout.splitlines()], done.stderr) == ([7, 2], "")
+    assert [json.loads(line)["value"] for line in done.stdout.splitlines()] == [7, 2]
+    assert done.stderr == "note: skipped 1 blank line, starting at in.txt:2\n"
 
 
 def test_it_says_when_facts_or_a_grammar_are_missing(deduce):

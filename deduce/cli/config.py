@@ -95,7 +95,7 @@ class Settings:
         with Cluster(self.cluster, wait=self.cluster_wait) as cluster:
             yield cluster
 
-    def sentences(self, otherwise: Sequence[str] = ()) -> Sentences:
+    def sentences(self, grammar: Grammar | None, otherwise: Sequence[str] = ()) -> Sentences:
         """With no input given they are `otherwise`, or else standard input."""
         is_given = self.arguments or self.input is not None or self.lattice
         arguments = self.arguments if is_given else otherwise if self.length is None else [""]
@@ -110,6 +110,8 @@ class Settings:
             tokenized=self.tokenized,
             arrays=self.arrays,
             length=None if self.length is None else _length(self.length),
+            grammar=grammar,
+            start=self.options.get("start"),
         )
 
     def grammar(self, name: str) -> Grammar:

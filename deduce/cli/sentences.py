@@ -3,17 +3,26 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
+
+import click
 
 from deduce.api.arrays import with_arrays
 from deduce.api.intake import Input
 from deduce.errors import Place, printable
+from deduce.grammar.model import Grammar, Rule
+from deduce.grammar.totals import empty_rules
+from deduce.model.weights import ONE
 from deduce.support.files import ENCODING_HINT, STANDARD_INPUT, name_of, read_lines, require_text
 from deduce.support.ledger import will_read
 
 
 class Sentences:
-    """Read as they are needed, so a corpus of any length takes no memory. Blank lines are skipped."""
+    """Read as they are needed, so a corpus of any length takes no memory.
+
+    A blank line is the empty sentence if the grammar has that sentence. Otherwise it is layout, and is skipped.
+    """
 
     def __init__(
         self,
@@ -26,6 +35,8 @@ class Sentences:
         tokenized: bool,
         arrays: str | None = None,
         length: Any = None,
+        grammar: Grammar | None = None,
+        start: str | None = None,
     ) -> None:
         """`reading` has the options for lattices. `tokenized` sentences are given as lists, to be taken as they are."""
         self._reading, self._tokenized, self.arrays, self._length = reading, tokenized, None, length
@@ -35,6 +46,7 @@ class Sentences:
             self.arrays = load_arrays(arrays)
         self._arguments, self._lattices, self._encoding = arguments, lattices, encoding
         self._file = STANDARD_INPUT if file == "-" or (file is None and not arguments and not lattices) else file
+        self._grammar, self._start = grammar, start
         for path in lattices:  # these are opened only after the first results have been written
             will_read(path)
         if self._file is not None:
@@ -63,11 +75,33 @@ class Sentences:
                     print(printable(note), file=sys.stderr)
                 yield lattice
         if self._file is not None:
-            name = self._file if isinstance(self._file, str) else "<stdin>"
-            for number, line in enumerate(read_lines(self._file, self._encoding), 1):
-                require_text(line, Place(name, number, line_text=line.rstrip("\n")), ENCODING_HINT)
-                if line.strip():
-                    yield line.split() if self._tokenized else line
+            for line in self._lines(self._file):
+                yield line.split() if self._tokenized else line
+
+    def _lines(self, file: str | int) -> Iterator[str]:
+        name = file if isinstance(file, str) else "<stdin>"
+        skipped, first_skipped, is_out_of_step = 0, 0, False
+        for number, line in enumerate(read_lines(file, self._encoding), 1):
+            require_text(line, Place(name, number, line_text=line.rstrip("\n")), ENCODING_HINT)
+            if self._is_sentence(line):
+                is_out_of_step = skipped > 0
+                yield line
+            else:
+                skipped, first_skipped = skipped + 1, first_skipped or number
+        if is_out_of_step and not self.are_typed:
+            note = f"note: skipped {skipped:,} blank line{'s' * (skipped > 1)}, starting at {name}:{first_skipped}"
+            click.echo(printable(note), err=True)
+
+    def _is_sentence(self, line: str) -> bool:
+        return bool(line.strip()) or self._has_empty_sentence
+
+    @cached_property
+    def _has_empty_sentence(self) -> bool:
+        if self._grammar is None:
+            return False
+        grammar = self._grammar if self._start is None else self._grammar.starting_at(self._start)
+        # Only the rules' shapes count: under min-plus a weight may be 0 or negative.
+        return grammar.start in empty_rules(Rule(rule.category, rule.body, ONE) for rule in grammar.rules)
 
     def count(self) -> int | None:
         """How many there are, if that can be known without using them up."""
@@ -77,5 +111,5 @@ class Sentences:
         if self._file is None:
             return given
         if isinstance(self._file, str) and os.path.isfile(self._file):
-            return given + sum(bool(line.strip()) for line in read_lines(self._file, self._encoding))
+            return given + sum(map(self._is_sentence, read_lines(self._file, self._encoding)))
         return None

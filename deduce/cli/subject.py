@@ -1,5 +1,6 @@
 """What a command's first argument names: a grammar, or a rule file that reads none, as `deduce run` takes."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from deduce.support.files import shipped
 subject_argument = click.argument("file", metavar="GRAMMAR|RULES")
 
 
-@frozen
+@frozen(slots=False)
 class Subject:
     """For a rule file, the settings' options have it as their `rules`."""
 
@@ -40,11 +41,12 @@ class Subject:
     def program(name: str, settings: Settings) -> "Subject":
         return Subject(name, evolve(settings, options=settings.options | {"rules": name}), is_program=True)
 
+    @cached_property
     def grammar(self) -> Grammar | None:
         return None if self.is_program else self.settings.grammar(self.name)
 
     def parser(self) -> Parser:
-        parser = Parser(self.grammar(), **self.settings.options)
+        parser = Parser(self.grammar, **self.settings.options)
         if self.is_program and (missing := missing_facts(parser.plan)):
             example = f"; try --facts {self.name}" if self.name in shipped(".facts") else ""
             note = f"note: nothing can be proved until --facts supplies {', '.join(missing)}{example}"
@@ -53,9 +55,9 @@ class Subject:
 
     def sentences(self) -> Sentences:
         """With no input given, a grammar reads standard input, and a rule file runs once."""
-        return self.settings.sentences(otherwise=[""] * self.is_program)
+        return self.settings.sentences(self.grammar, otherwise=[""] * self.is_program)
 
     def corpus(self) -> Sentences:
         """With no input given it is standard input, unless the rules read no words."""
         is_closed = self.is_program and not reads_words(self.name)
-        return self.settings.sentences(otherwise=[""] * is_closed)
+        return self.settings.sentences(self.grammar, otherwise=[""] * is_closed)

@@ -87,7 +87,7 @@ def compare(file: str, sentence: tuple[str, ...], config: list[ConfigFile], plot
     named += [(f"{Path(name).stem}: {describe(row)}", row) for name, row in rows_of_configs.items()]
     if plot is not None:
         _check_plot(plot)
-    loaded, sentences, total = subject.grammar(), subject.corpus(), None
+    loaded, sentences, total = subject.grammar, subject.corpus(), None
 
     def advance(parses: int) -> None:
         nonlocal total

@@ -29,4 +29,5 @@ def parse(grammar: str, sentence: tuple[str, ...], **flags: Any) -> None:
     """
     settings = Settings.of(flags, FORMATS, sentence)
     with settings.connected() as cluster:
-        print_results(settings.parser(grammar), settings.sentences(), settings.format, cluster)
+        parser = settings.parser(grammar)
+        print_results(parser, settings.sentences(parser.grammar), settings.format, cluster)

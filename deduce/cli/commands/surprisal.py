@@ -36,7 +36,8 @@ def surprisal(grammar: str, sentence: tuple[str, ...], **flags: Any) -> None:
       deduce surprisal wsj.pcfg --input stimuli.txt --jobs 2 > stimuli.tsv
     """
     settings = Settings.of(flags, ["tsv"], sentence)
-    model, sentences = LanguageModel(settings.grammar(grammar), **settings.only(OPTIONS)), settings.sentences()
+    loaded = settings.grammar(grammar)
+    model, sentences = LanguageModel(loaded, **settings.only(OPTIONS)), settings.sentences(loaded)
     with Progress("parsing", sentences.count, enabled=not sentences.are_typed) as progress:
         progress.write("\t".join(_HEADER))
         for number, rows in enumerate(model.surprisals_many(sentences), 1):

@@ -59,7 +59,7 @@ def train(
         raise DeduceError("the weights are saved after each iteration, so -o must name a file")
     with new_ledger() if _resumes(file, output) else nullcontext():
         subject = Subject.of(file, settings, flags["rules"])
-        first = subject.grammar()
+        first = subject.grammar
     options = subject.settings.only([*training.OPTIONS, "seed"])
     if subject.is_program:
         options["facts"] = _facts(options.get("facts", ()), output)
