@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 from attrs import define, evolve
 
@@ -27,6 +27,7 @@ from deduce.rules.syntax import Atom, Constant, Program, Rule
 from deduce.support.files import composed, locate, read_text
 from deduce.tools.training.filling import filled
 from deduce.tools.training.fitting import fitted
+from deduce.tools.training.symmetry import Entry, alike, note_alike
 
 _FILE = "<trained facts>"
 _NEARLY_ONE = Decimal("1e-6")  # what rounding a file's weights may leave of a sum
@@ -68,13 +69,33 @@ class FactModel:
             self._add_fact(fact)
         self._add_arrays()
         off = sum(abs(_total(parameters) - 1) > _NEARLY_ONE for parameters in self._sums.values())
-        for fact in filled(program, kinds, _vocabulary(corpus), seed) if fill else ():
+        made_up = list(filled(program, kinds, _vocabulary(corpus), seed)) if fill else []
+        for fact in made_up:
             self._add_fact(fact)
         if not self._sums:
             raise DeduceError(f"{self._name} has no facts to train; give them with --facts, or start with --fill")
         if off and not fill and not chosen.normalize:
             _log.warning("note: %s of the sums did not come to 1, so training starts by scaling them", f"{off:,}")
         self.fit({}, None)
+        if not program.arrays:  # whose entries may tell the labels apart
+            cure = "make their weights differ a little, or leave a relation's facts out and add --fill"
+            note_alike(self._alike(program.rules[:own], [*program.rules[own:], *made_up], kinds), cure)
+
+    def _alike(self, rules: Sequence[Rule], facts: Sequence[Rule], kinds: Kinds) -> list[str]:
+        """Names some labels that nothing tells apart: not the rules, nor the input, nor the facts' weights."""
+        if any(fact.structures for fact in facts):
+            return []
+        seen = {term.value for rule in rules for term in rule.terms() if isinstance(term, Constant)}
+        labels, weights = set(), dict[Entry, Decimal]()
+        compares = any(comparison.sides is None for rule in rules for comparison in rule.comparisons)
+        for fact in facts:
+            relation, values = fact.head.relation, [t.value for t in fact.head.arguments if isinstance(t, Constant)]
+            for column, value in enumerate(values):
+                is_seen = kinds.of_column(relation, column) & {Kind.WORD, Kind.POSITION}
+                (seen if is_seen or (compares and isinstance(value, int)) else labels).add(value)
+            entry, trained = ((relation,), *values), self._facts.get(fact_text(fact, quoted))
+            weights[entry] = trained.weight if trained else WIDE.add(weights.get(entry, 0), product_of(fact.weights))
+        return [as_written(cast(int | str, label)) for label in alike(weights, labels - seen)]
 
     def _sum_of(self, relation: str, arguments: Sequence[str]) -> object:
         """Names the sum that a fact is in by its line and its given arguments, or gives None."""

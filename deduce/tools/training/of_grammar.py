@@ -14,7 +14,9 @@ from deduce.api.parser import Parser
 from deduce.grammar.model import Grammar, Rule
 from deduce.model.weights import log_of
 from deduce.rules.plan import Plan
+from deduce.support.files import shipped
 from deduce.tools.training.fitting import fitted
+from deduce.tools.training.symmetry import Entry, alike, note_alike
 
 
 class GrammarModel:
@@ -23,6 +25,10 @@ class GrammarModel:
         Plan.load(chosen.rules, chosen.facts)  # unlike the grammars, the plan is worth storing
         self._grammar, self._options, self._corpus, self._start = grammar, dict(options), corpus, chosen.start
         self._first: Parser | None = None  # of those that differ only in their weights
+        if not grammar.expansion and not chosen.facts and chosen.rules in shipped(".rules"):  # these name no category
+            weights: dict[Entry, Decimal] = {(rule.category, *rule.body): rule.weight for rule in grammar.rules}
+            hidden = grammar.categories.keys() - {chosen.start or grammar.start}
+            note_alike(list(map(str, alike(weights, hidden))), "make their rules' weights differ a little")
 
     def parser(self, *, is_shipped: bool) -> Parser:
         grammar = self._grammar
