@@ -1,15 +1,18 @@
 """What all commands share: the list, help, completion, the version and colour."""
 
+import io
 import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import click
 import pytest
 
 from deduce import __version__
 from deduce.cli.main import deduce as group
+from deduce.cli.main import main
 from deduce.search.priorities import PRIORITIES
 from deduce.semirings import SEMIRINGS
 from deduce.support.files import shipped
@@ -87,3 +90,22 @@ def test_no_color_takes_the_colour_from_the_progress_bar(no_color):
 
 def test_a_rule_file_in_a_grammars_place_is_named_as_one(deduce):
     assert "chain is a shipped rule file" in deduce("parse", "chain", "a").stderr
+
+
+@pytest.mark.parametrize("form", ["json", "conllu"])
+def test_on_windows_a_sentence_is_not_expanded_and_lines_end_in_lf(form, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a b").touch()
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["deduce", "run", "eisner", "~", "a *", "--engine", "python", "--format", form])
+    monkeypatch.setattr(sys, "set_int_max_str_digits", lambda _: None)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), newline="\r\n"))
+    with pytest.raises(SystemExit):
+        main()
+    assert b"~" in written.getvalue() and b"a *" in written.getvalue() and b"\r" not in written.getvalue()
+
+
+def test_a_pattern_for_tree_files_needs_no_shell(deduce):
+    files = {"t2.mrg": "(S b)", "t1.mrg": "(S a)", "t[1].mrg": "(S c)"}
+    assert deduce("eval", "--words", "t?.mrg", "t[1].mrg", files=files).stdout == "a\nb\nc\n"
+    assert "cannot read u*.mrg" in deduce("induce", "u*.mrg").stderr

@@ -58,9 +58,10 @@ def deduce(context: click.Context) -> None:
 def main() -> None:
     sys.set_int_max_str_digits(0)  # counts are exact, however long
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # CoNLL-U forbids CRLF
     try:
-        sys.exit(deduce.main(prog_name="deduce", standalone_mode=False))
+        # On Windows, Click would expand ~, $$ and * in every argument, and so in sentences and queries.
+        sys.exit(deduce.main(prog_name="deduce", standalone_mode=False, windows_expand_args=False))
     except click.Abort:
         sys.exit(_INTERRUPTED)
     except click.exceptions.NoArgsIsHelpError as error:

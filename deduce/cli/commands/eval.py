@@ -7,7 +7,7 @@ from attrs import asdict
 
 from deduce.cli.config import Settings
 from deduce.cli.output import strict_json
-from deduce.cli.tree_flags import tree_file_flags
+from deduce.cli.tree_flags import tree_file_flags, tree_files_argument
 from deduce.errors import DeduceError
 from deduce.treebank.evaluation import Evaluation, SentenceScore, gold_words, score_sentences, total
 from deduce.treebank.formats import PLAIN
@@ -31,7 +31,7 @@ _COLUMNS = {
 
 
 @click.command()
-@click.argument("files", metavar="GOLD... PARSED", nargs=-1, required=True)
+@tree_files_argument("files", "GOLD... PARSED")
 @click.option("--prm", metavar="FILE", help="EVALB's parameter file.  [default: as COLLINS.prm]")
 @click.option("--cutoff", type=click.IntRange(1), metavar="N", help="For the second column.  [default: 40, or --prm's]")
 @click.option("--crossing", is_flag=True, help="Add the figures for crossing brackets.")

@@ -8,14 +8,14 @@ import click
 from deduce.cli.flags import deliver, output_flag
 from deduce.cli.products import GRAMMAR
 from deduce.cli.progress import Progress
-from deduce.cli.tree_flags import tree_file_flags
+from deduce.cli.tree_flags import tree_file_flags, tree_files_argument
 from deduce.grammar.writer import write_grammar
 from deduce.treebank import induction
 from deduce.treebank.reader import Entry, read_treebank
 
 
 @click.command()
-@click.argument("treebank", nargs=-1, required=True)
+@tree_files_argument("treebank")
 @output_flag("Where to write the grammar.  [default: standard output]")
 @click.option("--preset", metavar="NAME", help="parsing: all that follows, with --markov 1 and --unknown 1.")
 @click.option("--strip/--no-strip", default=None, help="Remove traces and function tags.")

@@ -7,7 +7,7 @@ import click
 from deduce.cli.config import Settings
 from deduce.cli.flags import grammar_file_flags, switch, unk_flag
 from deduce.cli.output import bits, strict_json
-from deduce.cli.tree_flags import tree_file_flags
+from deduce.cli.tree_flags import tree_file_flags, tree_files_argument
 from deduce.errors import printable
 from deduce.treebank.formats import PLAIN
 from deduce.treebank.reader import read_treebank
@@ -16,7 +16,7 @@ from deduce.treebank.scoring import Score, Scorer
 
 @click.command()
 @click.argument("grammar")
-@click.argument("trees", nargs=-1, required=True)
+@tree_files_argument("trees")
 @click.option("--start", metavar="SYMBOL", help="The category at each tree's root.")
 @click.option("--fragments", is_flag=True, help="Allow any root, and leave a node such as (NP) unexpanded.")
 @switch("normalize", "Scale each category's weights to sum to 1.")
