@@ -112,13 +112,22 @@ def test_conllu_keeps_any_word_and_a_sentence_with_no_parse():
     assert failed.metadata["no_parse"] in done.stderr
 
 
-def test_with_no_parse_conllu_has_no_words_for_a_lattice_and_numbers_for_a_length(tmp_path):
+def test_with_no_parse_conllu_has_a_stand_in_for_a_lattice_and_numbers_for_a_length(tmp_path):
     (tmp_path / "heard.fst").write_text("0 1 owls\n1\n")
     done = run("run", "hmm", "owls", "--facts", "hmm", "--lattice", tmp_path / "heard.fst", "--format", "conllu")
-    assert [[token["form"] for token in sentence] for sentence in conllu.parse(done.stdout)] == [["owls"], []]
+    assert [[token["form"] for token in sentence] for sentence in conllu.parse(done.stdout)] == [["owls"], ["_"]]
+    assert ["no_words" in sentence.metadata for sentence in conllu.parse(done.stdout)] == [False, True]
     np.savez(tmp_path / "shut.npz", arc=np.full((3, 3), -np.inf))
     done = run("run", "dependencies", "--arrays", tmp_path / "shut.npz", "--length", 2, "--format", "conllu")
     assert [(token["form"], token["head"]) for token in conllu.parse(done.stdout)[0]] == [("1", None), ("2", None)]
+
+
+def test_the_empty_sentence_has_a_word_line_in_conllu(tmp_path):
+    rules = own(
+        tmp_path, "%tag t(Tag, Start, End)\nt(W, I, J) += word(W, I, J).\ngoal += final(0).\ngoal += t(_, 0, 1)."
+    )
+    printed = run("run", rules, "", "--format", "conllu").stdout
+    assert printed == "# sent_id = 1\n# text = _\n# no_words = yes\n1" + "\t_" * 9 + "\n\n"
 
 
 def test_a_tab_or_a_line_end_in_a_word_does_not_break_conllu():

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _TREE_FORMATS: dict[str, Callable[[Tree], str]] = {"brackets": str, "svg": Tree.to_svg, "latex": Tree.to_latex}
 FORMATS = ["text", "json", *_TREE_FORMATS, "conllu", "forest", "dot"]
+_NO_WORD = "_"
 
 
 def print_results(parser: Parser, sentences: Sentences, form: str, cluster: "Cluster | None" = None) -> None:
@@ -99,6 +100,9 @@ def _conllu(number: int, given: Input, result: Result, trees: list[Tree], *, is_
     for rank, annotation in enumerate(annotations, 1):
         comments = {"sent_id": f"{number}-{rank}" if is_one_of_many else number, "text": " ".join(annotation.words)}
         comments |= {} if trees else {"no_parse": result.reason or "no tree"}
+        if not annotation.words:  # the format has no empty sentence, and readers that pass over one fall out of step
+            annotation = Annotation((_NO_WORD,))
+            comments |= {"text": _NO_WORD, "no_words": "yes"}
         heading = "".join(f"# {key} = {' '.join(str(value).split())}\n" for key, value in comments.items())
         blocks.append(heading + annotation.to_conllu())
     return "\n".join(blocks)
