@@ -153,8 +153,8 @@ def test_the_grammars_stay_out_of_the_cache(tmp_path, monkeypatch):
 )
 def test_mistakes_leave_the_output_alone(deduce, tmp_path, arguments, message):
     corpus = [] if "--input" in arguments else ["--input", "in.txt"]
-    done = deduce("train", "g.pcfg", *corpus, "-o", "o.pcfg", *arguments, files=FILES | {"o.pcfg": "old"})
-    assert (done.returncode, (tmp_path / "o.pcfg").read_text()) == (2, "old")
+    done = deduce("train", "g.pcfg", *corpus, "-o", "o.pcfg", *arguments, files=FILES | {"o.pcfg": "S -> old"})
+    assert (done.returncode, (tmp_path / "o.pcfg").read_text()) == (2, "S -> old")
     assert message in done.stderr
 
 
