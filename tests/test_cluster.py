@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pickle
 import re
 import shutil
 import signal
@@ -20,7 +21,7 @@ from in_process import run
 
 from deduce import DeduceError, Grammar, Parser, train
 from deduce.api import engines
-from deduce.cluster import Cluster, connection
+from deduce.cluster import Cluster, connection, envoy
 
 distributed = pytest.importorskip("distributed")
 
@@ -390,6 +391,22 @@ def test_a_cluster_with_the_wrong_deduce_or_no_worker_left(tmp_path, brisk, capl
             with pytest.raises(DeduceError, match=r"has had no workers for 0\.2 s"):
                 list(cluster.map(python_parser(), lambda *_: os._exit(1), CORPUS[:1]))
             assert worker.wait() == 1 and "has no workers; waiting for one" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["Python", "Dask"])
+def test_a_scheduler_of_another_version_is_sent_no_function(dask, monkeypatch, name):
+    monkeypatch.setattr(envoy, "versions", lambda ours=envoy.versions: ours() | {name: "2.7"})
+    for request in "run", "run_on_scheduler", "submit":
+        monkeypatch.delattr(distributed.Client, request)
+    with pytest.raises(DeduceError, match=rf"^the scheduler at \S+ has another version of {name}, .* there, 2\.7,"):
+        Cluster(dask.address)
+
+
+def test_a_worker_of_another_python_is_sent_no_bytecode(cluster):
+    assert pickle.dumps(connection._as_text(envoy.run_batch))  # plain pickle refuses bytecode
+    cluster._connection._versions["Python"] = "2.7"
+    with pytest.raises(DeduceError, match=r"^the worker at \S+ has another version of Python"):
+        list(cluster.parse_many(python_parser(), CORPUS[:1]))
 
 
 def test_a_scheduler_that_is_not_there():

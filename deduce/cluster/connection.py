@@ -1,6 +1,7 @@
 """Talks to a Dask scheduler. Every wait is watched, and whatever goes wrong is put in one line."""
 
 import contextlib
+import inspect
 import logging
 import math
 import threading
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
 from typing import Any, NamedTuple
 
-from deduce.cluster.envoy import envoy
+from deduce.cluster import envoy
 from deduce.errors import DeduceError
 from deduce.support.extras import require_dask
 
@@ -19,6 +20,7 @@ _BETWEEN_CHECKS = 0.5
 _COURTESY = 2.0  # for a request that the run can do without
 _LONG_WAIT = 120.0  # for one batch, after which the user is told
 
+_ENVOY_SOURCE = inspect.getsource(envoy)
 _log = logging.getLogger("deduce")
 
 
@@ -38,8 +40,7 @@ class Connection:
         for name, seconds in ("timeout", timeout), ("wait", patience):
             if type(seconds) not in (int, float) or not 0 <= seconds < math.inf:
                 raise DeduceError(f"a cluster's {name} must be a number of seconds, 0 or more, not {seconds!r}")
-        self._envoy = envoy()
-        self._version = self._envoy.version()
+        self._versions = envoy.versions()
         self._longest_silence = 2 * timeout  # of a worker, whose own work can delay its heartbeat
         self._silent: set[str] = set()  # the workers that the user has been told of
         # A client that fails to start must still be closed, or it hangs the program's exit.
@@ -60,19 +61,23 @@ class Connection:
             raise DeduceError(f"cannot reach a Dask scheduler at {self._address}: {cause}") from error
 
     def _check_versions(self) -> None:
-        self._require_ours(
-            f"the scheduler at {self._address}", self._ask(self._client.run_on_scheduler, self._envoy.version)
-        )
-        asking = _in_background(self._client.run, self._envoy.version, on_error="ignore")
+        """Asks first by Dask's own request, which holds no code. `Client.get_versions` would wait for every worker."""
+        scheduler = f"the scheduler at {self._address}"
+        packages = self._ask(self._client.sync, self._client.scheduler.versions)["packages"]
+        python = ".".join(packages["python"].split(".")[:2])
+        self._require_ours(scheduler, {"Python": python, "Dask": packages["distributed"]})
+        self._require_ours(scheduler, self._ask(self._client.run_on_scheduler, *_as_text(envoy.versions)))
+        asking = _in_background(self._client.run, *_as_text(envoy.versions), on_error="ignore")
         if wait([asking], _COURTESY).done:  # a worker is checked with each batch too
             with self._explained():
-                for worker, version in asking.result().items():
-                    self._require_ours(f"the worker at {worker}", version)
+                for worker, versions in asking.result().items():
+                    self._require_ours(f"the worker at {worker}", versions)
 
-    def _require_ours(self, who: str, version: str | None) -> None:
-        if version != self._version:
-            has = "no deduce" if version is None else f"another version of deduce, {version}"
-            raise DeduceError(f"{who} has {has}; install this one there, {self._version}, and start it again")
+    def _require_ours(self, who: str, versions: envoy.Versions) -> None:
+        for name, version in versions.items():
+            if version != (ours := self._versions[name]):
+                has = f"no {name}" if version is None else f"another version of {name}, {version}"
+                raise DeduceError(f"{who} has {has}; install this one there, {ours}, and start it again")
 
     def close(self) -> None:
         with contextlib.suppress(Exception):
@@ -89,14 +94,16 @@ class Connection:
 
     def submit(self, run: str, shipment: Any, batch: bytes) -> Pending:
         with self._explained():
-            future = self._client.submit(self._envoy.run_batch, self._version, run, shipment, batch, pure=False)
+            future = self._client.submit(
+                *_as_text(envoy.run_batch, self._versions, run, shipment, batch), key=f"deduce-batch-{uuid.uuid4().hex}"
+            )
         return Pending(lambda: self._result(future))
 
     def release(self, run: str, shipment: Any) -> None:
         """Tells the workers that a run is over. One that does not hear it lets the parser go a little later."""
         if self._client.status == "running":
             shipment.release()
-            wait([_in_background(self._client.run, self._envoy.release, self._version, run)], _COURTESY)
+            wait([_in_background(self._client.run, *_as_text(envoy.release, self._versions, run))], _COURTESY)
 
     def _result(self, future: Any) -> bytes:
         arriving, began = _in_background(future.result), time.monotonic()
@@ -114,13 +121,18 @@ class Connection:
             if not is_told and (is_told := time.monotonic() - began > _LONG_WAIT):
                 _log.warning("note: a batch has taken %g s so far; the cluster is busy, or a sentence hard", _LONG_WAIT)
         with self._explained():
-            worker, version, packed = arriving.result()
-        self._require_ours(f"the worker at {worker}", version)
+            worker, versions, packed = arriving.result()
+        self._require_ours(f"the worker at {worker}", versions)
         return bytes(packed)
 
     def _has_workers(self) -> bool:
         """Tells whether any worker still answers, and names those that have stopped."""
-        silences = self._ask(self._client.run_on_scheduler, self._envoy.silences)
+
+        def seconds_since_heard(dask_scheduler: Any) -> dict[str, float]:
+            """It is nested, so that Dask sends its code. The scheduler is known to have the same Python."""
+            return {address: time.time() - worker.last_seen for address, worker in dask_scheduler.workers.items()}
+
+        silences = self._ask(self._client.run_on_scheduler, seconds_since_heard)
         silent = {worker for worker, seconds in silences.items() if seconds > self._longest_silence}
         for worker in sorted(silent - self._silent):
             _log.warning("note: the worker at %s does not answer; Dask moves its batches after its worker-ttl", worker)
@@ -149,6 +161,15 @@ class Connection:
             if self._client.status == "running" and not isinstance(error, CancelledError | OSError):
                 raise
             raise DeduceError(f"lost the Dask scheduler at {self._address}") from error
+
+
+def _as_text(function: Callable[..., Any], *arguments: Any) -> tuple[Any, ...]:
+    """Returns a function and arguments for Dask, which call a function of the envoy from its source.
+
+    Dask would send bytecode, which crashes another Python, and a worker may join after the versions were compared.
+    """
+    call = f"exec(source, scope) or scope['{function.__name__}'](*arguments)"
+    return eval, call, {"source": _ENVOY_SOURCE, "scope": {}, "arguments": list(arguments)}
 
 
 def _in_background(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Future[Any]:
