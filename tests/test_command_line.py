@@ -92,12 +92,12 @@ def test_a_rule_file_in_a_grammars_place_is_named_as_one(deduce):
     assert "chain is a shipped rule file" in deduce("parse", "chain", "a").stderr
 
 
-@pytest.mark.parametrize("form", ["json", "conllu"])
+@pytest.mark.parametrize("form", ["run --format conllu", "trace --format json"])
 def test_on_windows_a_sentence_is_not_expanded_and_lines_end_in_lf(form, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a b").touch()
     monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
-    monkeypatch.setattr(sys, "argv", ["deduce", "run", "eisner", "~", "a *", "--engine", "python", "--format", form])
+    monkeypatch.setattr(sys, "argv", ["deduce", *form.split(), "eisner", "~", "a *", "--engine", "python"])
     monkeypatch.setattr(sys, "set_int_max_str_digits", lambda _: None)
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), newline="\r\n"))
     with pytest.raises(SystemExit):

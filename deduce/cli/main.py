@@ -9,6 +9,7 @@ import click
 
 from deduce import __version__
 from deduce.cli import commands
+from deduce.cli.progress import shown_on_a_terminal
 from deduce.errors import DeduceError, SourceError, printable, unknown_choice
 from deduce.support.ledger import new_ledger, will_write
 
@@ -51,6 +52,7 @@ def deduce(context: click.Context) -> None:
       deduce parse english "I saw the man with the telescope"
     """
     context.with_resource(new_ledger())
+    context.with_resource(shown_on_a_terminal())
     will_write(1, "standard output")
     will_write(2, "standard error")
 

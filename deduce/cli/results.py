@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from deduce.api.arrays import WithArrays
 from deduce.api.intake import Input
 from deduce.api.parser import Parser
@@ -28,7 +30,7 @@ _NO_WORD = "_"
 def print_results(parser: Parser, sentences: Sentences, form: str, cluster: "Cluster | None" = None) -> None:
     _check_format(parser, form)
     gc.freeze()  # the grammar lives to the end, so the collector need not scan it again and again
-    with Progress("parsing", sentences.count, enabled=not sentences.are_typed) as progress:
+    with Progress("parsing", sentences.count) as progress:
         if form in ("forest", "dot"):
             _print_forests(parser, sentences, form, progress, cluster)
             return
@@ -39,18 +41,18 @@ def print_results(parser: Parser, sentences: Sentences, form: str, cluster: "Clu
             given = waiting.popleft()
             progress.advance()
             if form == "json":
-                progress.write(as_json(result))
+                print(as_json(result), flush=True)
             elif form == "text":
-                progress.write("\n" * (number > 1) + as_text(result, parser))
+                print("\n" * (number > 1) + as_text(result, parser), flush=True)
             else:
                 trees, several = _trees(result, parser), parser.options.kbest or parser.options.samples
                 if form != "conllu":
-                    progress.write("\n".join(map(_TREE_FORMATS[form], trees or [Tree("")])) + "\n" * bool(several))
+                    print("\n".join(map(_TREE_FORMATS[form], trees or [Tree("")])) + "\n" * bool(several), flush=True)
                 else:
-                    progress.write(_conllu(number, given, result, trees, is_one_of_many=bool(several)))
+                    print(_conllu(number, given, result, trees, is_one_of_many=bool(several)), flush=True)
                 value, *doubts = verdict(result, parser.semiring.name)
                 for note in doubts or [value] * (not trees):
-                    progress.write(printable(f"sentence {number}: {note}"), is_note=True)
+                    click.echo(printable(f"sentence {number}: {note}"), err=True)
 
 
 def _noted(sentences: Sentences, waiting: deque[Input]) -> Iterator[Input]:
@@ -116,10 +118,10 @@ def _print_forests(
     forests = cluster.map(parser, _forest, sentences) if cluster else (_forest(parser, one) for one in sentences)
     for number, (text, data, reason) in enumerate(forests, 1):
         progress.advance()
-        progress.write(as_dot(data) if form == "dot" else json.dumps({"input": text, **data}, ensure_ascii=False))
+        print(as_dot(data) if form == "dot" else json.dumps({"input": text, **data}, ensure_ascii=False), flush=True)
         if not data["nodes"] or not data["exact"]:
             note = "not exact: pruning may have changed this forest" if data["nodes"] else reason
-            progress.write(f"sentence {number}: {note}", is_note=True)
+            click.echo(f"sentence {number}: {note}", err=True)
 
 
 def _forest(parser: Parser, sentence: Input) -> tuple[str, dict[str, Any], str]:

@@ -52,10 +52,6 @@ class Sentences:
         if self._file is not None:
             will_read(self._file, name_of(self._file))
 
-    @property
-    def are_typed(self) -> bool:
-        return self._file == STANDARD_INPUT and sys.stdin is not None and sys.stdin.isatty()
-
     def __iter__(self) -> Iterator[Input]:
         return (with_arrays(words, self.arrays, self._length) for words in self._words())
 
@@ -88,7 +84,7 @@ class Sentences:
                 yield line
             else:
                 skipped, first_skipped = skipped + 1, first_skipped or number
-        if is_out_of_step and not self.are_typed:
+        if is_out_of_step and not (file == STANDARD_INPUT and os.isatty(STANDARD_INPUT)):
             note = f"note: skipped {skipped:,} blank line{'s' * (skipped > 1)}, starting at {name}:{first_skipped}"
             click.echo(printable(note), err=True)
 

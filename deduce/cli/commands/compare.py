@@ -94,7 +94,7 @@ def compare(file: str, sentence: tuple[str, ...], config: list[ConfigFile], plot
         total = parses
         progress.advance(total)
 
-    with Progress("comparing", lambda: total, enabled=not sentences.are_typed) as progress:
+    with Progress("comparing", lambda: total) as progress:
         rows = comparison.compare(loaded, sentences, _distinct(named), progress=advance, **shared.options)
     click.echo("\n".join(strict_json(asdict(row)) for row in rows) if common.format == "json" else _table(rows))
     if plot is not None:

@@ -53,7 +53,7 @@ def induce(
             progress.advance()
             yield entry
 
-    with Progress("inducing", lambda: None, enabled="-" not in treebank) as progress:
+    with Progress("inducing", lambda: None) as progress:
         grammar = induction.induce(counted_trees(), **options)
         text = write_grammar(grammar)
     sizes = f"trees {count:,}, rules {len(grammar.rules):,}, categories {len(grammar.categories):,}"

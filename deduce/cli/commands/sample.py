@@ -35,7 +35,7 @@ def sample(grammar: str, number: int, max_nodes: int, **flags: Any) -> None:
         for _ in range(number):
             tree = sampler.draw()
             progress.advance()
-            progress.write(str(tree) if settings.format == "brackets" else " ".join(tree.leaves()))
+            print(str(tree) if settings.format == "brackets" else " ".join(tree.leaves()), flush=True)
     if sampler.given_up:
         note = f"note: gave up {sampler.given_up:,} of {sampler.given_up + number:,} draws: {sampler.why_given_up()}"
         click.echo(printable(note), err=True)

@@ -38,16 +38,16 @@ def surprisal(grammar: str, sentence: tuple[str, ...], **flags: Any) -> None:
     settings = Settings.of(flags, ["tsv"], sentence)
     loaded = settings.grammar(grammar)
     model, sentences = LanguageModel(loaded, **settings.only(OPTIONS)), settings.sentences(loaded)
-    with Progress("parsing", sentences.count, enabled=not sentences.are_typed) as progress:
-        progress.write("\t".join(_HEADER))
+    with Progress("parsing", sentences.count) as progress:
+        print("\t".join(_HEADER), flush=True)
         for number, rows in enumerate(model.surprisals_many(sentences), 1):
             progress.advance()
-            progress.write(_table(number, rows))
+            print(_table(number, rows), flush=True)
             if row := next((row for row in rows if row.reason), None):
                 where = "" if row.word is None or math.isnan(row.bits) else f": {row.word!r}"
-                progress.write(printable(f"sentence {number}: {row.reason}{where}"), is_note=True)
+                click.echo(printable(f"sentence {number}: {row.reason}{where}"), err=True)
             if unknown := [f"{row.word!r} as {row.scored_as}" for row in rows if row.scored_as]:
-                progress.write(printable(f"sentence {number}: unknown, so scored {', '.join(unknown)}"), is_note=True)
+                click.echo(printable(f"sentence {number}: unknown, so scored {', '.join(unknown)}"), err=True)
 
 
 def _table(number: int, rows: list[Surprisal]) -> str:

@@ -74,9 +74,9 @@ def train(
                 _save(step, output, sentences.arrays or {})
             if step.left_out.keys() != left_out.keys():
                 left_out = step.left_out
-                progress.write(_left_out(left_out, len(corpus)), is_note=True)
+                click.echo(_left_out(left_out, len(corpus)), err=True)
             cost = f"-ln P = {round(-step.log_likelihood, 6) + 0.0:.6f}"
-            progress.write(f"iteration {step.number}: {cost} over {step.used:,} of {len(corpus):,} sentences")
+            print(f"iteration {step.number}: {cost} over {step.used:,} of {len(corpus):,} sentences", flush=True)
     click.echo(printable(f"wrote {output}" + ": the tolerance was reached" * step.converged), err=True)
 
 

@@ -86,7 +86,8 @@ class FactModel:
         if any(fact.structures for fact in facts):
             return []
         seen = {term.value for rule in rules for term in rule.terms() if isinstance(term, Constant)}
-        labels, weights = set(), dict[Entry, Decimal]()
+        labels: set[int | str] = set()
+        weights: dict[Entry, Decimal] = {}
         compares = any(comparison.sides is None for rule in rules for comparison in rule.comparisons)
         for fact in facts:
             relation, values = fact.head.relation, [t.value for t in fact.head.arguments if isinstance(t, Constant)]
