@@ -50,3 +50,8 @@ def test_other_blank_lines_are_noted_if_they_put_the_results_out_of_step():
     assert (done.stdout, done.stderr) == ("(S a)\n" * 2, "note: skipped 2 blank lines, starting at blank.txt:2\n")
     Path("blank.txt").write_text("a\n\n")
     assert not on("S -> 'a' [1]", "parse").stderr
+
+
+def test_the_byte_order_marks_of_joined_files_are_no_part_of_a_line():
+    Path("blank.txt").write_text("\ufeffa\n\ufeffa\n\ufeff\n", encoding="utf-8")
+    assert on(MAYBE, "parse", "--format", "brackets").stdout == "(S a)\n(S a)\n(S)\n"

@@ -77,7 +77,7 @@ class Sentences:
     def _lines(self, file: str | int) -> Iterator[str]:
         name = file if isinstance(file, str) else "<stdin>"
         skipped, first_skipped, is_out_of_step = 0, 0, False
-        for number, line in enumerate(read_lines(file, self._encoding), 1):
+        for number, line in enumerate(self._all_lines(file), 1):
             require_text(line, Place(name, number, line_text=line.rstrip("\n")), ENCODING_HINT)
             if self._is_sentence(line):
                 is_out_of_step = skipped > 0
@@ -87,6 +87,10 @@ class Sentences:
         if is_out_of_step and not (file == STANDARD_INPUT and os.isatty(STANDARD_INPUT)):
             note = f"note: skipped {skipped:,} blank line{'s' * (skipped > 1)}, starting at {name}:{first_skipped}"
             click.echo(printable(note), err=True)
+
+    def _all_lines(self, file: str | int) -> Iterator[str]:
+        """Files that were joined by `cat` have byte order marks inside."""
+        return (line.removeprefix("\ufeff") for line in read_lines(file, self._encoding))
 
     def _is_sentence(self, line: str) -> bool:
         return bool(line.strip()) or self._has_empty_sentence
@@ -107,5 +111,5 @@ class Sentences:
         if self._file is None:
             return given
         if isinstance(self._file, str) and os.path.isfile(self._file):
-            return given + sum(map(self._is_sentence, read_lines(self._file, self._encoding)))
+            return given + sum(map(self._is_sentence, self._all_lines(self._file)))
         return None
