@@ -23,12 +23,13 @@ if TYPE_CHECKING:
 
 _DELAY, _BETWEEN_FRAMES = 1.0, 0.1  # seconds
 _BAR_WIDTH = 30
-# The first of these packages that is on a stack names the step.
+# The first of these packages or modules that is on a stack names the step.
 _STEPS = {
     "deduce.verification": "verifying",
     "numba": "compiling",
     "llvmlite": "compiling",
-    "deduce.machine": "compiling",
+    "deduce.machine.code": "compiling",
+    "deduce.machine.compiler": "compiling",
     "deduce.schedule": "scheduling",
     "deduce.estimates": "making estimates",
     "deduce.grammar": "preparing the grammar",
