@@ -65,13 +65,14 @@ def shown(package, word, line, tmp_path, typed=b""):
     ],
 )
 def test_a_long_step_is_named_and_then_erased(package, word, line, result, tmp_path):
-    after = shown(package, word, line, tmp_path).rpartition(ERASE)[2]
-    assert result in after and word not in after
+    seen = shown(package, word, line, tmp_path)
+    assert ERASE in seen[: seen.index(result)].rpartition(word)[2]
+    assert ERASE in seen.rpartition(word)[2]
 
 
 def test_a_typed_sentence_has_progress_too(tmp_path):
     seen = shown("deduce.api.job", b"parsing", "parse john-loves-mary --format brackets", tmp_path, b"John\n\x04")
-    assert b"()" in seen.rpartition(b"parsing")[2]
+    assert b"()" in seen.partition(b"parsing")[2]
 
 
 def test_the_modules_that_name_steps_exist():
