@@ -12,7 +12,6 @@ from deduce.api.arrays import with_arrays
 from deduce.api.intake import Input
 from deduce.errors import Place, printable
 from deduce.grammar.model import Grammar, Rule
-from deduce.grammar.totals import empty_rules
 from deduce.model.weights import ONE
 from deduce.support.files import ENCODING_HINT, STANDARD_INPUT, name_of, read_lines, require_text
 from deduce.support.ledger import will_read
@@ -99,6 +98,8 @@ class Sentences:
     def _has_empty_sentence(self) -> bool:
         if self._grammar is None:
             return False
+        from deduce.grammar.totals import empty_rules  # most inputs have no blank line
+
         grammar = self._grammar if self._start is None else self._grammar.starting_at(self._start)
         # Only the rules' shapes count: under min-plus a weight may be 0 or negative.
         return grammar.start in empty_rules(Rule(rule.category, rule.body, ONE) for rule in grammar.rules)
