@@ -9,6 +9,7 @@ import click
 
 from deduce import __version__
 from deduce.cli import commands
+from deduce.cli.progress import shown_on_a_terminal
 from deduce.errors import DeduceError, SourceError, printable, unknown_choice
 from deduce.support.ledger import new_ledger, will_write
 
@@ -51,6 +52,7 @@ def deduce(context: click.Context) -> None:
       deduce parse english "I saw the man with the telescope"
     """
     context.with_resource(new_ledger())
+    context.with_resource(shown_on_a_terminal())
     will_write(1, "standard output")
     will_write(2, "standard error")
 
@@ -58,9 +60,10 @@ def deduce(context: click.Context) -> None:
 def main() -> None:
     sys.set_int_max_str_digits(0)  # counts are exact, however long
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # CoNLL-U forbids CRLF
     try:
-        sys.exit(deduce.main(prog_name="deduce", standalone_mode=False))
+        # On Windows, Click would expand ~, $$ and * in every argument, and so in sentences and queries.
+        sys.exit(deduce.main(prog_name="deduce", standalone_mode=False, windows_expand_args=False))
     except click.Abort:
         sys.exit(_INTERRUPTED)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -87,14 +87,14 @@ def compare(file: str, sentence: tuple[str, ...], config: list[ConfigFile], plot
     named += [(f"{Path(name).stem}: {describe(row)}", row) for name, row in rows_of_configs.items()]
     if plot is not None:
         _check_plot(plot)
-    loaded, sentences, total = subject.grammar(), subject.corpus(), None
+    loaded, sentences, total = subject.grammar, subject.corpus(), None
 
     def advance(parses: int) -> None:
         nonlocal total
         total = parses
         progress.advance(total)
 
-    with Progress("comparing", lambda: total, enabled=not sentences.are_typed) as progress:
+    with Progress("comparing", lambda: total) as progress:
         rows = comparison.compare(loaded, sentences, _distinct(named), progress=advance, **shared.options)
     click.echo("\n".join(strict_json(asdict(row)) for row in rows) if common.format == "json" else _table(rows))
     if plot is not None:

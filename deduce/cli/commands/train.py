@@ -9,12 +9,14 @@ import click
 
 from deduce.cli import flags as shared
 from deduce.cli.config import Settings
+from deduce.cli.products import ARRAYS, FACTS, GRAMMAR, Product
 from deduce.cli.progress import Progress
 from deduce.cli.subject import Subject, subject_argument
 from deduce.errors import DeduceError, printable
 from deduce.grammar.writer import write_grammar
 from deduce.rules.facts import Facts, refuse_repeats
-from deduce.support.files import is_stream, read_lines, write_bytes, write_text
+from deduce.rules.reader import read_program
+from deduce.support.files import is_stream, locate, read_lines, read_text, write_bytes, write_text
 from deduce.support.ledger import identity_of, new_ledger
 from deduce.tools import training
 
@@ -57,11 +59,12 @@ def train(
         raise DeduceError("the weights are saved after each iteration, so -o must name a file")
     with new_ledger() if _resumes(file, output) else nullcontext():
         subject = Subject.of(file, settings, flags["rules"])
-        first = subject.grammar()
+        first = subject.grammar
     options = subject.settings.only([*training.OPTIONS, "seed"])
     if subject.is_program:
         options["facts"] = _facts(options.get("facts", ()), output)
     sentences = subject.corpus()
+    _product(subject, has_arrays=bool(sentences.arrays)).require_replaceable(output)
     corpus, saves_once = list(sentences), is_stream(output)
     options |= {"iterations": iterations, "smoothing": smoothing, "tolerance": tolerance, "fill": fill}
     left_out: dict[int, str] = {}
@@ -71,10 +74,20 @@ def train(
                 _save(step, output, sentences.arrays or {})
             if step.left_out.keys() != left_out.keys():
                 left_out = step.left_out
-                progress.write(_left_out(left_out, len(corpus)), is_note=True)
+                click.echo(_left_out(left_out, len(corpus)), err=True)
             cost = f"-ln P = {round(-step.log_likelihood, 6) + 0.0:.6f}"
-            progress.write(f"iteration {step.number}: {cost} over {step.used:,} of {len(corpus):,} sentences")
+            print(f"iteration {step.number}: {cost} over {step.used:,} of {len(corpus):,} sentences", flush=True)
     click.echo(printable(f"wrote {output}" + ": the tolerance was reached" * step.converged), err=True)
+
+
+def _product(subject: Subject, *, has_arrays: bool) -> Product:
+    if not subject.is_program:
+        return GRAMMAR
+    if has_arrays:
+        program = read_program(read_text(locate(subject.name, ".rules")), subject.name)
+        if {array.relation for array in program.arrays} & {atom.relation for line in program.sums for atom in line}:
+            return ARRAYS
+    return FACTS
 
 
 def _facts(names: Sequence[str], output: str) -> list[Facts]:
