@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from deduce.api.options import Options
 from deduce.api.policies import Policies
 from deduce.errors import LimitError, Unanswerable
 from deduce.forest import failure
+from deduce.forest.answers import answers_of
 from deduce.forest.derivations import derivations_of
 from deduce.forest.reader import Naming, Reader
 from deduce.forest.result import Result
@@ -87,8 +87,8 @@ class Job:
 
     def _result(self, semiring: Semiring[Any], options: Options, began: float, events: int) -> Result:
         fields: dict[str, Any] = {"parsed": False, "stats": Stats(), "semiring": semiring.name}
-        shown, value = semiring.shown, semiring.zero
-        fields["value"], semiring = shown(value), semiring.proved_in
+        asked, value = semiring, semiring.zero
+        fields["value"], semiring = asked.shown(value), semiring.proved_in
         grounds = Grounds(semiring=semiring, has_query=bool(options.query))
         try:
             whole = bool(options.kbest or options.query)
@@ -102,12 +102,12 @@ class Job:
 
                 fields["steps"] = steps_of(reader)[:events]
             if options.query:
-                fields["answers"] = self._answers(reader, semiring, shown)
+                fields["answers"] = answers_of(reader, asked)
             if chart.goal is None:
                 fields["reason"], grounds.cannot_parse = self._failure(reader)
             else:
                 total = semiring.checked(chart.values([chart.goal])[0])
-                as_shown = shown(total)  # a weight may be past the range
+                as_shown = asked.shown(total)  # a weight may be past the range
                 if semiring is VITERBI and total < math.inf and self._system.plan.has_structure:
                     fields["tree"], fields["words"] = derivations_of(reader).best()
                 value, fields["value"], fields["parsed"] = total, as_shown, True
@@ -124,13 +124,6 @@ class Job:
         log_value = -math.inf if not fields["parsed"] else semiring.log and semiring.log(value)
         fields.setdefault("engine", self._engines.name)
         return Result(input=self.sentence.text, log_value=log_value, **fields)
-
-    def _answers(self, reader: Reader, semiring: Semiring[Any], shown: Callable[[Any], Any]) -> dict[str, Any]:
-        chart, query = reader.chart, self._system.plan.query
-        assert query is not None
-        nodes = list(chart.nodes(query))
-        values = (shown(semiring.checked(value)) for value in chart.values(nodes))
-        return dict(sorted(zip((reader.text(chart.item(node)) for node in nodes), values, strict=True), key=_natural))
 
     def _failure(self, reader: Reader) -> tuple[str, bool]:
         """The cause, and whether the failure is certain. Only a search with no beam can clear the beam of blame."""
@@ -194,8 +187,3 @@ class Job:
 def _reads_forest(options: Options) -> bool:
     counts = options.marginals or options.rule_counts or options.fact_counts or options.entropy
     return bool(counts or options.kbest or options.samples or options.decode != "best")
-
-
-def _natural(answer: tuple[str, Any]) -> list[Any]:
-    """Puts 2 before 10."""
-    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d{1,18})", answer[0]))]

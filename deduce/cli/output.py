@@ -186,7 +186,7 @@ def _extras(result: Result, *, has_trees: bool) -> Iterator[str]:
     for title, lines in sections.items():
         if lines:
             yield from ("", f"{title}:", *(f"  {line}".rstrip() for line in lines))
-    if result.answers == {}:
+    if result.answers is not None and not result.answers:
         yield "no item matches the query"
 
 

@@ -11,6 +11,7 @@ from deduce.model.tree import Tree
 from deduce.prover.chart import Stats
 
 if TYPE_CHECKING:
+    from deduce.forest.answers import Answers
     from deduce.grammar.language.operators import Choice
     from deduce.grammar.language.syntax import WrittenRule
 
@@ -82,7 +83,7 @@ class Result:
     choice_counts: "dict[Choice, float] | None" = None  # with those, of the alternatives within groups
     entropy: float | None = None
     samples: list[Tree] | None = None
-    answers: dict[str, Any] | None = None
+    answers: "Answers | None" = None
     steps: list[Step] | None = None
 
     @property

@@ -8,7 +8,7 @@ from deduce.errors import Diagnostic, Place, SourceError, did_you_mean
 from deduce.rules.arities import with_arities_apart
 from deduce.rules.inputs import ARRAY_MARK, INPUTS, SENTENCE_INPUTS
 from deduce.rules.reader import read_program, read_query
-from deduce.rules.syntax import ANSWER, GOAL, Atom, Excerpt, Program, Rule, Variable
+from deduce.rules.syntax import ANSWER, GOAL, Atom, Constant, Excerpt, Program, Rule, Term, Variable
 
 
 def assembled(text: str, file: str, facts: Sequence[Excerpt], query: str | None) -> Program:
@@ -41,6 +41,22 @@ def assembled(text: str, file: str, facts: Sequence[Excerpt], query: str | None)
             anything = tuple(Variable(f"_@{column}", pattern.place) for column in range(len(pattern.arguments)))
             rules.append(Rule(GOAL, Atom(GOAL, (), pattern.place), factors=(evolve(answer, arguments=anything),)))
     return with_arities_apart(_with_arrays_marked(evolve(program, rules=tuple(rules))))
+
+
+def variable_paths(query: str) -> tuple[tuple[int, ...], ...]:
+    """Says where each variable of a query first stands, from left to right, by the arguments that lead to it."""
+    asked = read_query(query)
+    terms = {structure.variable: structure.atom for structure in asked.structures}
+    paths: dict[Variable, tuple[int, ...]] = {}
+    pending: list[tuple[tuple[int, ...], Term | Atom]] = [((), asked.head)]
+    while pending:
+        path, part = pending.pop()
+        if isinstance(part, Variable) and part not in terms:
+            paths.setdefault(part, path)
+        elif not isinstance(part, Constant):
+            arguments = (terms[part] if isinstance(part, Variable) else part).arguments
+            pending += reversed([((*path, column), argument) for column, argument in enumerate(arguments)])
+    return tuple(paths.values())
 
 
 def read_excerpt(excerpt: Excerpt) -> Program:

@@ -71,6 +71,7 @@ class Plan:
     unused: tuple[str, ...]
     outline_digest: str  # of all that it was made from, but for the rows of its tables
     marks: tuple[Mark, ...] = ()  # the %arc and %tag lines
+    asked: tuple[tuple[int, ...], ...] = ()  # for each variable of the query, its column, and its path into a term there
     fact_tables: "tuple[FactTable, ...]" = ()
 
     @staticmethod
@@ -173,7 +174,7 @@ def _outline(text: str, file: str, facts: tuple[Excerpt, ...], query: str | None
 
 
 def _plan(text: str, file: str, facts: Sequence[Excerpt], query: str | None, key: str) -> _Outline:
-    from deduce.rules.assembly import assembled  # a plan that is on disk needs none of the front end
+    from deduce.rules.assembly import assembled, variable_paths  # a plan that is on disk needs none of the front end
     from deduce.rules.checks import check
     from deduce.rules.lowering import Lowering
 
@@ -201,5 +202,6 @@ def _plan(text: str, file: str, facts: Sequence[Excerpt], query: str | None, key
         tuple(lowered.unused),
         key,
         tuple(lowered.marks),
+        () if query is None else variable_paths(query),
     )
     return _Outline(plan, lowered.bindings, lowered.tables_as_rules)
