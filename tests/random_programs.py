@@ -13,6 +13,7 @@ p(A, I, I) += empty(A) * position(I).
 """
 SHAPES = {"p": "p({label}, {start}, {end})", "q": "q({end}, {label}, {start})"}
 WEIGHTS = ["0.5", "1/3", "1e-120", "1", "1.5"]
+NEGATED_WORDS = ["not word(W, J, _)", "not word(W, _, I)", 'not word("b", J, _)', "not word(_, J, _)"]
 
 
 def item(draw, label, start, end):
@@ -43,6 +44,9 @@ def chain_rules(draw, look):
         "not empty(A)",
         "not unary(B, _)",
         "lexical(B, _)",
+        f'not word("a", {point}, _)',
+        f"lexical(B, W), not word(W, {point}, _)",
+        f"word(W, {point}, _), not word(W, _, {other})",
         *[f"wanted(A, {'I' if look == 'left' else 'J'})", f"wanted(B, {point})"] * 2 * bool(look),
     ]
     extra_factors = [*WEIGHTS, f"mark({point})", f"p(B, {point}, {point})", f"position({point})"]
@@ -55,6 +59,8 @@ def chain_programs(draw):
     look = draw(st.sampled_from(["left", "right", None]))
     lines = [BASE, "mark(I) += position(I) * 0.25 if I != 1.", "mark(N) += final(N)."]
     lines += [f"p(A, I, J) += {item(draw, 'A', 'I', 'J')} * 0.25."]
+    for negation in draw(st.lists(st.sampled_from(NEGATED_WORDS), max_size=1)):
+        lines.append(rule(draw, "p(A, I, J)", ["lexical(A, W)", "word(W, I, J)", "0.5"], [negation]))
     lines += draw(st.lists(chain_rules(look), min_size=2, max_size=4))
     if look == "left":
         lines += ["wanted(S, 0) if start(S).", "wanted(C, K) if p(B, _, K), binary(_, B, C)."]

@@ -67,7 +67,7 @@ def folder(tmp_path_factory):
 @few
 @given(chain_programs())
 def test_the_sweep_agrees_with_python(folder, program):
-    assert Chains.of(Plan.from_string(program)).chains
+    assert "not word" in program or Chains.of(Plan.from_string(program)).chains
     assert_engines_agree(program, folder)
 
 

@@ -123,11 +123,12 @@ class Lists:
                     self.sizes[size] = len(known) + max(_ROOM_FOR_NEW_WORDS, 1 << len(new).bit_length())
         self._own: dict[Tensor, Sequence[Item]] = {}
         self._rows = dict(sources.rows)
+        for tensor, listed in sources.fixed.items():
+            if tensor not in sources.rows:
+                self._rows[tensor] = listed.numbered(tensor, self.numbers)
         for tensor, selection in translation.selections.items():
             if tensor not in sources.fixed:
                 self._add_own(tensor, *_columns(selection, own[selection.relation]))
-            elif tensor not in sources.rows:
-                self._rows[tensor] = sources.fixed[tensor].numbered(tensor, self.numbers)
             self.sizes[entries_of(tensor)] = len(self._rows[tensor])
         self._keyed: dict[tuple[Tensor, int | None, int], _Keyed] = {}
         self._weights: list[Floats] = []  # kernels hold only their addresses
