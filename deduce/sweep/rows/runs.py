@@ -34,6 +34,7 @@ WORK_BETWEEN_PAUSES = 1 << 20
 # Past this much effort, a chart with fewer than one item to _SPARSE of it is left to the agenda.
 _ALWAYS_DENSE, _SPARSE = 1 << 22, 64
 FIRST_BYTES, _GROWTH = 1 << 25, 8
+BYTES_FOR_AN_ENTRY = 200  # of an agenda
 _MOST_CHUNKS = 1 << 28  # that a move can name
 
 
@@ -65,22 +66,38 @@ class RowRun(Run):
 
     def swept(self) -> Self:
         super().swept()
-        source, room = self.input, FIRST_BYTES
+        room = FIRST_BYTES
         while True:
             # A run that ends early leaves its work area unclean, so that storage is never used again.
             self.storage, self.is_clean = self.tables.borrow(self._storage_kind), False
-            self._lay_out(room := min(max(room, self.storage.room), source.policy.max_memory << 20))
+            self._lay_out(room := min(max(room, self.storage.room), self._most_room))
             try:
                 self._prove()
                 break
             except _NoRoom:
-                if room >= min(source.policy.max_memory << 20, _MOST_CHUNKS * LANES * WORD):
-                    raise source.policy.past_limit(int(self.registers[Register.ITEMS])) from None
+                if room >= self._most_room:
+                    raise self._out_of_room() from None
                 room *= _GROWTH
         self.is_clean = True
         self.storage.has_doubts |= bool(self.registers[Register.DOUBTS])
         self.is_in_doubt |= self.storage.has_doubts
         return self
+
+    @property
+    def _most_room(self) -> int:
+        return min(self.input.policy.max_memory << 20, _MOST_CHUNKS * LANES * WORD)
+
+    def _room_for(self, guess: int) -> int:
+        """Gives the bytes of an array whose use cannot be foreseen. They grow with each try, and the last has all."""
+        room = self.storage.room
+        return room if room >= self._most_room else min(room, guess * max(1, room // FIRST_BYTES))
+
+    def _out_of_room(self) -> Exception:
+        """Blames the limit only if an agenda would pass it too."""
+        policy, items = self.input.policy, int(self.registers[Register.ITEMS])
+        if items > policy.most_items(BYTES_FOR_AN_ENTRY):
+            return policy.past_limit(items)
+        return GivesUp(f"its rows would take more than {self._most_room >> 20:,} MB; --max-memory raises the limit")
 
     def with_modulus(self, modulus: int) -> "RowRun":
         return RowRun(self.input, COUNTING, modulus, may_give_up=False, survivors=self.survivors).swept()
@@ -145,15 +162,15 @@ class RowRun(Run):
         # No row's origin is 0, or less.
         self.registers[Register.POOL_USED] = unused = FIXED_CHUNKS + chunks_of(points)
         rows = points * (2 * sizes[WIDE_LABELS] + self.tables.instances)
-        most = rows * (chunks_of(points) + 1) * (storage.room // FIRST_BYTES + 1)
-        count = unused + min(most, storage.room // chunk.nbytes, _MOST_CHUNKS - unused)
+        most = self._room_for(2 * rows * (chunks_of(points) + 1) * chunk.nbytes) // chunk.nbytes
+        count = unused + min(most, _MOST_CHUNKS - unused)
         self.registers[Register.POOL_ROOM] = count
         self.chunks(Register.POOL, count, np.zeros_like(chunk))[:FIXED_CHUNKS] = fixed_chunks(self.arithmetic)
         self._lay_out_own(points)
 
     def _lay_out_own(self, points: int) -> None:
         """Lends the lasting arrays of this kind of kernel."""
-        sizes, storage, tables, room = self.input.sizes, self.storage, self.tables, self.storage.room
+        sizes, storage, tables = self.input.sizes, self.storage, self.tables
         labels, narrow = sizes[WIDE_LABELS], sizes[NARROW_LABELS]
         pages = -(-points // PAGE)
         self.chunks(Register.WORK, pages * self._blocks * BLOCK * (min(chunks_of(points), CHUNKS_IN_A_PAGE) | 1))
@@ -174,7 +191,7 @@ class RowRun(Run):
             (Register.LISTINGS, points * labels * len(tables.rows.extensions), np.int64),
         ):
             self.lend(name, storage.array(name, length, dtype))
-        self._lend_moves(min(room, max(room // FIRST_BYTES * 1024, tables.instances * points * pages * 64)) // WORD)
+        self._lend_moves(self._room_for(max(1024, tables.instances * points * pages * 64)) // WORD)
         self.lend(Register.IS_SOURCE, tables.is_source)
         self.lend(Register.IN_CYCLE, tables.in_cycle)
         self.lend(Register.CYCLES, tables.cycles)

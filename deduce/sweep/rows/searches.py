@@ -11,9 +11,7 @@ from deduce.sweep.rows.beam import CANDIDATE_BYTES
 from deduce.sweep.rows.estimates import LEFT, RIGHT
 from deduce.sweep.rows.kernel import BeamKernel, SearchKernel
 from deduce.sweep.rows.registers import BUCKETS, Register, Step
-from deduce.sweep.rows.runs import FIRST_BYTES, WORK_BETWEEN_PAUSES, RowRun
-
-_BYTES_FOR_AN_ENTRY = 200
+from deduce.sweep.rows.runs import BYTES_FOR_AN_ENTRY, WORK_BETWEEN_PAUSES, RowRun
 
 
 class _GuidedRun(RowRun):
@@ -52,9 +50,9 @@ class SearchRun(_GuidedRun):
         self.lend_zeros(Register.BUCKETS, BUCKETS)
 
     def _lay_out_own(self, points: int) -> None:
-        storage, room, pool = self.storage, self.storage.room, self.lent[Register.POOL]
+        storage, pool = self.storage, self.lent[Register.POOL]
         self.chunks(Register.OFFERED, len(pool), np.zeros_like(pool[0]))
-        entries = min(room, max(room // FIRST_BYTES << 18, self.tables.instances * points**3)) // ENTRY_BYTES
+        entries = self._room_for(max(1 << 18, self.tables.instances * points**3)) // ENTRY_BYTES
         for name in Register.ENTRIES, Register.HEAP, Register.OFFERS:
             self.lend(name, storage.array(name, (entries + 2) * ENTRY_BYTES, np.uint8))
         self.registers[Register.ENTRIES_ROOM] = entries
@@ -63,6 +61,6 @@ class SearchRun(_GuidedRun):
         registers, policy = self.registers, self.input.policy
         registers[Register.PAUSE_AT] = WORK_BETWEEN_PAUSES >> 3
         while self._is_paused(Step.SEARCH):
-            if (items := int(registers[Register.ITEMS])) > policy.most_items(_BYTES_FOR_AN_ENTRY):
+            if (items := int(registers[Register.ITEMS])) > policy.most_items(BYTES_FOR_AN_ENTRY):
                 raise policy.past_limit(items)
             registers[Register.PAUSE_AT] += WORK_BETWEEN_PAUSES >> 3
