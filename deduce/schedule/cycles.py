@@ -23,6 +23,8 @@ def without_cycle(equations: Sequence[Equation], cycle: Cycle, domains: Domains)
         cells = equation.head.cell, access.cell
         tests = [test for pair in zip(*cells, strict=False) for test in equal(*pair)]
         if len(cells[0]) != len(cells[1]) or not all(map(dependency.zone.implies, tests)):
+            if cycle.gave_up:
+                raise NoSweep(f"the search for an order of the items of {equation.name} and the rules it needs gave up")
             raise NoSweep(
                 f"no order of positions finishes {access} before {equation.head} in {equation.name}; "
                 "a test such as I < J may give one"

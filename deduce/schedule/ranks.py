@@ -6,6 +6,7 @@ what is left can be finished tensor by tensor, or is a cycle.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice, product
@@ -20,7 +21,8 @@ from deduce.support import clock
 from deduce.support.graphs import components
 
 _MOST_AXES = 6  # of a tensor that a rank may use; each triples the search
-_CHOICES_FOR_A_START, _MOST_TRIES = 8, 20_000
+_CHOICES_FOR_A_START, _MOST_DEAD_ENDS = 8, 20_000
+_FEW_FORMS = 9  # a tensor with more left would be slow to narrow its neighbours' by
 
 
 @frozen(eq=False)
@@ -52,10 +54,10 @@ class Dependency:
 
 
 class Cycle(Exception):
-    """No rank separates these tensors' items."""
+    """No rank separates these tensors' items; or none that was tried does, if the search `gave_up`."""
 
-    def __init__(self, dependencies: Sequence[Dependency]) -> None:
-        self.dependencies = dependencies
+    def __init__(self, dependencies: Sequence[Dependency], *, gave_up: bool = False) -> None:
+        self.dependencies, self.gave_up = dependencies, gave_up
 
 
 def order(tensors: Sequence[Tensor], equations: Sequence[Equation], domains: Domains) -> tuple[Step, ...]:
@@ -89,10 +91,11 @@ def _steps(tensors: Sequence[Tensor], dependencies: Sequence[Dependency], depth:
         if not inside:
             steps += group
             continue
-        has_room = depth <= 1 + max(len(tensor.ordered) for tensor in group)
-        choices = [(forms, _level(inside, forms)) for forms in _ranks(group, inside)] if has_room else []
-        if not choices:
+        if depth > 1 + max(len(tensor.ordered) for tensor in group):
             raise Cycle(inside)
+        search = _RankSearch(group, inside)
+        if not (choices := [(forms, _level(inside, forms)) for forms in search.ranks()]):
+            raise Cycle(inside, gave_up=search.gave_up)
         wants_width = any(set(d.access.variables) - set(d.equation.head.variables) for d in inside)
         forms, level = min(choices, key=lambda choice: _demerit(group, *choice, wants_width=wants_width))
         steps.append(Ranked(f"rank{depth}", forms, _steps(group, level, depth + 1)))
@@ -102,9 +105,17 @@ def _steps(tensors: Sequence[Tensor], dependencies: Sequence[Dependency], depth:
 def _groups(
     tensors: Sequence[Tensor], dependencies: Sequence[Dependency]
 ) -> Iterator[tuple[list[Tensor], list[Dependency]]]:
-    """Yields the tensors that depend on one another, with those dependencies, each group after all that it needs."""
-    for group in components(tensors, lambda head: [d.access.tensor for d in dependencies if d.head is head]):
-        yield group, [d for d in dependencies if d.head in group and d.access.tensor in group]
+    """Gives the tensors that depend on one another, with those dependencies, each group after all that it needs."""
+    needs: dict[Tensor, list[Tensor]] = defaultdict(list)
+    for dependency in dependencies:
+        needs[dependency.head].append(dependency.access.tensor)
+    groups = list(components(tensors, needs.__getitem__))
+    numbers = {tensor: number for number, group in enumerate(groups) for tensor in group}
+    inside: list[list[Dependency]] = [[] for _ in groups]
+    for dependency in dependencies:
+        if numbers[dependency.head] == numbers[dependency.access.tensor]:
+            inside[numbers[dependency.head]].append(dependency)
+    return zip(groups, inside, strict=True)
 
 
 def _level(dependencies: Sequence[Dependency], forms: Mapping[Tensor, Form]) -> list[Dependency]:
@@ -129,36 +140,101 @@ def _demerit(
     return (unsolved, axes, offsets, backwards) if wants_width else (axes, unsolved, offsets, backwards)
 
 
-def _ranks(group: Sequence[Tensor], dependencies: Sequence[Dependency]) -> Iterator[dict[Tensor, Form]]:
-    """Yields ranks under which no item needs a later one, and some item needs an earlier one."""
+class _RankSearch:
+    """Gives a group's tensors their forms one at a time, and backtracks. Each choice narrows the choices that are left.
 
-    @cache
-    def least_gap(dependency: Dependency, head_form: Form, body_form: Form) -> float:
-        return dependency.zone.least(dependency.gap(head_form, body_form))
+    `gave_up` says that some ranks were not tried.
+    """
 
-    candidates = {}
-    for tensor in group:
-        own = [d for d in dependencies if d.head is tensor is d.access.tensor]
-        candidates[tensor] = [form for form in _forms(tensor) if all(least_gap(d, form, form) >= 0 for d in own)]
-    sequence = _connected(group, dependencies, min(group, key=lambda t: len(candidates[t]) / 3 ** len(t.ordered)))
-    tries = iter(range(_MOST_TRIES))
+    def __init__(self, group: Sequence[Tensor], dependencies: Sequence[Dependency]) -> None:
+        self._dependencies = dependencies
+        self._least_gap = cache(lambda d, head_form, body_form: d.zone.least(d.gap(head_form, body_form)))
+        self._links: dict[Tensor, list[Dependency]] = {tensor: [] for tensor in group}
+        for dependency in dependencies:
+            for tensor in {dependency.head, dependency.access.tensor}:
+                self._links[tensor].append(dependency)
+        self._candidates = {tensor: self._own_forms(tensor) for tensor in group}
+        first = min(group, key=lambda tensor: len(self._candidates[tensor]) / 3 ** len(tensor.ordered))
+        self._sequence = _connected(group, self._links, first)
+        self._dead_ends = 0
+        self.gave_up = any(len(tensor.ordered) > _MOST_AXES for tensor in group)
 
-    def completions(forms: dict[Tensor, Form]) -> Iterator[dict[Tensor, Form]]:
-        clock.check()
-        settled = [d for d in dependencies if d.head in forms and d.access.tensor in forms]
-        gaps = {d: least_gap(d, forms[d.head], forms[d.access.tensor]) for d in settled}
-        if next(tries, None) is None or (offsets := _offsets(list(forms), gaps)) is None:
-            return
-        if len(forms) < len(sequence):
-            for form in candidates[tensor := sequence[len(forms)]]:
-                yield from completions(forms | {tensor: form})
-            return
-        forms = {tensor: form + offsets[tensor] for tensor, form in forms.items()}
-        if any(d.zone.greatest(d.gap(forms[d.head], forms[d.access.tensor])) > 0 for d in dependencies):
-            yield forms
+    def ranks(self) -> Iterator[dict[Tensor, Form]]:
+        """Yields ranks under which no item needs a later one, and some item needs an earlier one."""
+        for start in self._candidates[self._sequence[0]]:
+            yield from islice(self._completions(start), _CHOICES_FOR_A_START)
 
-    for start in candidates[sequence[0]]:
-        yield from islice(completions({sequence[0]: start}), _CHOICES_FOR_A_START)
+    def _own_forms(self, tensor: Tensor) -> list[Form]:
+        own = [d for d in self._links[tensor] if d.head is d.access.tensor]
+        return [form for form in _forms(tensor) if all(self._least_gap(d, form, form) >= 0 for d in own)]
+
+    def _completions(self, start: Form) -> Iterator[dict[Tensor, Form]]:
+        # Each entry has the forms that are left, the offsets of the tensors that are settled, and the next one's form.
+        pending = [(self._candidates, dict[Tensor, int](), start)]
+        while pending:
+            clock.check()
+            if self._dead_ends > _MOST_DEAD_ENDS:
+                self.gave_up = True
+                return
+            left, known, form = pending.pop()
+            tensor = self._sequence[len(known)]
+            narrowed = self._narrowed(left | {tensor: [form]}, tensor)
+            if narrowed is None or (offsets := self._offsets(narrowed, known, tensor)) is None:
+                self._dead_ends += 1
+            elif len(offsets) < len(self._sequence):
+                pending += [(narrowed, offsets, other) for other in reversed(narrowed[self._sequence[len(offsets)]])]
+            else:
+                forms = {settled: narrowed[settled][0] + offset for settled, offset in offsets.items()}
+                if any(d.zone.greatest(d.gap(forms[d.head], forms[d.access.tensor])) > 0 for d in self._dependencies):
+                    yield forms
+                else:
+                    self._dead_ends += 1
+
+    def _narrowed(self, left: dict[Tensor, list[Form]], chosen: Tensor) -> dict[Tensor, list[Form]] | None:
+        """Drops each form that no offset could reconcile with any of a neighbour's. Is None if that leaves none."""
+
+        def fits(dependency: Dependency, tensor: Tensor, own: Form, others: Form) -> bool:
+            pair = (own, others) if dependency.head is tensor else (others, own)
+            return bool(self._least_gap(dependency, *pair) > -math.inf)
+
+        changed = [chosen]
+        for tensor in changed:
+            for dependency in self._links[tensor]:
+                if (other := _other_end(dependency, tensor)) is tensor:
+                    continue
+                kept = [form for form in left[other] if any(fits(dependency, tensor, f, form) for f in left[tensor])]
+                if not kept:
+                    return None
+                if len(kept) < len(left[other]) and len(kept) <= _FEW_FORMS:
+                    changed.append(other)
+                left[other] = kept
+        return left
+
+    def _offsets(
+        self, forms: Mapping[Tensor, list[Form]], known: Mapping[Tensor, int], new: Tensor
+    ) -> dict[Tensor, int] | None:
+        """Finds the least constants that make every gap zero or more, given those that did before one more tensor."""
+        offsets = {**known, new: 0}
+
+        def needed(dependency: Dependency) -> int:
+            head, body = dependency.head, dependency.access.tensor
+            return offsets[body] - int(self._least_gap(dependency, forms[head][0], forms[body][0]))
+
+        offsets[new] = max([0, *(needed(d) for d in self._links[new] if d.head is new and d.access.tensor in known)])
+        raised = [new]
+        for tensor in raised:
+            for dependency in self._links[tensor]:
+                head = dependency.head
+                if dependency.access.tensor is tensor and head in offsets and needed(dependency) > offsets[head]:
+                    if head is new:  # the gaps round some cycle add up to less than zero
+                        return None
+                    offsets[head] = needed(dependency)
+                    raised.append(head)
+        return offsets
+
+
+def _other_end(dependency: Dependency, tensor: Tensor) -> Tensor:
+    return dependency.access.tensor if dependency.head is tensor else dependency.head
 
 
 def _forms(tensor: Tensor) -> list[Form]:
@@ -168,32 +244,16 @@ def _forms(tensor: Tensor) -> list[Form]:
     return sorted(forms, key=lambda form: len(form.terms) or math.inf)
 
 
-def _connected(group: Sequence[Tensor], dependencies: Sequence[Dependency], first: Tensor) -> list[Tensor]:
+def _connected(group: Sequence[Tensor], links: Mapping[Tensor, Sequence[Dependency]], first: Tensor) -> list[Tensor]:
     """Orders a group so that each tensor is tied by as many dependencies as can be to those before it."""
-    sequence = [first]
-
-    def ties(tensor: Tensor) -> int:
-        clock.check()
-        ends = [(d.head, d.access.tensor) for d in dependencies]
-        return sum(tensor in pair and any(end in sequence for end in pair) for pair in ends)
-
-    while len(sequence) < len(group):
-        sequence.append(max((tensor for tensor in group if tensor not in sequence), key=ties))
+    sequence, ties = [first], {tensor: 0 for tensor in group if tensor is not first}
+    while ties:
+        for dependency in links[sequence[-1]]:
+            if (other := _other_end(dependency, sequence[-1])) in ties:
+                ties[other] += 1
+        sequence.append(max(ties, key=ties.__getitem__))
+        del ties[sequence[-1]]
     return sequence
-
-
-def _offsets(tensors: Sequence[Tensor], gaps: Mapping[Dependency, float]) -> dict[Tensor, int] | None:
-    """Finds the least constants that make every gap zero or more, by Bellman and Ford's rounds."""
-    if -math.inf in gaps.values():
-        return None
-    offsets = dict.fromkeys(tensors, 0)
-    for _ in range(len(tensors) + 1):
-        before = dict(offsets)
-        for dependency, gap in gaps.items():
-            offsets[dependency.head] = max(offsets[dependency.head], offsets[dependency.access.tensor] - int(gap))
-        if offsets == before:
-            return offsets
-    return None
 
 
 def finished_in(step: Step) -> list[Tensor]:
