@@ -1,7 +1,6 @@
 """From the user's sentence or lattice to the grammar's words, and from its categories back to the user's labels."""
 
 from collections.abc import Iterable, Mapping, Set
-from functools import cached_property
 from typing import TYPE_CHECKING, Union
 
 from deduce.api.arrays import WithArrays
@@ -11,6 +10,7 @@ from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
 from deduce.support.cache import remembered
 from deduce.support.files import composed
+from deduce.support.lazy import lazy
 
 if TYPE_CHECKING:
     from deduce.lattice import Lattice
@@ -66,7 +66,7 @@ class Intake:
             )
         return Sentence(self._system, lattice, lattice.name, self._words)
 
-    @cached_property
+    @lazy
     def _lattice_fault(self) -> str | None:
         from deduce.prover.predictions import rules_that_filter
         from deduce.rules.paths import path_faults

@@ -4,7 +4,6 @@ import copy
 import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import evolve
@@ -30,6 +29,7 @@ from deduce.search.policy import Policy
 from deduce.semirings import SEMIRINGS, VITERBI, Semiring
 from deduce.support import clock
 from deduce.support.cache import remembered, uncollected
+from deduce.support.lazy import lazy
 from deduce.support.limits import Limits
 from deduce.support.plugins import load_plugin
 
@@ -47,7 +47,7 @@ _log = logging.getLogger("deduce")
 class Parser:
     """`Parser(grammar, semiring="inside", rules="earley")`. The keywords are the flags of `deduce parse`.
 
-    The grammar is None for rules that read none. Threads may share a parser.
+    The grammar is None for rules that read none. Threads may share a parser, and it can be pickled.
     """
 
     def __init__(self, grammar: Grammar | None, **options: Any) -> None:
@@ -64,10 +64,34 @@ class Parser:
         system, notes = _system(plan, grammar, start, self.semiring, chosen)
         for note in notes:
             _log.warning("%s", note)
+        self._take_up(system)
+
+    def _take_up(self, system: System) -> None:
+        grammar, chosen = self.grammar, self.options
         self._intake = Intake(system, grammar, chosen.unk)
         self._naming = Naming(system, self._intake.label, grammar.labeller if grammar else None)
         self.engines, self._policies = Engines(system, chosen.engine, chosen.schedule), Policies(system, chosen)
         self._find_clash = self._clash if grammar and grammar.has_features else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out all that is compiled, which a copy finds in the cache. It reads no rules or facts again."""
+        state: dict[str, Any] = {"options": self.options, "plan": self.plan, "start": self.system.start}
+        state["grammar"] = self.grammar and evolve(self.grammar)  # without what it has worked out since it was read
+        # A user's semiring may come from a file that only `options` can name, and its values are in the system.
+        return state | {"system": None if self.semiring.scale is None else self.system}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.options, self.plan, self.grammar = state["options"], state["plan"], state["grammar"]
+        self.semiring = _semiring(self.options.semiring)
+        self._take_up(
+            state["system"] or _system(self.plan, self.grammar, state["start"], self.semiring, self.options)[0]
+        )
+
+    def __copy__(self) -> "Parser":
+        """Shares what is compiled, as a copy by way of its state would not."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     def reweighted(self, logs: Sequence[float], grammar: Grammar | None = None) -> "Parser":
         """Gives a parser whose grammar's rules have these log weights, and which compiles nothing again.
@@ -173,7 +197,7 @@ class Parser:
     def _clash(self, sentence: Sentence, limits: Limits) -> str | None:
         return self._clash_finder.clash(sentence, limits)
 
-    @cached_property
+    @lazy
     def _clash_finder(self) -> "ClashFinder":
         from deduce.api.agreement import ClashFinder
 

@@ -1,7 +1,5 @@
 """The estimates for one system, by name. Their tables are made on first use, and kept on disk."""
 
-from functools import cached_property
-
 from deduce.errors import DeduceError
 from deduce.estimates.astar import AStar
 from deduce.estimates.boundary import Boundary
@@ -13,6 +11,7 @@ from deduce.rules.chains import Chains, NotAChain
 from deduce.search.outlook import Outlook
 from deduce.semirings.inside import log_add
 from deduce.support.cache import remembered
+from deduce.support.lazy import lazy
 
 
 class Outlooks:
@@ -25,7 +24,7 @@ class Outlooks:
             raise DeduceError(f"the {name} priority estimates from a context-free grammar, but {cause}")
         _ = self._astar if name == "astar" else self._boundary
 
-    @cached_property
+    @lazy
     def obstacle(self) -> str | None:
         if not self._system.reads_grammar:
             return "these rules read no grammar"
@@ -45,15 +44,15 @@ class Outlooks:
             return self._astar.outlook(sentence) if self._astar else None
         return self._boundary.left_side(sentence) if name == "left-outside" else self._boundary.both_sides(sentence)
 
-    @cached_property
+    @lazy
     def _ignores_unknown_words(self) -> bool:
         return Chains.of(self._system.plan).ignores_unknown_words
 
-    @cached_property
+    @lazy
     def _boundary(self) -> Boundary:
         return remembered(("boundary", self._system.digest), lambda: Boundary(self._skeleton(log_add)))
 
-    @cached_property
+    @lazy
     def _astar(self) -> AStar | None:
         if self._system.gains_weight:
             return None

@@ -1,6 +1,7 @@
 """The time spent on a sentence. It stands still during work that is done once, such as compiling."""
 
 import math
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -15,6 +16,18 @@ class _Local(threading.local):
 
 
 _local = _Local()
+_paused_threads: list[int] = []  # one entry for each open `paused`
+_change = threading.Condition()
+
+
+def _wait_for_other_threads() -> None:
+    """A child has only the thread that forked, so a lock that another held would stay held there for ever."""
+    _change.acquire()
+    _change.wait_for(lambda: set(_paused_threads) <= {threading.get_ident()})
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_wait_for_other_threads, after_in_parent=_change.release, after_in_child=_change.release)
 
 
 def now() -> float:
@@ -23,12 +36,18 @@ def now() -> float:
 
 @contextmanager
 def paused() -> Iterator[None]:
+    """For work that is done once. A fork waits until it is over, so take any lock that guards it inside this."""
     stopped_at = now()
+    with _change:
+        _paused_threads.append(threading.get_ident())
     try:
         with running_to(None):
             yield
     finally:
         _local.seconds_paused = time.perf_counter() - stopped_at
+        with _change:
+            _paused_threads.remove(threading.get_ident())
+            _change.notify_all()
 
 
 @contextmanager

@@ -7,7 +7,10 @@ T = TypeVar("T")
 
 
 class lazy(Generic[T]):
-    """Acts as `functools.cached_property`, which in Python 3.11 makes all threads and instances share one slow lock."""
+    """Acts as `functools.cached_property`, but with no lock.
+
+    In Python 3.11 that has one for all instances, which is slow, and which a fork can leave held for ever.
+    """
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self._compute, self._name, self.__doc__ = compute, compute.__name__, compute.__doc__

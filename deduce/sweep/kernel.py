@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from functools import cached_property
 from typing import NamedTuple
 
 from attrs import evolve
@@ -14,6 +13,7 @@ from deduce.schedule.equations import Access, Role, Tensor
 from deduce.schedule.schedule import Schedule
 from deduce.support import clock
 from deduce.support.cache import uncollected
+from deduce.support.lazy import lazy
 from deduce.sweep import products
 from deduce.sweep.answers import Descent, list_rows, row_width, stack_width
 from deduce.sweep.arithmetic import Arithmetic, Total
@@ -76,17 +76,17 @@ class Kernel:
     def questions(self) -> list[Question]:
         return [*self.nest.proofs.values(), *self.nest.items.values()]
 
-    @cached_property
+    @lazy
     def question_numbers(self) -> dict[int, int]:
         """The number by which a call asks each question, by the question's id."""
         return {id(question): number for number, question in enumerate(self.questions, 1)}
 
-    @cached_property
+    @lazy
     def most_given(self) -> int:
         """The most values that a question is given."""
         return max((len(question.given) for question in self.questions), default=0)
 
-    @cached_property
+    @lazy
     def row_width(self) -> int:
         """The integers in a row of an answer, or of the stack."""
         if self.variant.task is Task.DRAW:

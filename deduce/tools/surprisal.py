@@ -4,7 +4,6 @@ import math
 import threading
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from deduce.api.intake import Input
@@ -21,6 +20,7 @@ from deduce.model.tree import printed
 from deduce.model.weights import from_log
 from deduce.semirings import INSIDE
 from deduce.support.files import straightened
+from deduce.support.lazy import lazy
 from deduce.support.notes import Once
 
 OPTIONS = ("start", "normalize", "unk", "engine", "jobs", *LIMITS)
@@ -89,7 +89,7 @@ class LanguageModel:
         ranked = sorted(logs, key=lambda word: (-round(logs[word], 10), word or ""))
         return {word: from_log(logs[word] - total) for word in ranked}
 
-    @cached_property
+    @lazy
     def _upcoming(self) -> Parser:
         """It has an item for each word of the grammar at each position, which surprisals do without."""
         return self._parser("upcoming(W, 0, K)")
