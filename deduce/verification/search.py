@@ -90,6 +90,12 @@ class Search:
             tuple(dict.fromkeys(name for subject in subjects for name in subject.plan.unused)),
         )
 
+    def has_covered(self, subject: Subject) -> bool:
+        """Says whether some proof used each rule. Grammars in normal form need not, if none of them was left out."""
+        if self._cnf and not self._too_large:
+            return True
+        return all((subject, clause.number) in self._used for clause in subject.written_clauses())
+
     def _lengths(self) -> list[int]:
         """A bound on a span shows just past it. One on each of two parts may not show until twice that."""
         thresholds = self._sorts.thresholds if self._sorts.sequences else []

@@ -23,7 +23,10 @@ _SHARE, _SHARE_AFTER_TREES = 0.4, 0.1
 
 @frozen
 class Verdict:
-    """It is true if the system passed. `grammars` and `sentences` are those whose trees were enumerated."""
+    """It is true if the system passed: no fault was found, and every rule was tried.
+
+    `grammars` and `sentences` are those whose trees were enumerated.
+    """
 
     grammars: int
     sentences: int
@@ -31,9 +34,10 @@ class Verdict:
     counterexample: Counterexample | Difference | None
     coverage: Coverage | None = None  # of the last check that drew its inputs from the rules
     _report: str = ""
+    is_inconclusive: bool = False  # no fault was found, but no proof used some rule
 
     def __bool__(self) -> bool:
-        return self.counterexample is None
+        return self.counterexample is None and not self.is_inconclusive
 
     def __str__(self) -> str:
         return self._report
@@ -55,7 +59,8 @@ def verify(
     With neither `against` nor `unique`, it must be a parser of context-free grammars.
     """
     _check_request(query, seed, trials, length, is_plain=against is None and not unique)
-    grammars, sentences, lines, coverage = 0, 0, list[str](), None
+    grammars, sentences, coverage, is_covered = 0, 0, None, True
+    passes: list[tuple[str, list[str]]] = []  # what each check showed, and on what
     other: Subject | None
     if against is None and not unique:
         mine = _parser(rules)
@@ -65,7 +70,7 @@ def verify(
             return Verdict(grammars, sentences, compares_trees, wrong, None, wrong.report(mine.name))
         compared = "trees, counts and weights" if compares_trees else "counts and weights (there is no %tree line)"
         tried = f"{sentences:,} sentences of {some(grammars, 'grammar')}{' in Chomsky normal form' * cnf}"
-        lines.append(f"passed: the {compared} are right for {tried}")
+        passes.append((f"the {compared} are right for {tried}", []))
         # The trusted parser reads the grammar in the other form, so that not even it is checked against itself.
         other = Subject("earley" if "binary" in mine.grammar_relations else "cky")
     else:
@@ -78,8 +83,11 @@ def verify(
         found, coverage = search.run(), search.coverage
         if found:
             return Verdict(grammars, sentences, compares_trees, found, coverage, found.report())
-        lines += [f"passed: {claim}", *coverage.lines()]
-    return Verdict(grammars, sentences, compares_trees, None, coverage, "\n".join(map(printable, lines)))
+        passes.append((claim, coverage.lines()))
+        is_covered &= all(search.has_covered(s) for s in check.sorts.subjects if s is mine or against is not None)
+    opening = "passed:" if is_covered else "inconclusive: as far as the inputs went,"
+    report = "\n".join(printable(line) for claim, covered in passes for line in (f"{opening} {claim}", *covered))
+    return Verdict(grammars, sentences, compares_trees, None, coverage, report, is_inconclusive=not is_covered)
 
 
 def _checks(mine: Subject, other: Subject | None, compares_trees: bool, unique: bool) -> Iterator[tuple[Check, str]]:

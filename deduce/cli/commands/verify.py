@@ -28,7 +28,7 @@ def verify(context: click.Context, /, rules: str, **flags: Any) -> None:
     RULES must be a context-free parser, and is compared with a list of all the trees.
 
     If it is unsound or incomplete, counts a derivation twice, gives a wrong weight or does not stop, print a
-    small counterexample and exit with status 1.
+    small counterexample and exit with status 1. The status is 1 too if no proof used one of its rules.
 
     \b
     Examples:
