@@ -112,9 +112,10 @@ def test_the_command_takes_a_grammar_or_a_system_that_needs_none(deduce):
     assert deduce("explain", "john-loves-mary", "John sleeps", "--item", "nothing").returncode == 2
 
 
-def test_an_item_that_the_sweep_had_no_need_of_is_not_passed_off_as_unprovable(tmp_path):
+@pytest.mark.parametrize("engine", ["python", "native"])
+def test_an_item_that_the_goal_had_no_need_of_is_not_passed_off_as_unprovable(tmp_path, engine):
     rules = "n(0, 0). n(J, L) += n(I, K) * word(_, I, J) if L = K + 2. goal += n(N, 4) * final(N)."
     (tmp_path / "own.rules").write_text(rules)
-    text = Parser(None, rules=tmp_path / "own.rules", engine="native").explain("a a a", "n(3, 6)")
+    text = Parser(None, rules=tmp_path / "own.rules", engine=engine).explain("a a a", "n(3, 6)")
     assert "has all that it needs, but the goal cannot use the item" in text
-    assert text.endswith("only those items of n that the goal may need; try --schedule agenda")
+    assert text.endswith("only those items of n that the goal may need are proved; a --query asks for others")

@@ -109,7 +109,7 @@ def test_a_batch_on_threads():
 
 
 def test_scheduling_gives_up_at_the_time_limit(monkeypatch, tmp_path):
-    monkeypatch.setattr("deduce.sweep.runtime._LEAST_SECONDS_TO_SCHEDULE", 0)
+    monkeypatch.setattr("deduce.schedule.schedule._LEAST_SECONDS", 0)
     monkeypatch.setenv("DEDUCE_CACHE", str(tmp_path))
     (rules := tmp_path / "own.rules").write_text(DOUBLING)
     arrays = {"w": np.zeros(1)}

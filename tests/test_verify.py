@@ -66,7 +66,8 @@ BROKEN = {
     "a weight is slightly off": (changed(CKY, (COMBINE, COMBINE + " * 0.999999")), Fault.WRONG_WEIGHT, 1, 2),
     "a prediction is a factor": (WEIGHED_PREDICTION, Fault.WRONG_WEIGHT, 2, 2),
     "positions without end": (
-        CKY + "up: phrase(A, I, K) += phrase(A, I, J) if final(N), J >= N, K = J + 1.",
+        CKY + "up: phrase(A, I, K) += phrase(A, I, J) if final(N), J >= N, K = J + 1.\n"
+        "goal += final(-1) if phrase(_, _, _).",
         *(Fault.ENDLESS, 1, 1),
     ),
     "terms without end, from the grammar alone": (

@@ -64,7 +64,7 @@ def value(rules, found, semiring):
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_every_system_agrees_with_another_spelling_of_itself(name):
     verdict = verify(with_goal_split(name, 1), against=name, **QUICK)
-    assert verdict, verdict
+    assert not verdict.counterexample, verdict
     assert verdict.coverage.longest == 4
     assert verdict.coverage.proved >= 10
 
@@ -86,7 +86,7 @@ def test_every_system_is_told_from_a_wrong_one_by_an_input_that_a_parser_bears_o
 
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_every_system_is_searched_for_two_proofs_of_one_structure(name):
-    assert bool(verify(name, unique=True, **QUICK)) == (name not in AMBIGUOUS)
+    assert bool(verify(name, unique=True, **QUICK).counterexample) == (name in AMBIGUOUS)
     found = verify(mine := with_goal_split(name, 1, 1), unique=True, **QUICK).counterexample
     assert found.fault is Fault.COUNTED_TWICE
     assert value(mine, found, "counting") == 2
@@ -124,7 +124,7 @@ def test_equal_totals_do_not_hide_wrong_trees():
 def test_nodes_are_matched_whatever_order_is_inferred_for_their_positions():
     old = 'edit("delete", I, J) += word(_, I, _) * 1/2 if'
     mine = edited(SYSTEMS["edit-distance"], old, 'edit("delete", H, J) += word(_, I, _) * 1/2 if H + 1 = I,')
-    assert verify(mine, against="edit-distance", trials=40, length=3)
+    assert not verify(mine, against="edit-distance", trials=40, length=3).counterexample
 
 
 def test_shrinking_keeps_a_difference_that_the_printed_commands_show():
@@ -158,10 +158,12 @@ def test_a_costly_input_is_cut_down_to_one_structure(monkeypatch):
     assert (found.arrays["arc"] > -math.inf).sum() == found.length == 10
 
 
-def test_a_pass_says_what_it_did_not_cover():
+def test_rules_that_were_not_covered_do_not_pass():
     text = STEPS + "far: at(J) += at(I) * step(I) if J = I + 2, I > 5000.\nspare(I) += at(I).\n"
     verdict = verify(saved(text), against=saved(STEPS, "other.rules"), trials=8)
-    assert verdict
+    assert (bool(verdict), verdict.counterexample, verdict.is_inconclusive) == (False, None, True)
+    assert str(verdict).startswith("inconclusive: ")
+    assert "passed" not in str(verdict)
     assert str(verdict).splitlines()[2:] == [
         "not covered: lengths past 5,000, the greatest constant in the rules; see --length",
         "not covered: far in mine.rules, which no proof used",
@@ -170,7 +172,7 @@ def test_a_pass_says_what_it_did_not_cover():
 
 
 def test_rules_without_end_are_reported():
-    mine = saved("n(0).\nup: n(J) += n(I) if J = I + 1.\ngoal += n(N) * final(N).\n")
+    mine = saved("n(0).\nup: n(J) += n(I) if J = I + 1.\ngoal += final(_) if n(_).\n")
     found = verify(mine, against=saved("goal += final(_).\n", "other.rules")).counterexample
     assert (found.fault, found.finding) == (Fault.ENDLESS, "mine.rules makes items without end, the last from up")
 

@@ -1,12 +1,13 @@
 """Chooses the prover for each sentence: the sweep, the compiled agenda, or the reference prover in Python."""
 
 import contextlib
+import logging
 import math
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from deduce.errors import DeduceError, GivesUp, NotCompilable, Unanswerable
+from deduce.errors import DeduceError, GivesUp, LimitError, NotCompilable, Unanswerable
 from deduce.prover.chart import Chart
 from deduce.prover.deduction import OverBudget
 from deduce.prover.python import PythonChart
@@ -16,10 +17,12 @@ from deduce.prover.system import System
 from deduce.search.policy import Policy
 from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.support import clock
+from deduce.support.cache import remembered
 
 if TYPE_CHECKING:
     from deduce.native.agenda.compiled import CompiledPlan
     from deduce.native.custom import OwnFunctions
+    from deduce.schedule.bounds import Bounds
     from deduce.sweep.prover import SweepProver
     from deduce.sweep.runtime import Sweeper
 
@@ -30,6 +33,7 @@ T = TypeVar("T")
 _PYTHON_STEPS = 400_000
 _LARGE_GRAMMAR = 5_000
 _LONGEST_SEARCH_IN_ROWS = 300  # a longer sentence's chart may be mostly empty, which only hashing can afford
+_log = logging.getLogger("deduce")
 
 
 class Engines:
@@ -42,9 +46,11 @@ class Engines:
         self._is_auto = engine == "auto" and schedule != "sweep"
         small = len(system.facts.scores) < _LARGE_GRAMMAR and self._is_auto
         self._python_steps = math.inf if engine == "python" else _PYTHON_STEPS * small
-        self._made: dict[Callable[[Engines], Any], Any] = {}
+        self._made: dict[tuple[Any, ...], Any] = {}
         self._lock = threading.Lock()
         self._origin: Engines | None = None  # of the sweeps, if these are its system with other weights
+        self._bounds: Bounds | None = None
+        self._has_left_sweep = False
 
     def reweighted(self, system: System) -> "Engines":
         """Gives the engines for a system that differs only in its weights. They compile no sweep again."""
@@ -79,39 +85,70 @@ class Engines:
                     return self._once(Engines._sweeps).prove(sentence, semiring, policy, self._address)
                 except GivesUp as error:
                     cause = str(error)
+                if self._schedule != "sweep":
+                    self.note_no_sweep(cause, policy.deadline)
             if self._schedule == "sweep":
                 raise DeduceError(f"the sweep cannot run, since {cause}; use --schedule agenda or auto")
             if (steps := self._python_steps) <= 0:
                 return self._on_compiled_agenda(sentence, semiring, policy)
-            chart = PythonChart(self._system, sentence, semiring, policy, steps)
+            chart = PythonChart(self._for_agenda(sentence, policy), sentence, semiring, policy, steps)
             self._python_steps = max(1, steps - chart.steps_taken)
-            return chart
+            return self._marked(chart)
         except OverBudget:
             self._python_steps = 0
         except NotCompilable as error:
             if not self._is_auto:
                 raise NotCompilable(f"{error}; use --engine auto or python") from None
             self._python_steps = math.inf
+            if may_sweep and policy.any_order:
+                self.note_no_sweep(str(error), policy.deadline)
         return self._chart(sentence, semiring, policy)
+
+    def note_no_sweep(self, cause: str, deadline: clock.Deadline) -> None:
+        """Says why the agenda runs, if `check` names the sweep. It does so for the first such input only."""
+        from deduce.schedule.report import is_said_to_sweep
+
+        first = self._origin or self
+        with clock.paused(), first._lock:
+            has_left, first._has_left_sweep = first._has_left_sweep, True
+        if not has_left and is_said_to_sweep(self._system.plan, deadline):
+            _log.warning("note: the agenda runs in place of the sweep, since %s", cause)
+
+    def _for_agenda(self, sentence: Sentence, policy: Policy) -> System:
+        """Gives the system with any bounds that it needs in order to end where a sweep would."""
+        if not self._system.plan.may_count_for_ever:
+            return self._system
+        first = self._origin or self
+        self._bounds = first._bounds = bounds = first._bounds or _bounds_of(first._system, policy.deadline)
+        if not bounds.cells:
+            return self._system
+        arrays = sentence.arrays.scores if sentence.arrays else {}
+        return self._once(Engines._bounded, bounds, bounds.sizes({n: array.shape for n, array in arrays.items()}))
+
+    def _marked(self, chart: Chart) -> Chart:
+        if self._bounds:
+            chart.bounded = self._bounds.cells.keys()
+        return chart
 
     def _on_compiled_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         """Keeps the items in the sweep's rows where that is quicker, and else in hash tables."""
         if not policy.any_order and policy.is_plain_best_first and sentence.length <= _LONGEST_SEARCH_IN_ROWS:
             with contextlib.suppress(GivesUp):
                 return self._once(Engines._sweeps).search(sentence, semiring, policy)
-        compiled, own = self._once(Engines._compiled_plan), self._once(Engines._own_functions)
+        compiled = self._once(Engines._compiled_plan, self._for_agenda(sentence, policy))
+        own = self._once(Engines._own_functions)
         from deduce.native.agenda.prover import prove_on_agenda
 
-        return prove_on_agenda(compiled, own, sentence, semiring, policy)
+        return self._marked(prove_on_agenda(compiled, own, sentence, semiring, policy))
 
     def _address(self, semiring: Semiring[Any]) -> int:
         return self._once(Engines._own_functions).address(semiring)
 
-    def _once(self, make: "Callable[[Engines], T]") -> T:
-        if make not in self._made:
+    def _once(self, make: Callable[..., T], *arguments: object) -> T:
+        if (key := (make, *arguments)) not in self._made:
             with clock.paused(), self._lock:
-                self._made[make] = self._made.get(make) or make(self)
-        made: T = self._made[make]
+                self._made[key] = self._made.get(key) or make(self, *arguments)
+        made: T = self._made[key]
         return made
 
     def _sweeps(self) -> "SweepProver":
@@ -120,12 +157,31 @@ class Engines:
         origin = self._origin._once(Engines._sweeps) if self._origin else None
         return SweepProver(self._system, is_forced=self._schedule == "sweep", sweeper=self._sweeper, origin=origin)
 
-    def _compiled_plan(self) -> "CompiledPlan":
+    def _bounded(self, bounds: "Bounds", sizes: tuple[int, ...]) -> System:
+        return bounds.applied(self._system, sizes)
+
+    def _compiled_plan(self, system: System) -> "CompiledPlan":
         from deduce.native.agenda.compiled import CompiledPlan
 
-        return CompiledPlan(self._system)
+        return CompiledPlan(system)
 
     def _own_functions(self) -> "OwnFunctions":
         from deduce.native.custom import OwnFunctions
 
         return OwnFunctions(self._system)
+
+
+def _bounds_of(system: System, deadline: clock.Deadline) -> "Bounds":
+    from deduce.schedule.bounds import Bounds  # NumPy is slow to import
+    from deduce.schedule.schedule import in_time
+
+    def find() -> Bounds:
+        with in_time(deadline):
+            return Bounds.of(system)
+
+    try:
+        return remembered(("bounds", system.digest), find)
+    except LimitError:
+        if deadline.is_cancelled:
+            raise
+        return Bounds({}, {})  # as the sweep, too, has given up

@@ -62,7 +62,7 @@ class _Explainer:
             lines += [f"  {line}" for line in self._lacks(clause, item)]
         if self._reader.chart.has_only_needed_items(item[0]):
             name = self._plan.relations[item[0]].name
-            lines += ["", f"the sweep proves only those items of {name} that the goal may need; try --schedule agenda"]
+            lines += ["", f"only those items of {name} that the goal may need are proved; a --query asks for others"]
         return lines
 
     def _copy(self, node: Node) -> Item:

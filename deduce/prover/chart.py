@@ -1,7 +1,7 @@
 """What every prover returns: the items that it proved, and the way back through them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -83,6 +83,7 @@ class Chart(ABC):
     goal: Node | None  # None if it was not proved
     ran_to_the_end: bool = True
     events: Sequence[Event] = ()
+    bounded: Collection[int] = ()  # the relations whose rules were given bounds, so that the agenda would end
 
     def may_lead_back(self, node: Node, child: Node) -> bool:
         """Is false if it is known that no proof of the child uses the node."""
@@ -90,7 +91,7 @@ class Chart(ABC):
 
     def has_only_needed_items(self, relation: int) -> bool:
         """Says whether provable items were left out because no rule could lead from them to the goal."""
-        return False
+        return relation in self.bounded
 
     def known_span(self, node: Node) -> tuple[int, int] | None:
         """Gives the node's span if that is quicker than finding its item."""

@@ -1,18 +1,20 @@
 """The plan: all that a prover needs to know about a deduction system."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 from attrs import evolve, frozen
 
-from deduce.rules.clauses import Array, Clause, Mark, Relation, TreePattern, WrittenFact
+from deduce.rules.clauses import Array, Clause, Mark, Relation, TreePattern, WrittenFact, slots_in
 from deduce.rules.facts import Facts
 from deduce.rules.folding import Fold, folded
 from deduce.rules.joins import Join, backward_join, forward_join, searches
 from deduce.rules.spans import in_chain_order, oriented
 from deduce.support.cache import digest, remembered
 from deduce.support.files import PathName, locate, read_text
+from deduce.support.graphs import components
+from deduce.support.lazy import lazy
 
 
 @frozen(eq=False)
@@ -80,7 +82,7 @@ class Plan:
         key = digest(text, file, repr(facts), repr(query))
         return remembered(("plan", key), lambda: _plan(text, file, facts, query, key), worth_keeping=0.02)
 
-    @cached_property
+    @lazy
     def arrays(self) -> dict[int, Array]:
         """By the number of its relation, each array that the rules declare."""
         return {number: relation.array for number, relation in enumerate(self.relations) if relation.array}
@@ -95,20 +97,40 @@ class Plan:
         """Whether the arcs and tags say all that there is to say of a proof, since every tree node is of their kind."""
         return bool(self.marks) and {tree.relation for tree in self.trees} <= {mark.relation for mark in self.marks}
 
-    @cached_property
+    @lazy
     def relations_of_facts(self) -> frozenset[int]:
         """Those that have written facts and no rules."""
         return frozenset(n for n in {fact.relation for fact in self.facts} if self.relations[n].name[0] != "%")
 
-    @cached_property
+    @lazy
     def has_terms(self) -> bool:
         return any(relation.is_functor for relation in self.relations)
 
-    @cached_property
+    @lazy
     def weighs_conditions(self) -> bool:
         """Whether a weighted item is in a side condition. A cheap proof can then wait on a costly item."""
         conditions = {pattern.relation for clause in self.dynamic.clauses for pattern in clause.conditions}
         return any(not self.relations[relation].boolean for relation in conditions & self.dynamic.derived)
+
+    @lazy
+    def may_count_for_ever(self) -> bool:
+        """Whether a recursive rule works out a number in its head from those in its own recursion."""
+        needs = defaultdict(list)
+        for clause in self.dynamic.clauses:
+            needs[clause.head.relation] += [pattern.relation for pattern in clause.body]
+        groups = {relation: group for group in components(list(needs), needs.__getitem__) for relation in group}
+        return any(_has_new_number(clause, groups[clause.head.relation]) for clause in self.dynamic.clauses)
+
+
+def _has_new_number(clause: Clause, recursive: Collection[int]) -> bool:
+    """Whether the head has a number that is neither copied from the body nor fixed by items outside the recursion."""
+    fixed = slots_in(*(pattern for pattern in clause.body if pattern.relation not in recursive))
+    fixed.update(number for number, slot in enumerate(clause.slots) if slot.constant is not None)
+    equations = [set(test.slots) for test in clause.tests if test.operator == "="]
+    for _ in equations:
+        fixed.update(*[slots for slots in equations if len(slots - fixed) == 1])
+    computed = set[int]().union(*equations) - fixed - slots_in(*clause.body)
+    return not computed.isdisjoint(clause.head.slots)
 
 
 def _plan(text: str, file: str, facts: Sequence[tuple[str, str]], query: str | None, key: str) -> Plan:

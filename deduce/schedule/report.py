@@ -1,5 +1,8 @@
 """What `deduce check` says about how a deduction system will be run."""
 
+import contextlib
+
+from deduce.errors import LimitError
 from deduce.prover.system import System
 from deduce.rules.complexity import power
 from deduce.rules.plan import Plan
@@ -7,8 +10,10 @@ from deduce.rules.report import cost_report
 from deduce.schedule.costs import Extent
 from deduce.schedule.equations import LENGTHS, NoSweep, Role, whole
 from deduce.schedule.ranks import Ranked
-from deduce.schedule.schedule import Schedule, scheduled
+from deduce.schedule.schedule import Schedule, in_time, scheduled
 from deduce.search.policy import Policy
+from deduce.support import clock
+from deduce.support.cache import remembered
 
 _OTHERWISE = "the agenda under a priority or an agenda's beam"
 
@@ -20,6 +25,21 @@ def rules_report(plan: Plan) -> str:
 def schedule_of(plan: Plan) -> Schedule:
     """Schedules rules with no grammar at hand. Raises NoSweep."""
     return scheduled(System(plan, None, None, Policy()))
+
+
+def is_said_to_sweep(plan: Plan, deadline: clock.Deadline) -> bool:
+    """Says whether `check` names the sweep for these rules, or would take too long to tell."""
+
+    def can_be_swept() -> bool:
+        with in_time(deadline), contextlib.suppress(NoSweep):
+            schedule_of(plan)
+            return True
+        return False
+
+    try:
+        return remembered(("has-sweep", plan.digest), can_be_swept, worth_keeping=0.02)
+    except LimitError:
+        return True
 
 
 def _schedule_lines(plan: Plan) -> list[str]:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from contextlib import AbstractContextManager
 
 from attrs import evolve, frozen
 
@@ -32,8 +32,11 @@ from deduce.schedule.rows import Rows, in_rows
 from deduce.schedule.splitting import Copies, split, with_tables
 from deduce.schedule.translation import Translation, Translator
 from deduce.support import clock
+from deduce.support.lazy import lazy
 
 _DENSE = 1 / 4  # facts that fill this share of their table are kept in it, and not as a list
+_LEAST_SECONDS = 2  # of an allowance, so that a tight limit on each input does not keep ordinary rules from the sweep
+SLOW_TO_SCHEDULE = "the search for an order of its items gave up at the time limit, which --timeout raises"
 
 
 @frozen(slots=False, eq=False)
@@ -48,15 +51,15 @@ class Schedule:
     rows: Rows | None = None
     labels: Labels | None = None
 
-    @cached_property
+    @lazy
     def definitions(self) -> dict[Tensor, list[Equation]]:
         return {self.goal: []} | by_head(self.equations)
 
-    @cached_property
+    @lazy
     def has_cycles(self) -> bool:
         return any(tensor.role is Role.CLOSURE for tensor in self.definitions)
 
-    @cached_property
+    @lazy
     def work(self) -> list[list[Extent]]:
         """The number of instances of each equation, and of the steps that close each closure."""
         counts = [instances(equation, self.domains.zone(equation)) for equation in self.equations]
@@ -71,7 +74,7 @@ class Schedule:
         filling = Equation(tensor.name, whole(tensor), ())
         return extents(filling.variables, filling, self.domains.zone(filling))
 
-    @cached_property
+    @lazy
     def passing(self) -> Mapping[Tensor, tuple[Form, ...]]:
         """The parts that are larger than any relation and are read only at their own ranks, each with those ranks.
 
@@ -87,7 +90,7 @@ class Schedule:
                     found[tensor] = tuple(loop.forms[tensor] for loop in loops)
         return found
 
-    @cached_property
+    @lazy
     def by_cell(self) -> "Schedule":
         """The same, but finishing one cell of a rank at a time where that keeps a passing part in the cache.
 
@@ -126,9 +129,18 @@ def scheduled(system: System, *, has_lattice: bool = False, may_have_rows: bool 
     raise causes[_in_rows if system.reads_grammar else _in_tables]
 
 
-def _in_tables(system: System, has_lattice: bool) -> Schedule:
+def in_time(deadline: clock.Deadline) -> AbstractContextManager[None]:
+    """Scheduling is on no input's clock, but has an allowance of its own that is as long as this deadline's."""
+    return clock.running_to(deadline.anew(at_least=_LEAST_SECONDS))
+
+
+def table_domains(system: System, has_lattice: bool) -> tuple[Translation, Domains]:
     source = Translator(system, has_lattice).translation(system.plan.dynamic.clauses)
-    return _with_steps(source, extended(source.inputs, source.equations, _query(source, system)), system)
+    return source, extended(source.inputs, source.equations, _query(source, system))
+
+
+def _in_tables(system: System, has_lattice: bool) -> Schedule:
+    return _with_steps(*table_domains(system, has_lattice), system)
 
 
 def _in_rows(system: System, has_lattice: bool) -> Schedule:

@@ -42,6 +42,12 @@ class Numbering:
     array_axis: tuple[int, int] | None = None  # or else: numbers stand for themselves, and this axis gives the size
     least_size: int = 1
 
+    def size_in(self, shapes: Mapping[int, Sequence[int]]) -> int:
+        """Gives the size of a range that has an `array_axis`. `shapes` has one input's arrays, by relation."""
+        assert self.array_axis
+        relation, axis = self.array_axis
+        return max(shapes[relation][axis], self.least_size)
+
 
 @frozen
 class Selection:

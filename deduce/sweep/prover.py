@@ -10,6 +10,7 @@ from deduce.prover.chart import Chart
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
 from deduce.schedule.equations import NoSweep
+from deduce.schedule.schedule import SLOW_TO_SCHEDULE
 from deduce.search.policy import Policy
 from deduce.semirings import BOOLEAN, SEMIRINGS, VITERBI, Semiring
 from deduce.support import clock
@@ -20,7 +21,7 @@ from deduce.sweep.rows.chart import RowChart, SearchChart
 from deduce.sweep.rows.runs import RowRun
 from deduce.sweep.rows.searches import BeamRun, SearchRun
 from deduce.sweep.runs import Input, Run
-from deduce.sweep.runtime import SLOW_TO_SCHEDULE, Sweeper
+from deduce.sweep.runtime import Sweeper
 
 # Over facts and words, most cells may be empty. Past this many instances of rules, the agenda is the safer guess.
 _MOST_SPARSE_WORK = 5e9

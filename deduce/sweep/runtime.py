@@ -4,7 +4,6 @@ import copy
 import struct
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,10 @@ from deduce.machine.compiler import address_of
 from deduce.prover.system import System
 from deduce.schedule.costs import count
 from deduce.schedule.equations import LENGTHS, Role, Tensor
-from deduce.schedule.schedule import Schedule, scheduled
+from deduce.schedule.schedule import Schedule, in_time, scheduled
 from deduce.support import clock
 from deduce.support.cache import remembered
+from deduce.support.lazy import lazy
 from deduce.support.parallel import all_on_threads
 from deduce.sweep.frame import BATCH, DRAW, INPUT_ROW, Call, Fixed, Kind, Status
 from deduce.sweep.kernel import Kernel, Variant
@@ -27,11 +27,9 @@ from deduce.sweep.sharing import Outline
 Array = NDArray[Any]
 
 _MOST_SPARE_BYTES = 1 << 28
-_LEAST_SECONDS_TO_SCHEDULE = 2  # so that a tight limit on each input does not keep ordinary rules from the sweep
 _WORTH_A_THREAD = 2e6  # instances of rules; for fewer, a thread costs more than it saves
 _SETTINGS = [0] * (len(Call) - Call.PARAMETER)  # of a call, from its PARAMETER on
 _ALIGNMENT = 64
-SLOW_TO_SCHEDULE = "the search for an order of its items gave up at the time limit, which --timeout raises"
 _MOST_FITTED = 1024
 _MEMORY, _COUNT, _ROWS, _ROOM = map(int, (Call.MEMORY, Call.COUNT, Call.ROWS, Call.ROOM))  # an enum is slow to read
 
@@ -39,15 +37,14 @@ _MEMORY, _COUNT, _ROWS, _ROOM = map(int, (Call.MEMORY, Call.COUNT, Call.ROWS, Ca
 class Sweeper:
     """A system's schedule, and the kernels that have been made for it.
 
-    Scheduling is not on any input's clock, but has an allowance of its own, as long as the deadline's. Raises NoSweep,
-    or LimitError once that is used up.
+    Raises NoSweep, or LimitError if scheduling takes longer than the deadline allows one input.
     """
 
     def __init__(
         self, system: System, deadline: clock.Deadline, *, has_lattice: bool = False, may_have_rows: bool = True
     ) -> None:
         def schedule() -> Schedule:
-            with clock.running_to(deadline.anew(_LEAST_SECONDS_TO_SCHEDULE)):
+            with in_time(deadline):
                 return scheduled(system, has_lattice=has_lattice, may_have_rows=may_have_rows)
 
         self.system = system
@@ -66,11 +63,11 @@ class Sweeper:
         other.system, other.weights, other._fitted = system, {}, {}
         return other
 
-    @cached_property
+    @lazy
     def sources(self) -> FactSources:
         return FactSources(self.system, self.schedule)
 
-    @cached_property
+    @lazy
     def row_tables(self) -> RowTables:
         return RowTables(self.schedule)
 
@@ -106,8 +103,7 @@ class Sweeper:
             sizes |= zip(tensor.shape, shapes[number], strict=True)
         for name, numbering in self.schedule.source.numberings.items():
             if numbering.array_axis:
-                relation, axis = numbering.array_axis
-                sizes[name] = max(shapes[relation][axis], numbering.least_size)
+                sizes[name] = numbering.size_in(shapes)
         return sizes
 
     def work(self, sizes: Mapping[str, int]) -> float:

@@ -1,7 +1,7 @@
 """Proves all that follows from some facts, by the reference prover's joins, and keeps every step."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from deduce.prover.matching import Matcher, instance
 from deduce.prover.store import Store
@@ -40,14 +40,19 @@ class Closure:
     def work(self) -> int:
         return self._matcher.steps_taken
 
-    def run(self, budget: int, deepest: int | None = None) -> None:
-        """Goes depth first if a depth is given, so that a chain with no end is followed and not just begun."""
+    def run(self, budget: int, deepest: int | None = None, keeps: Callable[[Item], bool] | None = None) -> None:
+        """Goes depth first if a depth is given, so that a chain with no end is followed and not just begun.
+
+        Nothing follows from an item that `keeps` refuses.
+        """
         for join in self._stratum.seeds:
             self._fire(join, (), 0, budget)
         while self._pending:
             item, depth, origin = self._pending.popleft() if deepest is None else self._pending.pop()
             if deepest is not None and depth > deepest:
                 raise Endless(origin.clause.name)
+            if keeps and not keeps(item):
+                continue
             self._chart.add(item, 0.0)
             for join in self._stratum.triggers.get(item[0], ()):
                 self._fire(join, item, depth + 1, budget)

@@ -32,6 +32,7 @@ from deduce.verification.subject import Key, Subject
 
 Node = TypeVar("Node")
 _NOWHERE, _NO_CLAUSES = Place(FACTS_FILE, 1), Stratum.of([], [])
+_FEW_ITEMS = Policy(max_items=20_000)  # for what needs no sentence, which may have no end either
 
 
 class Edge(NamedTuple):
@@ -61,7 +62,8 @@ class Proofs:
         if sorts.sequences == 2 or subject.arrays or len(given.words) != given.lengths[0]:
             self._add_arrays(given, sorts.shapes(given))
         self._terms, plan = Terms(system.terms), subject.plan
-        closure = Closure(subject.stratum, system.stores(self._sentence), system.constants, self._terms)
+        bounded = self._with_bounds(given, sorts)
+        closure = Closure(bounded.plan.dynamic, system.stores(self._sentence), bounded.constants, self._terms)
         # A finite chart has no chain of items that is much longer than its input, or than a count in its rules.
         reach = sum(given.lengths) + max(sorts.thresholds, default=0) + len(plan.facts)
         closure.run(budget, deepest=50 + (10 + len(subject.clauses)) * reach + 2 * len(given.facts))
@@ -160,11 +162,24 @@ class Proofs:
             dynamic=subject.stratum,
         )
         productions = given.productions
-        rules = tuple(_rule(fact, given.facts[fact]) for fact in productions)
-        system = System(plan, Grammar(rules, given.start) if rules else None, given.start, Policy())
+        system = System(plan, _grammar(given), given.start, Policy())
         self._supplied = {(w.relation, *map(system.code, w.arguments)): fact for fact, w in facts.items()}
         self._supplied |= {item: productions[number] for item, number in system.rule_numbers.items()}
         return system
+
+    def _with_bounds(self, given: Input, sorts: Sorts) -> System:
+        """Gives the rules the bounds that every prover would give them on these facts."""
+        subject, system = self.subject, self._system
+        if not subject.plan.may_count_for_ever:
+            return system
+        from deduce.schedule.bounds import Bounds  # NumPy is slow to import
+
+        facts = frozenset(fact for fact in given.facts if (fact.relation, len(fact.arguments)) not in subject.arrays)
+        if facts not in subject.bounds:
+            plan = evolve(system.plan, static=subject.plan.static, dynamic=subject.plan.dynamic)
+            subject.bounds[facts] = Bounds.of(System(plan, _grammar(given), given.start, _FEW_ITEMS))
+        bounds, shapes = subject.bounds[facts], sorts.shapes(given) if subject.arrays else {}
+        return bounds.applied(system, bounds.sizes({number: shapes[key] for key, number in subject.arrays.items()}))
 
     def _add_arrays(self, given: Input, shapes: Mapping[Key, tuple[int, ...]]) -> None:
         import numpy as np  # it is slow to import, and most rules need none
@@ -238,6 +253,11 @@ def _added(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
     for name, log in pairs:
         logs[name].append(log)
     return {name: _log_sum(each) for name, each in logs.items()}
+
+
+def _grammar(given: Input) -> Grammar | None:
+    rules = tuple(_rule(fact, given.facts[fact]) for fact in given.productions)
+    return Grammar(rules, given.start) if rules else None
 
 
 def _rule(fact: Fact, weight: float) -> Rule:

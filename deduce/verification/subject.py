@@ -1,13 +1,17 @@
 """A rule file under test, and what it takes from outside."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from deduce.rules.clauses import Clause, Pattern
 from deduce.rules.inputs import FINAL, INPUTS, POSITION, SECOND_POSITION, SENTENCE_INPUTS, WORD
 from deduce.rules.plan import Plan, Stratum
 from deduce.rules.reader import read_program
 from deduce.support.files import PathName, locate, read_text
+
+if TYPE_CHECKING:
+    from deduce.schedule.bounds import Bounds
 
 Key = tuple[str, int]  # the name of a relation or a functor, and its arity
 
@@ -35,6 +39,7 @@ class Subject:
         self.supplied = {key: numbers.get((name, key[1])) for key, name in names.items()} | self.arrays
         self.key_of = {number: key for key, number in self.supplied.items() if number is not None}
         self.functors = {(r.name, r.arity): number for number, r in enumerate(plan.relations) if r.is_functor}
+        self.bounds: dict[Hashable, Bounds] = {}  # by the facts for which they were found
 
     @cached_property
     def read(self) -> set[int]:

@@ -32,6 +32,7 @@ class Posterior:
         except GivesUp as cause:
             if batch.program.options.schedule == "sweep":
                 raise DeduceError(f"this batch cannot be swept, since {cause}") from None
+            batch.program.engines.note_no_sweep(str(cause), clock.Deadline(timeout))
             self.batch = Charted(batch.program, batch.shapes, batch.arrays, batch.lengths)
             return self.ask(question)
 

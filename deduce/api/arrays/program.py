@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, cast
 
 from attrs import field, frozen
@@ -18,11 +18,13 @@ from deduce.rules.inputs import INPUTS, WORD
 from deduce.rules.plan import Plan
 from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
+from deduce.schedule.schedule import SLOW_TO_SCHEDULE
 from deduce.search.policy import Policy
 from deduce.support.clock import Deadline
 from deduce.support.files import locate, read_text
+from deduce.support.lazy import lazy
 from deduce.sweep.lists import FactSources, Lists
-from deduce.sweep.runtime import SLOW_TO_SCHEDULE, Sweeper
+from deduce.sweep.runtime import Sweeper
 
 OPTIONS = ("facts", "engine", "schedule", "jobs", "max_memory", "max_items", "timeout")
 _PLAIN = frozenset({int, float, str, type(None)})
@@ -36,11 +38,11 @@ class Program:
     options: Options
     prepared: dict[Any, Any] = field(factory=dict)  # the sweep's kernels, by the sizes that they were made ready for
 
-    @cached_property
+    @lazy
     def system(self) -> System:
         return _system(self.plan)
 
-    @cached_property
+    @lazy
     def sweeper(self) -> Sweeper | None:
         """Is None if these rules run on the agenda."""
         if self.options.schedule == "agenda" or self.options.engine == "python":
@@ -50,20 +52,20 @@ class Program:
             raise DeduceError(f"these rules cannot be swept, since {sweeper}")
         return None if isinstance(sweeper, NoSweep) else sweeper
 
-    @cached_property
+    @lazy
     def lists(self) -> Lists:
         assert self.sweeper
         return Lists(FactSources(self.system, self.sweeper.schedule, has_repeats=True), {}, ())
 
-    @cached_property
+    @lazy
     def naming(self) -> Naming:
         return Naming(self.system, lambda name: name)
 
-    @cached_property
+    @lazy
     def engines(self) -> Engines:
         return Engines(self.system, self.options.engine, self.options.schedule, self.sweeper)
 
-    @cached_property
+    @lazy
     def shapes(self) -> Callable[[Signature], Shapes]:
         return lru_cache(maxsize=256)(lambda signature: Shapes(self.plan, signature))
 

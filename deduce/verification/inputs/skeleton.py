@@ -91,12 +91,10 @@ class Skeleton:
         self.erased, self.lengths, plan = erased, lengths, erased.subject.plan
         facts = Store()
         closure = Closure(erased.stratum, [facts] * (erased.any_number + 1), erased.constants, Terms())
-        self.is_whole = False
         with contextlib.suppress(TooLarge):
             for fact in self._facts(budget):
                 facts.add(fact, 0.0)
-            closure.run(budget)
-            self.is_whole = True
+            closure.run(budget, keeps=self._is_near_input if plan.may_count_for_ever else None)
         found = closure.steps
         self.age = {item: age for age, item in enumerate(found)}
         self.roots = [item for item in found if item[0] in (plan.goal, plan.query)]
@@ -124,6 +122,14 @@ class Skeleton:
                     found[parent] = found[child] + 1
                     pending.append(parent)
         return found
+
+    def _is_near_input(self, item: Item) -> bool:
+        """Positions that run on past the input would use up the budget, and seldom lead back to the goal."""
+        erased = self.erased
+        positions = erased.subject.plan.relations[item[0]].positions
+        reach = sum(self.lengths) + max(erased.sorts.thresholds, default=0)
+        pairs = zip(erased.columns[item[0]], item[1:], strict=True)
+        return all(abs(number) <= reach for column, number in pairs if column in positions)
 
     def _facts(self, budget: int) -> list[Item]:
         erased, lengths, subject = self.erased, self.lengths, self.erased.subject
