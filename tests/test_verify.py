@@ -67,7 +67,7 @@ BROKEN = {
     "a prediction is a factor": (WEIGHED_PREDICTION, Fault.WRONG_WEIGHT, 2, 2),
     "positions without end": (
         CKY + "up: phrase(A, I, K) += phrase(A, I, J) if final(N), J >= N, K = J + 1.\n"
-        "goal += final(-1) if phrase(_, _, _).",
+        "goal += final(_) if phrase(_, _, K), K > 5000.",
         *(Fault.ENDLESS, 1, 1),
     ),
     "terms without end, from the grammar alone": (
