@@ -1,12 +1,13 @@
 """The sweep runs what it accepts, and gives true reasons for what it does not."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
 from provers import CheckedParser, on_every_prover
 
-from deduce import DeduceError, Distribution, Grammar, Rules
+from deduce import DeduceError, Distribution, Grammar, Parser, Rules
 
 GOAL = "goal += start(S) * phrase(S, 0, N) * final(N).\n"
 COMBINE = "phrase(A, I, J) += binary(A, B, C) * phrase(B, I, K) * phrase(C, K, J).\n"
@@ -57,3 +58,32 @@ def test_a_search_for_an_order_that_gives_up_says_so(monkeypatch, tmp_path):
     monkeypatch.setenv("DEDUCE_CACHE", str(tmp_path))
     with pytest.raises(DeduceError, match=r"the search for an order of the items of rule \d.* gave up"):
         Distribution(ring(3), {"a": np.zeros((5, 5))}, 4, schedule="sweep")
+
+
+def peak_of_refusal(ask):
+    tracemalloc.start()
+    try:
+        with pytest.raises(DeduceError, match="past the limit of 20 MB"):
+            ask()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("schedule", ["sweep", "agenda"])
+@pytest.mark.parametrize("answer", ["count", "marginals", "argmax"])
+def test_memory_is_checked_before_it_is_taken(answer, schedule):
+    score = np.broadcast_to(0.0, (1, 4001, 4001, 1))
+    distribution = Distribution("spans", {"score": score}, [4000], max_memory=20, schedule=schedule)
+    assert peak_of_refusal(lambda: getattr(distribution, answer)) < 20 << 20
+
+
+def test_a_parser_checks_the_memory_for_its_arrays():
+    parser, arrays = Parser(None, rules="spans", max_memory=20), {"score": np.broadcast_to(0.0, (4001, 4001, 1))}
+    assert peak_of_refusal(lambda: parser.parse(arrays=arrays, length=4000)) < 20 << 20
+
+
+def test_the_proofs_of_one_item_are_listed_within_the_limit(tmp_path):
+    rules = "%tree p(I, J)\np(I, J) += word(_, I, J).\ngoal += p(I, _) * p(J, _) * p(K, _) if I < J, J < K, I + J != K."
+    result = Parser(None, rules=written(tmp_path, rules), engine="native", max_memory=5).parse("a " * 200)
+    assert "limit of 5 MB while listing items or proofs" in result.reason

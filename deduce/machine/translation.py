@@ -189,7 +189,10 @@ class _Writer:
         self._lines += f"br label %{target}", f"{then_start or self._label()}:"
 
     def _go_on_if(self, condition: _Value, otherwise: str) -> None:
-        self._lines += f"br {self._as(bool, condition)}, label %{(following := self._label())}, label %{otherwise}", f"{following}:"
+        self._lines += (
+            f"br {self._as(bool, condition)}, label %{(following := self._label())}, label %{otherwise}",
+            f"{following}:",
+        )
 
     @contextmanager
     def _when(self, condition: _Value) -> Iterator[None]:
@@ -201,7 +204,10 @@ class _Writer:
         return self._emit(f"xor {self._as(bool, value)}, true", bool)
 
     def leave(self, value: _Value) -> None:
-        self._lines += "ret void" if self._result is None else f"ret {self._as(self._result, value)}", f"{self._label()}:"
+        self._lines += (
+            "ret void" if self._result is None else f"ret {self._as(self._result, value)}",
+            f"{self._label()}:",
+        )
 
     def _as(self, kind: Any, value: _Value) -> _Value:
         """Makes the conversions that Python makes without being asked."""
@@ -299,7 +305,11 @@ class _Writer:
     def call_python(self, name: str, arguments: Sequence[_Value]) -> None:
         record, *numbers = arguments
         method, formats = self._module.string(name), self._module.string("L" * len(numbers))
-        listed = [str(self.load(self.field(record, "python_object"))), f"ptr {method}, ptr {formats}", *map(str, numbers)]
+        listed = [
+            str(self.load(self.field(record, "python_object"))),
+            f"ptr {method}, ptr {formats}",
+            *map(str, numbers),
+        ]
         self.resume_python()
         result = self._emit(f"call ptr (i64, ptr, ptr, ...) @PyObject_CallMethod({', '.join(listed)})", Struct)
         self.store(self.field(_Value(Call, "%call"), "has_failed"), self._emit(f"icmp eq {result}, null", bool))

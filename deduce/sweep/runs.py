@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from deduce.errors import GivesUp
+from deduce.machine.code import WORD as WORD_BYTES
 from deduce.machine.compiler import address_of
 from deduce.prover.sentence import Sentence
 from deduce.rules.clauses import Item
@@ -14,6 +15,7 @@ from deduce.rules.inputs import FINAL, WORD
 from deduce.schedule.equations import Tensor
 from deduce.search.policy import Policy
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI, Semiring
+from deduce.support.limits import Limits
 from deduce.sweep.arithmetic import ABSENT, Arithmetic, Best, Own, Residue, Total
 from deduce.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind
 from deduce.sweep.kernel import Kernel, Task, Variant
@@ -132,6 +134,8 @@ class Run:
 
     def _answer(self, question: int) -> tuple[Array, Array]:
         while (count := self._call(question)) > len(self._rows):
+            size = count * (self.kernel.row_width + self.arithmetic.parts) * WORD_BYTES
+            Limits(max_memory=self.input.policy.max_memory).check_bytes(size, "listing items or proofs")
             self._make_room(2 * count)
         return self._rows[:count].copy(), self.numbers(self._weights[:count])
 

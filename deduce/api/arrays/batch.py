@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Self
 
+from deduce.api.arrays.broadcasts import refuse_large_broadcasts
 from deduce.api.arrays.faults import refuse_bad_entries
 from deduce.api.arrays.program import Program
 from deduce.api.arrays.shapes import Array, Lengths, Shapes
@@ -27,6 +28,8 @@ class Batch(ABC):
         return type(self)(self.program, self.program.shapes(signature), arrays, self.lengths, is_sound=is_sound)
 
     def check_entries(self) -> None:
+        """Comes before any work on whole arrays, so it also refuses those that would not fit in memory."""
+        refuse_large_broadcasts(self.shapes, self.arrays, self.program.options.max_memory)
         if not self._is_sound:
             refuse_bad_entries(
                 self.program.plan,

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from deduce.api.arrays.broadcasts import refuse_large_broadcasts
 from deduce.api.arrays.faults import refuse_bad_entries
 from deduce.api.arrays.libraries import plain
 from deduce.api.arrays.shapes import Array, Shapes, in_doubles
@@ -20,6 +21,7 @@ from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
 from deduce.rules.inputs import FINAL
 from deduce.semirings import COUNTING, VITERBI, Semiring
+from deduce.support import limits
 from deduce.support.files import PathName
 from deduce.support.ledger import will_read
 
@@ -48,6 +50,7 @@ def add_arrays(
     lengths = shapes.same_length(sentence.length) if is_counted else shapes.lengths(length)
     if lengths.has_batch_axis:
         raise DeduceError(f"one sentence has one length, not {length!r}")
+    refuse_large_broadcasts(shapes, [named[name] for name in shapes.names], limits.in_force().max_memory)
     arrays = [in_doubles(named[name], own) for name, own in zip(shapes.names, shapes.own, strict=True)]
 
     def facts(arrays: Sequence[Array], semiring: Semiring[Any]) -> ArrayFacts:

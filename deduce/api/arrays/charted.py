@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from deduce.api.arrays.batch import Batch, PerArray
+from deduce.api.arrays.broadcasts import refuse_large_broadcasts
 from deduce.api.arrays.shapes import Array
 from deduce.errors import LimitError
 from deduce.forest.branching import Branching
@@ -104,6 +105,7 @@ class Charted(Batch):
                 f"{what} would take {size >> 20:,} MB, which is past the limit of {most:,} MB; "
                 f"max_memory raises it. The arrays are {self.shapes}"
             )
+        refuse_large_broadcasts(self.shapes, self.arrays, most)
         return [None if is_mask else make(shape) for shape, is_mask in zip(shapes, self.shapes.is_mask, strict=True)]
 
     @property
