@@ -115,7 +115,7 @@ class Plan:
     @lazy
     def may_count_for_ever(self) -> bool:
         """Whether a recursive rule works out a number in its head from those in its own recursion."""
-        needs = defaultdict(list)
+        needs: dict[int, list[int]] = defaultdict(list)
         for clause in self.dynamic.clauses:
             needs[clause.head.relation] += [pattern.relation for pattern in clause.body]
         groups = {relation: group for group in components(list(needs), needs.__getitem__) for relation in group}
