@@ -1,12 +1,12 @@
-"""Chooses the prover for each sentence: the sweep, the compiled agenda, or the reference prover in Python."""
+"""Chooses the prover for each input, and says why a quicker one did not run."""
 
-import contextlib
+import logging
 import math
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from deduce.errors import DeduceError, GivesUp, NotCompilable, Unanswerable
+from deduce.errors import DeduceError, GivesUp, LimitError, NotCompilable, Unanswerable
 from deduce.prover.chart import Chart
 from deduce.prover.deduction import OverBudget
 from deduce.prover.python import PythonChart
@@ -16,21 +16,30 @@ from deduce.prover.system import System
 from deduce.search.policy import Policy
 from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.support import clock
+from deduce.support.cache import remembered
 
 if TYPE_CHECKING:
     from deduce.machine.encoding import Encoding
     from deduce.provers.agenda.prover import AgendaProver
     from deduce.provers.custom import OwnFunctions
+    from deduce.schedule.bounds import Bounds
     from deduce.sweep.prover import SweepProver
     from deduce.sweep.runtime import Sweeper
 
 T = TypeVar("T")
+_Prove = Callable[[Sentence, Semiring[Any], Policy], Chart]
 
-# `auto` stays in Python for about as many join steps as loading Numba would cost. Steps are counted and
-# not timed, so that the choice is the same in every run. A large grammar would use them up at once.
-_PYTHON_STEPS = 400_000
-_LARGE_GRAMMAR = 5_000
+# `auto` stays in Python for about as many join steps as loading machine code would cost. Steps are counted and
+# not timed, so that the choice is the same in every run. A large grammar or table would use them up at once.
+_PYTHON_STEPS = 50_000
+_LARGE_GRAMMAR, _LARGE_TABLES = 5_000, 1_000
 _LONGEST_SEARCH_IN_ROWS = 300  # a longer sentence's chart may be mostly empty, which only hashing can afford
+_log = logging.getLogger("deduce")
+
+
+class _Attempt(NamedTuple):
+    prove: _Prove
+    why: str | None  # no sweep comes before it, if none does
 
 
 class Engines:
@@ -41,11 +50,15 @@ class Engines:
             raise DeduceError("the Python engine has only an agenda, so it cannot sweep; use --engine native or auto")
         self._system, self._engine, self._schedule, self._sweeper = system, engine, schedule, sweeper
         self._is_auto = engine == "auto" and schedule != "sweep"
-        small = system.size < _LARGE_GRAMMAR and self._is_auto
-        self._python_steps = math.inf if engine == "python" else _PYTHON_STEPS * small
-        self._made: dict[Callable[[Engines], Any], Any] = {}
+        self._has_large_tables = system.is_in_columns and system.size >= _LARGE_TABLES
+        is_small = self._is_auto and system.size < _LARGE_GRAMMAR and not self._has_large_tables
+        self._python_steps = math.inf if engine == "python" else _PYTHON_STEPS * is_small
+        self._why_python = "--engine asks for Python" if engine == "python" else "the job is too small to compile"
+        self._made: dict[tuple[Any, ...], Any] = {}
         self._lock = threading.Lock()
         self._origin: Engines | None = None  # of the sweeps, if these are its system with other weights
+        self._bounds: Bounds | None = None
+        self._has_left_sweep = False
 
     def reweighted(self, system: System) -> "Engines":
         """Gives the engines for a system that differs only in its weights. They compile no sweep again."""
@@ -69,50 +82,114 @@ class Engines:
             chart = self._chart(sentence, semiring, policy)
         return Refined(chart, self._system, sentence.length) if semiring is INSIDE else chart
 
-    def _chart(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
-        """Tries the provers in order. One that gives up leaves the sentence to the next."""
-        cause = "a priority, a beam on the agenda or a trace needs an agenda"
+    # The choice.
+
+    def _attempts(self, sentence: Sentence, policy: Policy) -> Iterator[_Attempt]:
+        """Yields the provers that may serve, the quickest first. The last never gives up."""
+        why = self._why_no_sweep(sentence, policy)
+        if why is None:
+            yield _Attempt(self._sweep, None)
+        if self._python_steps > 0:
+            yield _Attempt(self._in_python, why)
+        if not policy.any_order and policy.is_plain_best_first and sentence.length <= _LONGEST_SEARCH_IN_ROWS:
+            yield _Attempt(self._search_in_rows, why)
+        yield _Attempt(self._on_compiled_agenda, why)
+
+    def _why_no_sweep(self, sentence: Sentence, policy: Policy) -> str | None:
         # Python would take longer to list an array's entries than a sweep takes in all.
-        may_sweep = self._schedule != "agenda" and self._python_steps < (math.inf if sentence.arrays else 1)
+        if self._python_steps >= (math.inf if sentence.arrays else 1):
+            return self._why_python
+        if not policy.any_order:
+            return "a priority, a beam on the agenda or a trace needs an agenda"
+        if self._schedule == "agenda":
+            return "--schedule asks for the agenda"
+        if self._schedule == "auto" and self._has_large_tables and not (self._system.reads_words or sentence.arrays):
+            return "a sweep would take longer to plan for so many facts than the agenda takes to prove them once"
+        return None
+
+    def _chart(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+        """Tries the provers in order. One that gives up leaves the input to the next."""
+        cause = None  # of the sweep's giving up
         try:
-            if may_sweep and policy.any_order:
+            for prove, why in self._attempts(sentence, policy):
+                if self._schedule == "sweep" and (cause or why):
+                    raise DeduceError(f"the sweep cannot run, since {cause or why}; use --schedule agenda or auto")
+                if cause:
+                    self.note_no_sweep(cause, policy.deadline)
                 try:
-                    return self._once(Engines._sweeps).prove(sentence, semiring, policy, self._encoding)
+                    chart = prove(sentence, semiring, policy)
                 except GivesUp as error:
-                    cause = str(error)
-            if self._schedule == "sweep":
-                raise DeduceError(f"the sweep cannot run, since {cause}; use --schedule agenda or auto")
-            if (steps := self._python_steps) <= 0:
-                return self._on_compiled_agenda(sentence, semiring, policy)
-            chart = PythonChart(self._system, sentence, semiring, policy, steps)
-            self._python_steps = max(1, steps - chart.steps_taken)
-            return chart
+                    cause = cause if why else cause or str(error)
+                else:
+                    chart.why = cause or why
+                    return chart
         except OverBudget:
             self._python_steps = 0
         except NotCompilable as error:
             if not self._is_auto:
                 raise NotCompilable(f"{error}; use --engine auto or python") from None
-            self._python_steps = math.inf
+            if self._why_no_sweep(sentence, policy) is None:
+                self.note_no_sweep(str(error), policy.deadline)
+            self._python_steps, self._why_python = math.inf, str(error)
         return self._chart(sentence, semiring, policy)
 
+    def note_no_sweep(self, cause: str, deadline: clock.Deadline) -> None:
+        """Says why the agenda runs, if `check` names the sweep. It does so for the first such input only."""
+        from deduce.schedule.report import is_said_to_sweep
+
+        first = self._origin or self
+        with clock.paused(), first._lock:
+            has_left, first._has_left_sweep = first._has_left_sweep, True
+        if not has_left and is_said_to_sweep(self._system.plan, deadline):
+            _log.warning("note: the agenda runs in place of the sweep, since %s", cause)
+
+    # The provers.
+
+    def _sweep(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+        return self._once(Engines._sweeps).prove(sentence, semiring, policy, self._encoding)
+
+    def _search_in_rows(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+        return self._once(Engines._sweeps).search(sentence, policy)
+
     def _on_compiled_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
-        """Keeps the items in the sweep's rows where that is quicker, and else in hash tables."""
-        if not policy.any_order and policy.is_plain_best_first and sentence.length <= _LONGEST_SEARCH_IN_ROWS:
-            with contextlib.suppress(GivesUp):
-                return self._once(Engines._sweeps).search(sentence, policy)
         priority = self._once(Engines._own_functions).address(policy.own_priority) if policy.own_priority else 0
-        return self._once(Engines._agenda).prove(sentence, self._encoding(semiring), policy, priority)
+        agenda = self._once(Engines._agenda, self._for_agenda(sentence, policy))
+        return self._marked(agenda.prove(sentence, self._encoding(semiring), policy, priority))
+
+    def _in_python(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+        steps = self._python_steps
+        chart = PythonChart(self._for_agenda(sentence, policy), sentence, semiring, policy, steps)
+        self._python_steps = max(1, steps - chart.steps_taken)
+        return self._marked(chart)
+
+    def _for_agenda(self, sentence: Sentence, policy: Policy) -> System:
+        """Gives the system with any bounds that it needs in order to end where a sweep would."""
+        if not self._system.plan.may_count_for_ever:
+            return self._system
+        first = self._origin or self
+        self._bounds = first._bounds = bounds = first._bounds or _bounds_of(first._system, policy.deadline)
+        if not bounds.cells:
+            return self._system
+        arrays = sentence.arrays.scores if sentence.arrays else {}
+        return self._once(Engines._bounded, bounds, bounds.sizes({n: array.shape for n, array in arrays.items()}))
+
+    def _marked(self, chart: Chart) -> Chart:
+        if self._bounds:
+            chart.bounded = self._bounds.cells.keys()
+        return chart
 
     def _encoding(self, semiring: Semiring[Any]) -> "Encoding":
         from deduce.machine.encoding import Encoding
 
         return Encoding.built_in(semiring) or self._once(Engines._own_functions).encoding(semiring)
 
-    def _once(self, make: "Callable[[Engines], T]") -> T:
-        if make not in self._made:
+    # What they keep from one input to the next.
+
+    def _once(self, make: Callable[..., T], *arguments: object) -> T:
+        if (key := (make, *arguments)) not in self._made:
             with clock.paused(), self._lock:
-                self._made[make] = self._made.get(make) or make(self)
-        made: T = self._made[make]
+                self._made[key] = self._made.get(key) or make(self, *arguments)
+        made: T = self._made[key]
         return made
 
     def _sweeps(self) -> "SweepProver":
@@ -121,12 +198,31 @@ class Engines:
         origin = self._origin._once(Engines._sweeps) if self._origin else None
         return SweepProver(self._system, is_forced=self._schedule == "sweep", sweeper=self._sweeper, origin=origin)
 
-    def _agenda(self) -> "AgendaProver":
+    def _agenda(self, system: System) -> "AgendaProver":
         from deduce.provers.agenda.prover import AgendaProver
 
-        return AgendaProver(self._system)
+        return AgendaProver(system)
+
+    def _bounded(self, bounds: "Bounds", sizes: tuple[int, ...]) -> System:
+        return bounds.applied(self._system, sizes)
 
     def _own_functions(self) -> "OwnFunctions":
         from deduce.provers.custom import OwnFunctions
 
         return OwnFunctions(self._system)
+
+
+def _bounds_of(system: System, deadline: clock.Deadline) -> "Bounds":
+    from deduce.schedule.bounds import Bounds  # NumPy is slow to import
+    from deduce.schedule.schedule import in_time
+
+    def find() -> Bounds:
+        with in_time(deadline):
+            return Bounds.of(system)
+
+    try:
+        return remembered(("bounds", system.digest), find)
+    except LimitError:
+        if deadline.is_cancelled:
+            raise
+        return Bounds({}, {})  # as the sweep, too, has given up

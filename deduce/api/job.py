@@ -94,7 +94,7 @@ class Job:
             whole = bool(options.kbest or options.query)
             chart, tries = self.search(semiring, whole=whole, events=events)
             reader, fields["stats"] = Reader(self.naming, self.sentence, chart), chart.stats
-            fields["engine"], fields["schedule"] = chart.engine, chart.schedule
+            fields.update(engine=chart.engine, schedule=chart.schedule, storage=chart.storage, why_no_sweep=chart.why)
             if whole or (chart.ran_to_the_end and semiring is not BOOLEAN):
                 self._whole[semiring] = reader
             if events:

@@ -75,7 +75,9 @@ class Answers(Mapping[str, Any]):
         arguments, values = self._sorted_arguments()
         texts = self._spelling.written()
         columns = [[texts.get(code) or str(code) for code in column] for column in arguments]
-        keys = map(f"{self._name}({{}})".format, map(", ".join, zip(*columns, strict=True))) if columns else [self._name]
+        keys = (
+            map(f"{self._name}({{}})".format, map(", ".join, zip(*columns, strict=True))) if columns else [self._name]
+        )
         return dict(zip(keys, values, strict=False))
 
     def _sorted_arguments(self) -> tuple[list[list[int]], list[Any]]:

@@ -63,7 +63,8 @@ class CompiledDerivations(Derivations):
         def uses() -> dict[Item, float]:
             totals: dict[Item, float] = {}
             for node, count in ranker.uses.tolist():
-                totals[item] = totals.get(item := self._chart.item(node), 0.0) + count
+                item = self._chart.item(node)
+                totals[item] = totals.get(item, 0.0) + count
             return totals
 
         return self._in_turn(ranker, ranker.count_next, uses, super().ranked_uses)
@@ -116,7 +117,7 @@ class CompiledDerivations(Derivations):
         if plan.marks or not reader.naming.is_in_order:
             nodes, children = _steps_of(deriver)
             clauses = deriver.steps.view()["clause"].tolist()
-            token_of = tokens and (lambda step: tokens(nodes[step], clauses[step]))
+            token_of = None if tokens is None else lambda step: tokens(nodes[step], clauses[step])
             return StructureBuilder(reader, children.__getitem__, nodes.__getitem__, token_of).tree(0)
         deriver.labels, marks = self._labels()
         deriver._mark_of_label = partial(_mark_of, reader, marks)

@@ -71,6 +71,8 @@ class Result:
     semiring: str  # its name
     engine: str
     schedule: str | None = None  # sweep or agenda; None if a limit stopped the work before there was a chart
+    storage: str | None = None  # of that chart: rows, tables, hashed or python
+    why_no_sweep: str | None = None
     stats: Stats
 
     words: list[str] | None = None  # of a lattice's best parse

@@ -73,7 +73,8 @@ def sampled_trees(reader: Reader, chance: random.Random) -> Iterator[Tree]:
         root, drawn = (reader.chart.goal, first), {}
         pending = [root]
         while pending:  # from left to right, whatever order the tree is built in
-            drawn[step] = children(step := pending.pop())
+            step = pending.pop()
+            drawn[step] = children(step)
             pending += reversed(drawn[step])
         token = draw_token and (lambda step: draw_token(step[0]))
         yield StructureBuilder(reader, drawn.__getitem__, itemgetter(0), token).tree(root)

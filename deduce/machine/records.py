@@ -291,12 +291,12 @@ class _Routine:
         self.method = method
 
     def __set_name__(self, owner: "type[Record]", name: str) -> None:
-        self._owner, self._name = owner, name
+        self._owner = owner
 
     def __get__(self, instance: "Record | None", _class: type) -> Any:
         if instance is None:
             return self
-        return MethodType(_entry(self._owner, self._name), instance)
+        return MethodType(_entry(self._owner.library, self.method), instance)
 
 
 def routine(method: F) -> F:
@@ -305,12 +305,11 @@ def routine(method: F) -> F:
 
 
 @cache
-def _entry(owner: "type[Record]", name: str) -> Callable[..., Any]:
-    kinds = dict(vars(owner)[name].method.__annotations__)
+def _entry(library: Callable[[], Library], method: Callable[..., Any]) -> Callable[..., Any]:
+    kinds = dict(method.__annotations__)
     result = _C_TYPES[kinds.pop("return")]
-    library = owner.library()
     function = ctypes.PYFUNCTYPE(result, ctypes.c_void_p, *map(_C_TYPES.__getitem__, kinds.values()))(
-        library.address(f"routine.{name}")
+        library().address(f"routine.{method.__name__}")
     )
     return lambda record, *arguments: function(record.address, *arguments)
 
@@ -324,7 +323,7 @@ class Record(Struct):
     python_object: int
 
     def __init__(self, **fields: Any) -> None:
-        super().__init__(python_object=id(self), **_virtual_methods(type(self)), **fields)
+        super().__init__(python_object=id(self), **self._virtual_methods(), **fields)
         self.address = ctypes.addressof(self._memory)
 
     def __del__(self, free: Callable[[int], None] = _free) -> None:
@@ -352,6 +351,13 @@ class Record(Struct):
         key = "routines", cls.__module__, cls.__qualname__, cls.SOURCE, str(CHECKS_BOUNDS)
         with clock.paused():
             return library_of(remembered(key, write, worth_keeping=0))
+
+    @classmethod
+    @cache
+    def _virtual_methods(cls) -> dict[str, int]:
+        """Gives the address of each virtual method that a subclass defines."""
+        owners = [owner for owner in reversed(cls.__mro__) if issubclass(owner, Record)]
+        return {slot_of(name): own.library().address(f"virtual.{name}") for own in owners for name in _overrides(own)}
 
     @property
     def bytes_taken(self) -> int:
@@ -383,13 +389,6 @@ def _lists_in(kind: Any, offset: int) -> Iterator[tuple[int, int]]:
     elif isinstance(kind, type) and issubclass(kind, Struct):
         for field in kind.FIELDS.values():
             yield from _lists_in(field.kind, offset + field.offset)
-
-
-@cache
-def _virtual_methods(kind: type[Record]) -> dict[str, int]:
-    """Gives the address of each virtual method that a subclass defines."""
-    owners = [owner for owner in reversed(kind.__mro__) if issubclass(owner, Record)]
-    return {slot_of(name): own.library().address(f"virtual.{name}") for own in owners for name in _overrides(own)}
 
 
 def _overrides(kind: type[Record]) -> dict[str, Callable[..., Any]]:

@@ -103,7 +103,7 @@ def _definitions_in(file: str) -> dict[int, ast.FunctionDef]:
     nodes = ast.parse("".join(linecache.getlines(file)), file).body
     nodes += [inner for node in nodes if isinstance(node, ast.ClassDef) for inner in node.body]
     functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
-    return {min(part.lineno for part in (node, *node.decorator_list)): node for node in functions}
+    return {(node.decorator_list[0] if node.decorator_list else node).lineno: node for node in functions}
 
 
 class _Module:
@@ -231,7 +231,7 @@ class _Writer:
         """Gives a new variable. One for a struct holds its address."""
         name = f"%v{next(self._serials)}"
         self.slots.append(f"{name} = alloca {_IN_MEMORY.get(kind, 'ptr')}")
-        return _Place(kind if kind in FORMATS else records.Shared[kind], name)  # type: ignore[valid-type]
+        return _Place(kind if kind in FORMATS else records.Shared[kind], name)  # type: ignore[misc]
 
     def field(self, owner: _Value, name: str) -> _Place:
         field = owner.kind.FIELDS[name]

@@ -150,8 +150,8 @@ def _kept(lines: Sequence[_Line]) -> Lines:
 def _constants(plan: Plan, facts: Iterable[WrittenFact], tables: "Iterable[FactTable]") -> Iterator[int | Text]:
     for clause in plan.static.clauses + plan.dynamic.clauses:
         yield from (slot.constant for slot in clause.slots if slot.constant is not None)
-    for line in *plan.trees, *plan.marks:
-        yield from (constant for _, constant in line.required)
+    for required in *(tree.required for tree in plan.trees), *(mark.required for mark in plan.marks):
+        yield from (constant for _, constant in required)
     pending = [argument for fact in facts for argument in fact.arguments]
     while pending:
         if isinstance(argument := pending.pop(), WrittenTerm):

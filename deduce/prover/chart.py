@@ -1,7 +1,7 @@
 """What every prover returns: the items that it proved, and the way back through them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -85,10 +85,12 @@ class Chart(ABC):
     engine: str
     schedule = "agenda"
     storage = "python"  # or hashed, tables or rows
+    why: str | None = None  # it was not swept
     stats: Stats
     goal: Node | None  # None if it was not proved
     ran_to_the_end: bool = True
     events: Sequence[Event] = ()
+    bounded: Collection[int] = ()  # the relations whose rules were given bounds, so that the agenda would end
 
     @property
     def compiled(self) -> Any:
@@ -97,7 +99,7 @@ class Chart(ABC):
 
     def has_only_needed_items(self, relation: int) -> bool:
         """Says whether provable items were left out because no rule could lead from them to the goal."""
-        return False
+        return relation in self.bounded
 
     @abstractmethod
     def values(self, nodes: Sequence[Node]) -> list[Any]:

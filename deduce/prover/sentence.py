@@ -74,7 +74,7 @@ class Sentence:
 
         assert self.lattice is not None
         if semiring not in self._lattice_facts:
-            facts, tokens = self.lattice.facts(semiring), {}
+            facts, tokens = self.lattice.facts(semiring), dict[Any, Any]()
             if self._spell:
                 facts, tokens = respelt(facts, self._spell, semiring)  # type: ignore[assignment]
             self._lattice_facts[semiring], self.respelt = facts, tokens
@@ -121,7 +121,7 @@ class Sentence:
     def arcs(self) -> list[tuple[int, int, int, float]]:
         """Each is a word's code, its start, its end and its score."""
         _, codes, words, *rest = self.columns
-        return list(zip(map(codes.__getitem__, _listed(words)), *map(_listed, rest), strict=True))  # type: ignore[arg-type]
+        return list(zip(map(codes.__getitem__, _listed(words)), *map(_listed, rest), strict=True))
 
     @lazy
     def respelt(self) -> Mapping[tuple[str, int, int], str]:

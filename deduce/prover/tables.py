@@ -57,6 +57,8 @@ def _scores(table: FactTable, semiring: Semiring[Any]) -> NDArray[np.float64]:
     for row in extremes:
         Weigher(semiring).fact(table.fact(int(row)))
     with np.errstate(divide="ignore"):
-        scores = np.log(weights) if semiring.scale == VITERBI.scale else semiring.sign * weights + 0.0
+        scores: NDArray[np.float64] = (
+            np.log(weights) if semiring.scale == VITERBI.scale else semiring.sign * weights + 0.0
+        )
     scores[is_bare] = 0.0
     return scores

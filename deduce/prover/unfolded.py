@@ -30,7 +30,7 @@ class ChartView(Chart):
     def __init__(self, chart: Chart) -> None:
         self._chart, self.engine, self.stats, self.goal = chart, chart.engine, chart.stats, chart.goal
         self.ran_to_the_end, self.events, self.schedule = chart.ran_to_the_end, chart.events, chart.schedule
-        self.storage = chart.storage
+        self.storage, self.why = chart.storage, chart.why
 
     def values(self, nodes: Sequence[Node]) -> list[Any]:
         return self._chart.values(nodes)

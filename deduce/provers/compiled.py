@@ -118,7 +118,7 @@ class CompiledChart(Chart):
         distinct = entered(Items(width=labels.shape[1]), labels)
         rows = distinct.cells.view().reshape(-1, labels.shape[1])[1 : distinct.count + 1].tolist()
         numbers = [-1 if text is None else names.setdefault(text, len(names)) for text in map(name, map(tuple, rows))]
-        return np.array([-1, *numbers])[distinct.nodes.view()]
+        return np.array([-1, *numbers]).take(distinct.nodes.view())
 
     def item(self, node: int) -> Item:
         if node < 0:
@@ -169,7 +169,7 @@ class CompiledOutside(OutsideWeights):
     def fact_counts(self) -> dict[Item, float]:
         uses = self.fact_uses()
         used = np.flatnonzero(uses)
-        facts = map(self._chart.system.fact_list.__getitem__, used.tolist())
+        facts = map(self._chart.item, (-1 - used).tolist())
         return dict(zip(facts, uses[used].tolist(), strict=True))
 
     def entropy_of_choices(self) -> float:
@@ -194,7 +194,7 @@ class ListedOutside(CompiledOutside):
 
     def fact_uses(self) -> Floats:
         uses = self._pass.of_facts.view()[1:]
-        return np.add(uses["plain"], np.exp(uses["log_of_faint"]))
+        return np.asarray(uses["plain"] + np.exp(uses["log_of_faint"]))
 
     def entropy_of_choices(self) -> float:
         return self._pass.entropy

@@ -1,14 +1,14 @@
 """The plan: all that a prover needs to know about a deduction system."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import evolve, frozen
 
 from deduce.errors import SourceError
-from deduce.rules.clauses import Array, Binding, Clause, Mark, Relation, TreePattern, WrittenFact
+from deduce.rules.clauses import Array, Binding, Clause, Mark, Relation, TreePattern, WrittenFact, slots_in
 from deduce.rules.facts import Facts
 from deduce.rules.folding import Fold, folded
 from deduce.rules.joins import Join, backward_join, forward_join, searches
@@ -17,6 +17,8 @@ from deduce.rules.spans import in_chain_order, oriented
 from deduce.rules.syntax import Excerpt
 from deduce.support.cache import digest, remembered
 from deduce.support.files import PathName
+from deduce.support.graphs import components
+from deduce.support.lazy import lazy
 
 if TYPE_CHECKING:
     from deduce.rules.tables import FactTable
@@ -71,7 +73,7 @@ class Plan:
     unused: tuple[str, ...]
     outline_digest: str  # of all that it was made from, but for the rows of its tables
     marks: tuple[Mark, ...] = ()  # the %arc and %tag lines
-    asked: tuple[tuple[int, ...], ...] = ()  # for each variable of the query, its column, and its path into a term there
+    asked: tuple[tuple[int, ...], ...] = ()  # for each variable of the query: its column, and its path into a term
     fact_tables: "tuple[FactTable, ...]" = ()
 
     @staticmethod
@@ -84,12 +86,12 @@ class Plan:
     def from_string(text: str, file: str = "<rules>", facts: Sequence[Facts] = (), query: str | None = None) -> "Plan":
         return _with_facts(text, file, facts, query) if facts else _outline(text, file, (), query).plan
 
-    @cached_property
+    @lazy
     def digest(self) -> str:
         """Of all that it was made from."""
         return digest(self.outline_digest, *(table.digest for table in self.fact_tables))
 
-    @cached_property
+    @lazy
     def facts(self) -> tuple[WrittenFact, ...]:
         """The written facts, and then the rows of each table. They take long to make if there are many rows."""
         return (*self.written_facts, *(fact for table in self.fact_tables for fact in table.facts()))
@@ -97,12 +99,12 @@ class Plan:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "facts"}
 
-    @cached_property
+    @lazy
     def filled_relations(self) -> frozenset[int]:
         """Those that have facts, in a table or not."""
         return frozenset([fact.relation for fact in self.written_facts] + [t.relation for t in self.fact_tables])
 
-    @cached_property
+    @lazy
     def arrays(self) -> dict[int, Array]:
         """By the number of its relation, each array that the rules declare."""
         return {number: relation.array for number, relation in enumerate(self.relations) if relation.array}
@@ -117,25 +119,45 @@ class Plan:
         """Whether the arcs and tags say all that there is to say of a proof, since every tree node is of their kind."""
         return bool(self.marks) and {tree.relation for tree in self.trees} <= {mark.relation for mark in self.marks}
 
-    @cached_property
+    @lazy
     def relations_of_facts(self) -> frozenset[int]:
         """Those that have written facts and no rules."""
         return frozenset(n for n in self.filled_relations if self.relations[n].name[0] != "%")
 
-    @cached_property
+    @lazy
     def width(self) -> int:
         """The integers in the longest item, which starts with its relation."""
         return 1 + max(relation.arity for relation in self.relations)
 
-    @cached_property
+    @lazy
     def has_terms(self) -> bool:
         return any(relation.is_functor for relation in self.relations)
 
-    @cached_property
+    @lazy
     def weighs_conditions(self) -> bool:
         """Whether a weighted item is in a side condition. A cheap proof can then wait on a costly item."""
         conditions = {pattern.relation for clause in self.dynamic.clauses for pattern in clause.conditions}
         return any(not self.relations[relation].boolean for relation in conditions & self.dynamic.derived)
+
+    @lazy
+    def may_count_for_ever(self) -> bool:
+        """Whether a recursive rule works out a number in its head from those in its own recursion."""
+        needs: dict[int, list[int]] = defaultdict(list)
+        for clause in self.dynamic.clauses:
+            needs[clause.head.relation] += [pattern.relation for pattern in clause.body]
+        groups = {relation: group for group in components(list(needs), needs.__getitem__) for relation in group}
+        return any(_has_new_number(clause, groups[clause.head.relation]) for clause in self.dynamic.clauses)
+
+
+def _has_new_number(clause: Clause, recursive: Collection[int]) -> bool:
+    """Whether the head has a number that is neither copied from the body nor fixed by items outside the recursion."""
+    fixed = slots_in(*(pattern for pattern in clause.body if pattern.relation not in recursive))
+    fixed.update(number for number, slot in enumerate(clause.slots) if slot.constant is not None)
+    equations = [set(test.slots) for test in clause.tests if test.operator == "="]
+    for _ in equations:
+        fixed.update(*[slots for slots in equations if len(slots - fixed) == 1])
+    computed = set[int]().union(*equations) - fixed - slots_in(*clause.body)
+    return not computed.isdisjoint(clause.head.slots)
 
 
 class _Outline(NamedTuple):

@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from functools import cached_property
 from typing import NamedTuple
 
 from attrs import evolve
@@ -15,6 +14,7 @@ from deduce.schedule.equations import Access, Equation, Role, Tensor
 from deduce.schedule.schedule import Schedule
 from deduce.support import clock
 from deduce.support.cache import uncollected
+from deduce.support.lazy import lazy
 from deduce.sweep import products
 from deduce.sweep.answers import Descent, list_items, stack_width
 from deduce.sweep.emit import Emitter, Point
@@ -81,7 +81,7 @@ class Kernel:
         vars(self).pop("listings", None)  # it has the tensors of a nest that is about to be copied
         return nest, self._shapes, slots, *texts
 
-    @cached_property
+    @lazy
     def listing_library(self) -> Library | None:
         """Has the function that lists proofs. It is compiled only for a job that reads some."""
         with clock.paused():
@@ -92,7 +92,7 @@ class Kernel:
         proofs = self.nest.proofs.items()
         return [Listing(tensor, [equation for _, equation in yielded(question)]) for tensor, question in proofs]
 
-    @cached_property
+    @lazy
     def listings(self) -> list[Listing]:
         """In the order of their questions' numbers."""
         return self.listings_in_tables
@@ -104,17 +104,17 @@ class Kernel:
     def cells_in(self, factor: Access) -> int:
         return 1 if factor.tensor.role is Role.LIST or self.is_labelled(factor.tensor) else len(factor.at)
 
-    @cached_property
+    @lazy
     def proof_width(self) -> int:
         equations = [equation for listing in self.listings for equation in listing.equations]
         return 1 + max((sum(map(self.cells_in, children_of(equation))) for equation in equations), default=0)
 
-    @cached_property
+    @lazy
     def question_numbers(self) -> dict[int, int]:
         """The number by which a call asks for each table's items, by the question's id."""
         return {id(question): number for number, question in enumerate(self.nest.items.values(), 1)}
 
-    @cached_property
+    @lazy
     def row_width(self) -> int:
         """The integers in the row of an item, or of the stack."""
         if self.variant.task is Task.DRAW:

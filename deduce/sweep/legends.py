@@ -61,7 +61,7 @@ class Key:
     def lister(self, lists: Lists, first_nodes: Mapping[int, int], fixed: bytes, block: Sequence[int]) -> SweepLister:
         """Gives a lister for one input, with the kernel's two blocks. The goal must be node 1."""
         codes, first_codes = self._shared_codes or self._codes(lists.codes)
-        nodes, first_own = [self._no_nodes], [0] * len(self._sources)
+        nodes, first_own = list[Any]([self._no_nodes]), [0] * len(self._sources)
         for tensor, number in self._own:
             first_own[number] = sum(map(len, nodes))
             nodes.append(lists.own_facts(tensor) + first_nodes[tensor.relation or 0])

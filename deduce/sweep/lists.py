@@ -147,11 +147,12 @@ class Lists:
                 self._add_words(size, known, [code for code in sentence.columns.codes if code not in known])
         self._own: dict[Tensor, Integers] = {}
         self._rows = dict(sources.rows)
+        for tensor, listed in sources.fixed.items():
+            if tensor not in sources.rows:
+                self._rows[tensor] = listed.numbered(tensor, self.numbers)
         for tensor, selection in translation.selections.items():
             if tensor not in sources.fixed:
                 self._add_own(tensor, selection)
-            elif tensor not in sources.rows:
-                self._rows[tensor] = sources.fixed[tensor].numbered(tensor, self.numbers)
             self.sizes[entries_of(tensor)] = len(self._rows[tensor])
         self._keyed: dict[tuple[Tensor, int | None, int], _Keyed] = {}
         self._weights: list[Floats] = []  # kernels hold only their addresses

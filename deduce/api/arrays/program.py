@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, cast
 
 from attrs import field, frozen
@@ -19,11 +19,13 @@ from deduce.rules.plan import Plan
 from deduce.rules.rule_file import Rules
 from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
+from deduce.schedule.schedule import SLOW_TO_SCHEDULE
 from deduce.search.policy import Policy
 from deduce.support.clock import Deadline
 from deduce.support.files import locate
+from deduce.support.lazy import lazy
 from deduce.sweep.lists import FactSources, Lists
-from deduce.sweep.runtime import SLOW_TO_SCHEDULE, Sweeper
+from deduce.sweep.runtime import Sweeper
 
 OPTIONS = ("facts", "engine", "schedule", "jobs", "max_memory", "max_items", "timeout")
 _PLAIN = frozenset({int, float, str, type(None)})
@@ -37,11 +39,11 @@ class Program:
     options: Options
     prepared: dict[Any, Any] = field(factory=dict)  # the sweep's kernels, by the sizes that they were made ready for
 
-    @cached_property
+    @lazy
     def system(self) -> System:
         return _system(self.plan)
 
-    @cached_property
+    @lazy
     def sweeper(self) -> Sweeper | None:
         """Is None if these rules run on the agenda."""
         if self.options.schedule == "agenda" or self.options.engine == "python":
@@ -51,20 +53,20 @@ class Program:
             raise DeduceError(f"these rules cannot be swept, since {sweeper}")
         return None if isinstance(sweeper, NoSweep) else sweeper
 
-    @cached_property
+    @lazy
     def lists(self) -> Lists:
         assert self.sweeper
         return Lists(FactSources(self.system, self.sweeper.schedule, by_lines=True), None)
 
-    @cached_property
+    @lazy
     def naming(self) -> Naming:
         return Naming(self.system, lambda name: name)
 
-    @cached_property
+    @lazy
     def engines(self) -> Engines:
         return Engines(self.system, self.options.engine, self.options.schedule, self.sweeper)
 
-    @cached_property
+    @lazy
     def shapes(self) -> Callable[[Signature], Shapes]:
         return lru_cache(maxsize=256)(lambda signature: Shapes(self.plan, signature))
 

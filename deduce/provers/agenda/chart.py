@@ -97,5 +97,11 @@ class AgendaChart(CompiledChart):
         is_in_chart = self._joiner.chart.is_in_chart.view()[: self._searched + 1]
         return np.flatnonzero((self.cells[: self._searched + 1, 0] == relation) & is_in_chart)
 
+    def item(self, node: int) -> Item:
+        if node > 0:
+            return super().item(node)
+        cells = self._facts_table.table.row(-node)
+        return cells[: 1 + self._relations[cells[0]].arity]
+
     def term(self, code: int) -> Item:
         return self.item(code - FIRST_TERM)
