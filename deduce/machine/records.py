@@ -10,6 +10,7 @@ say how its methods are called:
 """
 
 import ctypes
+import mmap
 import os
 import struct
 from collections.abc import Callable, Iterator
@@ -37,7 +38,7 @@ CHECKS_BOUNDS = bool(os.environ.get("DEDUCE_CHECK_BOUNDS"))  # for finding a fau
 FORMATS: dict[Any, str] = {int: "q", float: "d", bool: "?", Int32: "i"}
 _C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool, None: None}
 _WORD = struct.Struct("q")
-_LEAST_BYTES, _WATCHED_BYTES = 1 << 10, 1 << 18
+_LEAST_BYTES, _WATCHED_BYTES, _HUGE_PAGE = 1 << 10, 1 << 18, 1 << 21
 
 _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
 _memory_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
@@ -264,6 +265,8 @@ def _grow(vec: Vec[T], size: int, each: int) -> None:
     address = PyMem_RawRealloc(vec.address if vec.room else 0, room * each)
     if not address:
         running().run_out_of_memory()
+    if room * each >= _HUGE_PAGE:
+        running().ask_for_huge_pages(address, room * each)
     if not vec.room:
         memmove(address, vec.address, vec.size * each)
     vec.address, vec.room = address, room
@@ -368,6 +371,13 @@ class Record(Struct):
     @hook
     def will_take(self, more: int) -> None:
         limits.in_force().check_bytes(self.bytes_taken + more, self.WORK)
+
+    @hook
+    def ask_for_huge_pages(self, address: int, size: int) -> None:
+        """NumPy does the same. With small pages, a large hash table spends a third of its time on finding them."""
+        if advice := getattr(mmap, "MADV_HUGEPAGE", None):
+            skipped = address % mmap.PAGESIZE
+            ctypes.pythonapi.madvise(ctypes.c_void_p(address - skipped), ctypes.c_size_t(size + skipped), advice)
 
     @hook
     def run_out_of_memory(self) -> None:
