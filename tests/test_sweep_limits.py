@@ -27,6 +27,26 @@ def test_a_rule_may_negate_the_word_that_it_reads(tmp_path, prover):
     assert values == pytest.approx([0.03125, 0.03125, 0, 2 * 0.5**2 * 0.25**3, 0])
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "lexical(A, W), not word(W, J, _)",
+        "word(W, _, _), not lexical(_, W)",
+        "word(W, _, _), not other(W)",
+        "lexical(A, W), W != V",
+        "lexical(A, W), seen(W, K), position(K)",
+    ],
+)
+def test_a_side_condition_counts_once_however_many_words_bear_it_out(tmp_path, condition):
+    facts = 'other("c"). seen("a", 0). seen("b", 1).\n'
+    rules = f"p(A, I, J) += lexical(A, V) * word(V, I, J) if {condition}.\ngoal += p(_, _, _)."
+    rules = facts + (rules.replace("lexical(A, V)", "start(A)") if "!=" in condition else rules)
+    grammar, path = Grammar.from_string("S -> 'a' | 'b' | 'c'"), written(tmp_path, rules)
+    expected, found = (Parser(grammar, rules=path, semiring="counting", engine=e) for e in ("python", "native"))
+    for sentence in "a", "a b c", "a x y":
+        assert found.parse(sentence).value == expected.parse(sentence).value
+
+
 def test_a_chart_of_few_items_is_within_the_limit_on_memory(tmp_path):
     rules = """
         p(C, I, J) += word(_, I, J) * start(C).

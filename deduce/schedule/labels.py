@@ -16,7 +16,7 @@ from deduce.prover.store import Store
 from deduce.prover.system import System
 from deduce.prover.terms import Terms
 from deduce.rules.clauses import Clause, Item, Pattern, Relation, Test, slots_in
-from deduce.rules.inputs import WORD
+from deduce.rules.inputs import POSITION, WORD
 from deduce.rules.plan import Plan, Stratum
 from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
@@ -84,11 +84,15 @@ def with_witnesses_apart(system: System) -> System:
             conditions = tuple(pattern for pattern in clause.conditions if not own.isdisjoint(pattern.slots))
             negations = tuple(pattern for pattern in clause.negations if not own.isdisjoint(pattern.slots))
             tests = tuple(test for test in clause.tests if not own.isdisjoint(test.slots))
-            kinds = {(p.relation in labelled, relations[p.relation].static) for p in conditions}
+            kinds = {(p.relation in labelled, _is_fact(p, relations)) for p in (*conditions, *negations)}
             if (True, False) not in kinds and len(kinds) < 2:
                 continue
             used = slots_in(*conditions, *negations, *tests) - own
             shared = sorted(s for s in used if clause.slots[s].constant is None and not clause.slots[s].is_wildcard)
+            # The ends of a labelled item lie inside the input, so `position` can bind those that no condition does.
+            ends = slots_in(*(p for p in (clause.head, *clause.factors) if p.relation in labelled))
+            unbound = [s for s in shared if s in ends - slots_in(*conditions) and clause.slots[s].is_position]
+            conditions += tuple(Pattern(POSITION, (slot,)) for slot in unbound)
             if clause.structures or not slots_in(*conditions).issuperset(shared):
                 raise NoSweep(f"{clause.name} has a side condition that cannot be tested apart from its factors")
             head, number = Pattern(len(relations), tuple(shared)), max(apart.constants) + 1
@@ -159,22 +163,24 @@ def _places_of(erasure: Erasure) -> list[tuple[int, int]]:
     return [places[slot] for slot in erasure.carried]
 
 
+def _is_fact(pattern: Pattern, relations: Sequence[Relation]) -> bool:
+    """Says whether a pattern is joined once for the grammar."""
+    return relations[pattern.relation].static and not relations[pattern.relation].positions
+
+
 def _erasure(clause: Clause, relations: Sequence[Relation], labelled: Collection[int]) -> Erasure:
     def erased(pattern: Pattern) -> Pattern:
         return Pattern(pattern.relation, tuple(pattern.slots[c] for c in relations[pattern.relation].labels))
-
-    def is_fact(pattern: Pattern) -> bool:
-        return relations[pattern.relation].static and not relations[pattern.relation].positions
 
     in_terms = {slot for structure in clause.structures for slot in (structure.slot, *structure.pattern.slots)}
     if any(clause.slots[slot].is_position for slot in in_terms):
         raise NoSweep(f"{clause.name} has a position inside a term")
     body, variables = clause.body, {k for k, slot in enumerate(clause.slots) if slot.constant is None}
     items = [place for place, pattern in enumerate(body) if pattern.relation in labelled]
-    facts = [place for place, pattern in enumerate(body) if is_fact(pattern)]
+    facts = [place for place, pattern in enumerate(body) if _is_fact(pattern, relations)]
     left = [place for place in range(len(body)) if place not in items + facts]
     factors = [erased(body[place]) for place in items + facts]
-    negations = [pattern for pattern in clause.negations if is_fact(pattern)]
+    negations = [pattern for pattern in clause.negations if _is_fact(pattern, relations)]
     once = (slots_in(erased(clause.head), *factors, *negations) | in_terms) & variables
     tests = [test for test in clause.tests if variables.intersection(test.slots) <= once]
     # A word that no fact names may be any of the grammar's.
@@ -187,6 +193,11 @@ def _erasure(clause: Clause, relations: Sequence[Relation], labelled: Collection
     other_negations = tuple(pattern for pattern in clause.negations if pattern not in negations)
     other_tests = tuple(test for test in clause.tests if test not in tests)
     carried = sorted(once & slots_in(*(body[place] for place in left), *other_negations, *other_tests))
+    if not relations[clause.head.relation].boolean and any(
+        not own.isdisjoint(carried) for own in _witness_groups(clause)
+    ):
+        # There would be an instance, and so a proof, for each witness.
+        raise NoSweep(f"{clause.name} has a side condition that cannot be tested apart from its factors")
     weighted = sum(place < len(clause.factors) for place in facts)
     return Erasure(clause, whole, tuple(items), tuple(left), other_negations, other_tests, tuple(carried), weighted)
 
