@@ -118,7 +118,7 @@ n(N) += final(N) if word("up", 0, 1).
 up: n(M) += n(N) if M = N + 1.
 doubled(N) += final(N) if word("double", 0, 1).
 doubled(M) += doubled(N) if M = N + N.
-goal += n(-1) * doubled(-1).
+goal += n(_) * doubled(_).
 """
 on_agendas = pytest.mark.parametrize("prover", ["python", "agenda"])
 
