@@ -1,5 +1,6 @@
 """A kernel: the machine code for one job on one schedule, with the slots that a call must fill."""
 
+import math
 import struct
 from collections.abc import Mapping, Sequence
 from enum import Enum
@@ -60,7 +61,7 @@ class Kernel:
 
     def _written(self) -> tuple[Nest, dict[Tensor, Shape], list[Slot], str]:
         variant, code = self.variant, Code()
-        self.nest = nest = tuned(nest_for(self.schedule, variant, self.weighted), variant.lanes, variant.arithmetic)
+        self.nest = nest = tuned(nest_for(self.schedule, variant, self.arrays), variant.lanes, variant.arithmetic)
         block, parts = products.block_size(variant.lanes), variant.arithmetic.parts
         diagonals = read_along_diagonals(nest.forward + nest.backward)
         self._shapes = {
@@ -144,14 +145,16 @@ class Kernel:
 
     def _draw(self, entries: Entries) -> None:
         code, descent = entries.code, Descent(entries, self.nest.proofs, self.weighted)
-        is_proved = entries.arithmetic.is_present(entries.value(Access(self.nest.goal, ()), {}))
-        with code.when(is_proved.any()), code.loop(0, entries.frame.integer(Call.DRAWS) - 1) as draw:
+        log = entries.value(Access(self.nest.goal, ()), {})[-1]  # a best score, or a total's exponent
+        is_finite = log.call("fabs").compare("<", math.inf)
+        with code.when(is_finite.any()), code.loop(0, entries.frame.integer(Call.DRAWS) - 1) as draw:
             descent.follow(self.nest.goal, draw)
 
 
-def nest_for(schedule: Schedule, variant: Variant, weighted: Sequence[Tensor]) -> Nest:
+def nest_for(schedule: Schedule, variant: Variant, arrays: Sequence[Tensor]) -> Nest:
     relations = [tensor for tensor in schedule.definitions if tensor.relation is not None]
-    wanted = {Task.USES: weighted, Task.OUTSIDE: [*weighted, *relations, *schedule.source.selections]}.get(variant.task)
+    weighted = [tensor for tensor in arrays if tensor not in variant.masks]
+    wanted = {Task.USES: weighted, Task.OUTSIDE: [*arrays, *relations, *schedule.source.selections]}.get(variant.task)
     passes = Passes(
         schedule if wanted is not None else schedule.by_cell,
         variant.shared,

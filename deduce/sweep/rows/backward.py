@@ -148,7 +148,8 @@ class Backward:
         entries, arithmetic = self._entries, self._arithmetic
         with self._code.when(entries.is_there(share)):
             for access in join.equation.body:
-                if access.use is not Use.FACTOR or entries.is_mask(access.tensor) or any(access is a for a in done):
+                is_position = access.tensor.role in (Role.POSITION, Role.FINAL)
+                if access.use is not Use.FACTOR or is_position or any(access is a for a in done):
                     continue
                 if access.tensor.role is Role.LIST:
                     entries.tally(
