@@ -19,7 +19,7 @@ class LimitError(DeduceError):
 
 
 class Unanswerable(DeduceError):
-    """One sentence's weights are infinite, so it has no best parses or no posterior."""
+    """One sentence has no answer: its weights are infinite, say, so that it has no best parses or no posterior."""
 
 
 class NotCompilable(DeduceError):

@@ -131,14 +131,34 @@ class Listed:
     def scores_under(self, arrays):
         return np.array([self.score(structure, arrays) for structure in self.structures])
 
+    def rows_of(self, found):
+        """Gives the rows that have the uses of this input's part of a batch's structure."""
+        matches = [(uses == found[name][self.number]).all(_entries(uses)) for name, uses in self.uses.items()]
+        return np.flatnonzero(np.all(matches, axis=0))
+
     def row_of(self, found):
-        """Gives the row of this input's part of a batch's structure. It must be exactly one of those listed."""
-        matches = [
-            (uses == found[name][self.number]).reshape(self.count, -1).all(1) for name, uses in self.uses.items()
-        ]
-        rows = np.flatnonzero(np.all(matches, axis=0))
+        rows = self.rows_of(found)
         assert len(rows) > 0, "this is no structure"
         return rows[0]
+
+    def log_prob(self, is_chosen):
+        return logsumexp(self.logs[is_chosen]) if is_chosen.any() else -np.inf
+
+    def inside(self, gold):
+        """Says of each structure whether it uses only marked entries."""
+        uses = self.uses
+        return np.all([(uses[n] * (gold[n][self.number] == 0) == 0).all(_entries(uses[n])) for n in gold], axis=0)
+
+    def meant_by(self, gold):
+        """Says of each structure whether some marks stand for it, or gives None if that is not clear."""
+        uses, is_inside = self.uses, self.inside(gold)
+        is_exact = np.all([(uses[n] == gold[n][self.number]).all(_entries(uses[n])) for n in gold], axis=0)
+        sizes = sum(uses[name].sum(_entries(uses[name])) for name in gold)
+        return is_exact if is_exact.any() else is_inside if len(set(sizes[is_inside])) <= 1 else None
+
+
+def _entries(uses):
+    return tuple(range(1, uses.ndim))
 
 
 def listed(system, arrays, lengths):

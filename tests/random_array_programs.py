@@ -121,10 +121,21 @@ def program(seed):
 
 
 def arrays(seed, batch=(), size=5, labels=3):
-    """Each is shared by the batch or not, at random. Some entries are absent."""
+    """Each is shared by the batch or not, at random. Some entries are absent. By the seed, one more is a mask."""
     chance, made = np.random.default_rng(seed), {}
     for name, axes in ARRAYS.items():
         shape = (*(batch if chance.random() < 0.6 else ()), *(size if axis == "p" else labels for axis in axes))
         scores = np.where(chance.random(shape) < 0.15, -np.inf, chance.normal(-1, 1, shape))
         made[name] = chance.random(shape) < 0.7 if name in ("open", "fits") else scores
+    if factor := (None, "emit", "move", "wide")[seed % 4]:
+        made[factor] = np.isfinite(made[factor])
     return made
+
+
+def changed(seed, given, name):
+    """Gives the arrays with a few facts of one taken away or added, and with other scores."""
+    chance, array = np.random.default_rng(seed), given[name]
+    is_changed = chance.random(array.shape) < 0.1
+    if array.dtype == bool:
+        return given | {name: array ^ is_changed}
+    return given | {name: np.where(np.isfinite(array) ^ is_changed, chance.normal(-1, 1, array.shape), -np.inf)}

@@ -5,11 +5,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from array_oracle import SYSTEMS, assert_close, example, listed
-from scipy.special import logsumexp
+from array_oracle import SYSTEMS, Listed, assert_close, example, listed
 from scipy.stats import binom
 
-from deduce import Distribution
+from deduce import DeduceError, Distribution
 
 pytestmark = [pytest.mark.parametrize("system", SYSTEMS), pytest.mark.parametrize("schedule", ["sweep", "agenda"])]
 
@@ -91,17 +90,45 @@ def test_samples_are_drawn_by_their_probabilities(system, schedule):
             assert np.minimum(binom.cdf(seen, draws, chances), binom.sf(seen - 1, draws, chances)).min() > 1e-5
 
 
-def test_log_prob_sums_the_structures_that_gold_allows(system, schedule):
+def golds(system):
+    """Gives the marks of one structure in one array and in all, of three structures at once, and of nothing."""
+    arrays, _, inputs = case(system)
+    name = next(iter(arrays))
+    found = [{name: np.array([one.uses[name][rows].sum(0) for one in inputs])} for rows in (slice(1), slice(-3, None))]
+    found += [{name: np.array([one.uses[name][-1:].sum(0) for one in inputs]) for name in arrays}]
+    return [*found, {name: 0 * found[0][name]}]
+
+
+def test_log_prob_within_masks_sums_the_structures_that_they_allow(system, schedule):
     arrays, lengths, inputs = case(system)
-    distribution, name = made(system, schedule, arrays, lengths), next(iter(arrays))
-    golds = [{name: np.array([one.uses[name][rows].sum(0) for one in inputs])} for rows in (slice(1), slice(-3, None))]
-    golds += [{name: np.array([one.uses[name][-1:].sum(0) for one in inputs]) for name in arrays}]
-    for gold in *golds, {name: 0 * golds[0][name]}:
-        expected = []
-        for one in inputs:
-            fits = [all(n not in gold or gold[n][(one.number, *at)] for n, at in used) for used in one.structures]
-            expected.append(logsumexp(one.logs[fits]) if any(fits) else -np.inf)
-        assert_close(distribution.log_prob(gold), expected)
+    distribution = made(system, schedule, arrays, lengths)
+    for gold in golds(system):
+        assert_close(distribution.log_prob(within=gold), [one.log_prob(one.inside(gold)) for one in inputs])
+
+
+def test_log_prob_of_marks_is_that_of_the_structures_that_they_stand_for(system, schedule):
+    arrays, lengths, inputs = case(system)
+    distribution = made(system, schedule, arrays, lengths)
+    for gold in golds(system):
+        meant = [one.meant_by(gold) for one in inputs]
+        if any(rows is None for rows in meant):
+            with pytest.raises(DeduceError, match=r"log_prob\(within=masks\)"):
+                distribution.log_prob(gold)
+        else:
+            assert_close(distribution.log_prob(gold), list(map(Listed.log_prob, inputs, meant)))
+
+
+def test_log_prob_of_a_structure_that_was_found_is_that_of_one_proof(system, schedule):
+    arrays, lengths, inputs = case(system)
+    distribution, other = made(system, schedule, arrays, lengths), made(system, schedule, *example(system, seed=1))
+    for finder in distribution, other:
+        for found in finder.argmax, *finder.sample(2, seed=0), finder.kbest(3)[2]:
+            expected = []
+            for one in inputs:
+                rows = one.rows_of(found)
+                expected.append(one.logs[rows[0]] if len(rows) else -np.inf)
+            shown = [0, 2, 3]  # with no words, a proof uses nothing and so looks like none
+            assert_close(distribution.log_prob(found)[shown], np.array(expected)[shown])
 
 
 def test_divergences_are_infinite_only_where_the_other_lacks_a_structure(system, schedule):

@@ -53,7 +53,39 @@ def test_a_mask_closes_spans(engine):
     assert [result.tree and str(result.tree) for result in results] == [RIGHT, LEFT, None]
     assert results[0].value == pytest.approx(0.25**5)
     assert results[0].schedule == {"python": "agenda", "native": "sweep"}[engine]
-    assert not masked.parse("a b c a", arrays={"allowed": OPEN}).parsed  # the last span is outside the array
+    assert results[2].reason != (short := masked.parse("a b c a", arrays={"allowed": OPEN})).reason
+    assert not short.parsed and "allowed is one position short for the length 4" in short.reason
+
+
+@both_engines
+def test_a_mask_that_is_a_factor_is_counted(engine):
+    counts = parser(engine=engine, fact_counts=True).parse("a b c", arrays={"allowed": OPEN}).fact_counts
+    assert counts == pytest.approx({"allowed(0, 2)": 0.5, "allowed(0, 3)": 1, "allowed(1, 3)": 0.5})
+
+
+@both_engines
+def test_masks_give_the_marginals_of_tags_and_arcs(engine):
+    arrays = {"emit": np.array([[True, False], [True, True]]), "move": np.log([[0.75, 0.25], [0.5, 0.5]])}
+    tags = Parser(None, rules="chain", marginals=True, engine=engine).parse(arrays=arrays, length=2).tag_marginals
+    assert tags == pytest.approx({("0", 0, 1): 1, ("0", 1, 2): 0.75, ("1", 1, 2): 0.25})
+    trees = Parser(None, rules="dependencies", marginals=True, engine=engine)
+    assert list(trees.parse(arrays={"arc": OPEN}, length=2).arc_marginals.values()) == pytest.approx([0.5] * 4)
+
+
+@both_engines
+def test_a_forest_is_that_of_the_arrays_as_they_were(engine):
+    allowed = OPEN.copy()
+    forest = parser(engine=engine).forest("a b c", arrays={"allowed": allowed})
+    allowed[0, 2] = False
+    assert forest.entropy() == pytest.approx(1)
+
+
+@both_engines
+@pytest.mark.parametrize("semiring", ["viterbi", "inside"])
+def test_a_row_of_the_least_double_is_not_taken_for_no_parse(engine, semiring):
+    scores = np.full((4, 4), np.finfo(float).min)
+    result = parser(engine=engine, semiring=semiring).parse("a b c", arrays={"allowed": scores})
+    assert not result.exact and "past the range" in result.reason
 
 
 def test_a_closed_span_has_no_items_to_extend():

@@ -394,6 +394,8 @@ def test_a_mask_of_zeros_and_ones_is_refused(name, kind):
         (lambda: Distribution(None, ARRAYS, 4), "a path, a shipped name or a Rules"),
         (lambda: Distribution("cky", {}, 4), r"use Parser\(...\).parse\(words, arrays="),
         (lambda: Distribution("alignment", example("alignment")[0], [3] * 4), r"a pair, since .* final\(N, M\)"),
+        (lambda: chain(copy="no"), "copy must be True or False"),
+        (lambda: chain().log_prob(), "either gold or within=masks"),
         (lambda: chain(job=2), "did you mean jobs"),
         (lambda: chain(jobs=[2]), "jobs must be a whole number"),
         (lambda: chain(engine="python", schedule="sweep").max, "cannot sweep"),

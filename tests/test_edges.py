@@ -103,7 +103,7 @@ def test_a_normal_form_past_the_range_is_refused(weight):
 
 @on_every_prover
 @pytest.mark.parametrize("semiring", ["viterbi", "inside"])
-@pytest.mark.parametrize(("weight", "times"), [(2, 70), (0.5, 70), (0.5, 1100)])
+@pytest.mark.parametrize(("weight", "times"), [(2, 70), (0.5, 70), (0.5, 1100), (2, 1100)])
 def test_so_is_a_value_past_the_range(prover, semiring, weight, times):
     result = parse(squaring(weight, times), "a", semiring=semiring, **prover)
     assert (result.parsed, result.exact) == (False, False)

@@ -1,5 +1,8 @@
 """Distribution with PyTorch's tensors: gradients, types and modes."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from array_oracle import assert_close, example
@@ -169,13 +172,47 @@ def test_a_mask_must_be_boolean_and_has_no_marginals():
             Distribution(rules, given | {"open": masks["open"].to(dtype)}, 4)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
-def test_a_change_in_place_before_an_answer_is_an_error(dtype):
-    tensors, lengths = chain(dtype)
-    tags, other = Distribution("chain", tensors, lengths), Distribution("chain", *chain())
-    gold = other.argmax
+def fused_step(tensors):
+    """It changes the tensors with no change of their versions."""
+    for tensor in tensors.values():
+        tensor.grad = torch.ones_like(tensor).cumsum(-1) - 1.5
+    torch.optim.Adam(tensors.values(), lr=1, fused=True).step()
+    for tensor in tensors.values():
+        tensor.grad = None
+
+
+def plain_step(tensors):
     with torch.no_grad():
         tensors["move"][0] += 1
+
+
+@every_answer
+@pytest.mark.parametrize("step", [fused_step, plain_step])
+def test_answers_and_gradients_are_those_of_the_tensors_as_they_were(answer, step):
+    (changing, lengths), (steady, _), other = chain(), chain(), Distribution("chain", *chain(seed=1))
+    pair = [Distribution("chain", tensors, lengths) for tensors in (changing, steady)]
+    step(changing)
+    found, expected = (ANSWERS[answer](tags, other, other.argmax) for tags in pair)
+    assert found.equal(expected)
+    (found.sum() + expected.sum()).backward()
+    assert changing["move"].grad.equal(steady["move"].grad)
+
+
+def test_so_are_those_of_inference_tensors_and_of_masks():
+    with torch.inference_mode():
+        tensors = {"emit": torch.zeros(3, 2, dtype=torch.float64), "move": torch.ones(2, 2, dtype=torch.bool)}
+        tags = Distribution("chain", tensors, 3)
+        tensors["emit"] += 1
+        tensors["move"][0] = False
+        assert tags.log_partition.exp().item() == pytest.approx(8)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_with_no_copy_a_change_in_place_before_an_answer_is_an_error(dtype):
+    tensors, lengths = chain(dtype)
+    tags, other = Distribution("chain", tensors, lengths, copy=False), Distribution("chain", *chain())
+    gold = other.argmax
+    plain_step(tensors)
     questions = [lambda answer=answer: answer(tags, other, gold) for answer in ANSWERS.values()]
     questions += [lambda: tags.count, lambda: tags.argmax, lambda: tags.sample(1, 0), lambda: other.kl(tags)]
     for question in questions:
@@ -184,13 +221,83 @@ def test_a_change_in_place_before_an_answer_is_an_error(dtype):
 
 
 @every_answer
-def test_a_change_in_place_before_the_gradient_is_an_error(answer):
+def test_with_no_copy_a_change_in_place_before_the_gradient_is_an_error(answer):
     (tensors, lengths), other = chain(), Distribution("chain", *chain(seed=1))
-    found = ANSWERS[answer](Distribution("chain", tensors, lengths), other, other.argmax)
-    with torch.no_grad():
-        tensors["move"] += 1
+    found = ANSWERS[answer](Distribution("chain", tensors, lengths, copy=False), other, other.argmax)
+    plain_step(tensors)
     with pytest.raises(DeduceError, match="the tensor move was changed in place"):
         found.sum().backward()
+
+
+@pytest.mark.parametrize("checker", [torch.autograd.gradcheck, torch.autograd.gradgradcheck])
+def test_gold_that_holds_smaller_structures_has_gradients(checker):
+    arrays, lengths = example("alignment")
+    gold = {"swap": np.eye(3, 4, dtype=bool)}
+
+    def log_prob(*tensors):
+        return Distribution("alignment", dict(zip(arrays, tensors, strict=True)), lengths).log_prob(gold)
+
+    assert checker(log_prob, tuple(leaves(arrays).values()), fast_mode=True, rtol=1e-5, atol=1e-6)
+
+
+def test_a_soft_target_is_refused():
+    tensors, lengths = chain()
+    with pytest.raises(DeduceError, match="booleans or whole numbers"):
+        Distribution("chain", tensors, lengths).log_prob({"emit": tensors["emit"].softmax(-1)})
+
+
+@every_answer
+def test_the_default_device_makes_no_difference(answer):
+    def found(tensors, others, lengths):
+        tags, other = Distribution("chain", tensors, lengths), Distribution("chain", others, lengths)
+        values = ANSWERS[answer](tags, other, {"emit": other.sample(1, seed=0)[0]["emit"]})
+        assert tags.count.is_cpu and tags.sample(1)[0]["emit"].is_cpu
+        return values, *torch.autograd.grad(values.sum(), list(tensors.values()), create_graph=True)
+
+    (tensors, lengths), (others, _) = chain(), chain(seed=1)
+    with torch.device("meta"):
+        under_meta = found(tensors, others, lengths)
+    assert all(map(torch.equal, under_meta, found(tensors, others, lengths)))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_is_refused():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    emit, move = torch.zeros(3, 2), torch.zeros(2, 2)
+    made = Distribution("chain", {"emit": emit, "move": move}, 3)
+    layers = [
+        (lambda emit: Distribution("chain", {"emit": emit, "move": move}, 3).log_partition, emit),
+        (lambda gold: made.log_prob({"emit": gold}), torch.ones(3, 2)),
+        (lambda n: n + Distribution("chain", {"emit": [[0.0]] * 3, "move": [[1.0]]}, n).max, torch.tensor(2)),
+    ]
+    for layer, given in layers:
+        with pytest.raises(DeduceError, match="cannot be traced"):
+            torch.jit.trace(layer, given, check_trace=False)
+    for layer, given in layers[:2]:
+        with pytest.raises(DeduceError, match="cannot be traced"):
+            make_fx(layer)(given)
+    for transform in torch.func.vmap, torch.func.grad:
+        with pytest.raises(DeduceError, match="no numbers of its own"):
+            transform(layers[0][0])(emit[None] if transform is torch.func.vmap else emit)
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda given: pickle.loads(pickle.dumps(given))])
+def test_a_copy_has_the_same_answers_and_no_gradients(copied):
+    tensors, lengths = chain(torch.float32)
+    tags = Distribution("chain", {name: 2 * tensor for name, tensor in tensors.items()}, lengths)
+    expected = tags.log_partition
+    assert copied(tags).log_partition.equal(expected) and not copied(tags).log_partition.requires_grad
+    assert copied(tags).log_prob(copied(tags.argmax)).equal(tags.log_prob(tags.argmax))
+
+
+def test_two_tensors_of_lengths_are_refused_for_any_batch():
+    arrays = {"swap": torch.zeros(4, 4), "drop": torch.zeros(4), "add": torch.zeros(4)}
+    for count in 1, 2, 3:
+        frames, symbols = torch.arange(count) + 2, torch.arange(count)
+        with pytest.raises(DeduceError, match=r"two lists.*torch\.stack"):
+            Distribution("alignment", arrays, (frames, symbols))
+        assert Distribution("alignment", arrays, torch.stack([frames, symbols], 1)).count[0] == 1
 
 
 def test_changing_an_answer_changes_no_other():

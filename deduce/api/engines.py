@@ -14,12 +14,13 @@ from deduce.prover.refined import Refined
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
 from deduce.search.policy import Policy
-from deduce.semirings import INSIDE, VITERBI, Semiring
+from deduce.semirings import BOOLEAN, INSIDE, VITERBI, Semiring
 from deduce.support import clock
 
 if TYPE_CHECKING:
     from deduce.native.agenda.compiled import CompiledPlan
     from deduce.native.custom import OwnFunctions
+    from deduce.prover.array_facts import ArrayFacts
     from deduce.sweep.prover import SweepProver
     from deduce.sweep.runtime import Sweeper
 
@@ -66,7 +67,13 @@ class Engines:
             raise Unanswerable(f"trees and posteriors need positive weights, but the semiring keeps one of {weight}")
         with clock.running_to(policy.deadline):
             chart = self._chart(sentence, semiring, policy)
+            if chart.goal is None and sentence.arrays and not chart.stats.pruned:
+                sentence.arrays.require_room(lambda arrays: self._has_proof(sentence, arrays, policy))
         return Refined(chart, self._system, sentence.length) if semiring is INSIDE else chart
+
+    def _has_proof(self, sentence: Sentence, arrays: "ArrayFacts", limits: Policy) -> bool:
+        policy = Policy(max_items=limits.max_items, max_memory=limits.max_memory, deadline=limits.deadline)
+        return self._chart(sentence.with_arrays(arrays), BOOLEAN, policy).goal is not None
 
     def _chart(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         """Tries the provers in order. One that gives up leaves the sentence to the next."""

@@ -108,7 +108,7 @@ class Job:
             if chart.goal is None:
                 fields["reason"], grounds.cannot_parse = self._failure(reader)
             else:
-                total = semiring.checked(chart.values([chart.goal])[0])
+                total = reader.total(semiring)
                 as_shown = shown(total)  # a weight may be past the range
                 if semiring is VITERBI and total < math.inf and self._system.plan.has_structure:
                     self._add_best_tree(fields, reader)

@@ -1,13 +1,14 @@
 """A chart in the user's terms: labels, words and items as text."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from deduce.model.symbols import FIRST_TERM, Prefix, as_written, plain_text
-from deduce.model.weights import short_text
+from deduce.model.weights import NEAR_OVERFLOW, out_of_range, short_text
 from deduce.prover.chart import Chart, Node, OutsideWeights, Proof
 from deduce.prover.exactness import Certainty, certainty_of
 from deduce.prover.sentence import Sentence
@@ -15,6 +16,7 @@ from deduce.prover.system import System
 from deduce.rules.chains import Chains, NotAChain, proofs_are_in_order
 from deduce.rules.clauses import WEIGHTS, Item, span_of
 from deduce.rules.inputs import WORD
+from deduce.semirings import INSIDE, VITERBI, Semiring
 
 if TYPE_CHECKING:
     from deduce.grammar.language.labels import Labeller
@@ -96,6 +98,20 @@ class Reader:
     def is_whole(self) -> bool:
         """Whether the chart is sure to hold every parse."""
         return certainty_of(self.chart) is Certainty.EVERY_ITEM
+
+    def total(self, semiring: Semiring[Any]) -> Any:
+        """Gives the value of a goal that was proved. Raises LimitError if its log has left the range of a float."""
+        total = semiring.checked(self.chart.values([self.chart.goal])[0])
+        if semiring in (VITERBI, INSIDE) and total == math.inf and self._comes_near_overflow(semiring):
+            raise out_of_range()
+        return total
+
+    def _comes_near_overflow(self, semiring: Semiring[Any]) -> bool:
+        """A sum that diverges is infinite at once, whereas a log that overflows grows step by step."""
+        plan, chart = self.system.plan, self.chart
+        weighted = (r for r in (*plan.arrays, *plan.dynamic.derived) if not plan.relations[r].boolean)
+        logs = chart.values([node for relation in weighted for node in chart.nodes(relation)])
+        return any(NEAR_OVERFLOW < log < math.inf for log in (*logs, *self.system.values(semiring).values()))
 
     def word(self, node: Node) -> str:
         """The token that the user gave."""

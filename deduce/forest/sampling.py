@@ -27,34 +27,36 @@ class _Lottery:
         self._content, self._order = reader.content, np.argsort(logs)
         ordered = np.asarray(logs, float)[self._order]
         self._totals = np.cumsum(np.exp(ordered - ordered[-1:]))
+        self._log_chances = ordered - ordered[-1:] - np.log(self._totals[-1:])
         self._tie_starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf, append=np.inf) > _TIE)
         self._ties: dict[int, list[Proof]] = {}
 
-    def draw(self, chance: random.Random) -> Sequence[Node]:
-        """The children in one proof."""
+    def draw(self, chance: random.Random) -> tuple[Sequence[Node], float]:
+        """The children in one proof, and the log of its chance."""
         if not len(totals := self._totals):
-            return ()
+            return (), 0.0
         chosen = min(int(totals.searchsorted(chance.random() * totals[-1], "right")), len(totals) - 1)
         tie = int(self._tie_starts.searchsorted(chosen, "right"))
         first, past = self._tie_starts[tie - 1 : tie + 1].tolist()
         if tie not in self._ties:
             self._ties[tie] = sorted(map(self._proof, self._order[first:past].tolist()), key=self._content)
         proof: Proof = self._ties[tie][chosen - first]
-        return proof.children
+        return proof.children, self._log_chances[chosen]
 
 
-def sampled_leaves(reader: Reader, chance: random.Random) -> Iterator[list[Node]]:
-    """Yields, for each draw, the nodes that have no children, as often as they are used."""
+def sampled_leaves(reader: Reader, chance: random.Random) -> Iterator[tuple[list[Node], float]]:
+    """Yields, for each draw, the nodes that have no children, as often as they are used, and its log probability."""
     lottery = cache(lambda node: _Lottery(reader, node))
     while True:
-        leaves, pending = list[Node](), [reader.chart.goal]
+        leaves, pending, log_chance = list[Node](), [reader.chart.goal], 0.0
         while pending:
             clock.check()
             limits.in_force().check_bytes(8 * (len(leaves) + len(pending)), "drawing a sample")
-            children = lottery(node := pending.pop()).draw(chance)
+            children, log = lottery(node := pending.pop()).draw(chance)
+            log_chance += log
             pending += children
             leaves += [node] * (not children)
-        yield leaves
+        yield leaves, log_chance
 
 
 def sampled_trees(reader: Reader, chance: random.Random) -> Iterator[Tree]:
@@ -64,7 +66,7 @@ def sampled_trees(reader: Reader, chance: random.Random) -> Iterator[Tree]:
     def children(step: tuple[Node, int]) -> list[tuple[Node, int]]:
         clock.check()
         limits.in_force().check_bytes((step[1] - first) * _BYTES_FOR_A_STEP, "drawing a sample")
-        return [(child, next(serials)) for child in lottery(step[0]).draw(chance)]
+        return [(child, next(serials)) for child in lottery(step[0]).draw(chance)[0]]
 
     readings = None if reader.sentence.lattice is None else reader.sentence.readings(INSIDE)
 

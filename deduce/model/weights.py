@@ -11,6 +11,7 @@ from deduce.errors import LimitError, Place
 WIDE = Context(prec=34, Emin=MIN_EMIN, Emax=MAX_EMAX)
 ONE = Decimal(1)
 MAX_EXPONENT = 9999
+NEAR_OVERFLOW = 1e300  # a log that has overflowed was summed from some that were at least this great
 
 _DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)\d+,\d+(?:[eE][-+]?\d+)?")
 _LOG_OF_LEAST_FLOAT = math.log(sys.float_info.min)

@@ -1,25 +1,78 @@
 """One input's arrays, read as facts. This is what an array means; the sweep must agree with it."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+from attrs import frozen
 from numpy.typing import NDArray
 
+from deduce.errors import Unanswerable
+from deduce.model.weights import NEAR_OVERFLOW
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import SECOND_POSITION
 from deduce.rules.plan import Plan
-from deduce.semirings import Semiring
+from deduce.semirings import VITERBI, Semiring
+
+
+@frozen
+class Readings:
+    """How the rules read their arrays. Each is named by its relation."""
+
+    arrays: tuple[int, ...]  # in the plan's order
+    factors: frozenset[int]
+    needed: frozenset[int]  # as factors or as side conditions
+    negated: frozenset[int]
+    tested: frozenset[int]  # those that may decide a side condition, if only through an item that they prove
+
+    def losses(self, ours: Sequence[NDArray[Any]], theirs: Sequence[NDArray[Any]]) -> set[int]:
+        """Takes a mask of each array's facts on each side, and gives the arrays in which theirs could cost a proof."""
+        return {
+            relation
+            for relation, our, their in zip(self.arrays, ours, theirs, strict=True)
+            if (relation in self.needed and (our > their).any()) or (relation in self.negated and (our < their).any())
+        }
+
+
+@lru_cache(maxsize=64)
+def readings_of(plan: Plan) -> Readings:
+    clauses, arrays = plan.dynamic.clauses, frozenset(plan.arrays)
+    factors = arrays & {pattern.relation for clause in clauses for pattern in clause.factors}
+    conditions = arrays & {pattern.relation for clause in clauses for pattern in clause.conditions}
+    negated = arrays & {pattern.relation for clause in clauses for pattern in clause.negations}
+    tested = conditions | negated | (factors if plan.weighs_conditions else frozenset())
+    return Readings(tuple(plan.arrays), factors, factors | conditions, negated, tested)
+
+
+def is_there(array: NDArray[Any]) -> NDArray[Any]:
+    """Gives a mask of the entries that are facts."""
+    return array if array.dtype == bool else np.asarray(np.isfinite(array))
+
+
+def tests_vanishing_weights(plan: Plan, arrays: Mapping[int, NDArray[Any]]) -> bool:
+    """Says whether a side condition may depend on a score so low that the sweep would take it for no fact."""
+    tested = (arrays[relation] for relation in readings_of(plan).tested if arrays[relation].dtype != bool)
+    return any(((array < -NEAR_OVERFLOW) & (array > -np.inf)).any() for array in tested)
 
 
 class ArrayFacts:
-    """`arrays` has doubles or booleans, by relation. The semiring is the user's, which says what an entry weighs."""
+    """`arrays` has doubles or booleans, by relation. The semiring is the user's, which says what an entry weighs.
+
+    The arrays of a trial were made up to answer some question about the user's, and so have no slips to look for.
+    """
 
     def __init__(
-        self, plan: Plan, semiring: Semiring[Any], arrays: Mapping[int, NDArray[Any]], lengths: tuple[int, ...]
+        self,
+        plan: Plan,
+        semiring: Semiring[Any],
+        arrays: Mapping[int, NDArray[Any]],
+        lengths: tuple[int, ...],
+        *,
+        is_trial: bool = False,
     ) -> None:
         self._plan, self._semiring, self.lengths = plan, semiring, lengths
+        self._is_trial = is_trial
         self._entries = {}
         for relation, array in arrays.items():
             seen = (slice(None if s is None else lengths[s] + 1) for s in plan.arrays[relation].sequences)
@@ -33,6 +86,51 @@ class ArrayFacts:
             relation: array if array.dtype == bool else np.where(np.isfinite(array), sign * array, -np.inf)
             for relation, array in self._entries.items()
         }
+
+    def require_room(self, has_proof: Callable[["ArrayFacts"], bool]) -> None:
+        """Raises Unanswerable if the arrays are too short to give a proof at these lengths, whatever they hold."""
+        lacking = {} if self._is_trial else self._missing_positions()
+        if not lacking or has_proof(self._filled({})):
+            return
+        for most in 1, max(self.lengths) + 1:
+            added = {axis: min(count, most) for axis, count in lacking.items()}
+            if has_proof(self._filled(added)):
+                break
+        else:
+            return
+        for axis in lacking:  # keeps only the axes that need more room
+            fewer = {other: count for other, count in added.items() if other != axis}
+            if fewer and has_proof(self._filled(fewer)):
+                added = fewer
+        relation = next(iter(added))[0]
+        array = self._plan.arrays[relation]
+        axes = " and ".join(array.axes[axis] for other, axis in added if other == relation)
+        sizes = " and ".join(str(self._entries[relation].shape[axis]) for other, axis in added if other == relation)
+        raise Unanswerable(
+            f"the array {array.name} is {'one position' if most == 1 else 'too'} short for the length "
+            f"{', '.join(map(str, self.lengths))}: it has {sizes} along {axes}, and no proof fits in that. "
+            "An input of N words has the positions 0 to N"
+        )
+
+    def _missing_positions(self) -> dict[tuple[int, int], int]:
+        """By relation and axis, how many of the input's positions lie past the end of an array that the rules need."""
+        readings = readings_of(self._plan)
+        return {
+            (relation, axis): self.lengths[sequence] + 1 - array.shape[axis]
+            for relation, array in self._entries.items()
+            for axis, sequence in enumerate(self._plan.arrays[relation].sequences)
+            if relation in readings.needed - readings.negated
+            and sequence is not None
+            and array.shape[axis] <= self.lengths[sequence]
+        }
+
+    def _filled(self, added: Mapping[tuple[int, int], int]) -> "ArrayFacts":
+        """Gives the facts with some axes made longer, and with every entry there, or gone if it is only negated."""
+        readings, arrays = readings_of(self._plan), dict(self._entries)
+        for relation in arrays.keys() - (readings.needed & readings.negated):
+            shape = [size + added.get((relation, axis), 0) for axis, size in enumerate(arrays[relation].shape)]
+            arrays[relation] = np.full(shape, relation not in readings.negated)
+        return ArrayFacts(self._plan, VITERBI, arrays, self.lengths, is_trial=True)
 
     @property
     def gains_weight(self) -> bool:

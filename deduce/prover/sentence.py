@@ -1,5 +1,6 @@
 """The facts of one sentence or lattice."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -54,6 +55,13 @@ class Sentence:
         """Makes the arrays' entries facts of the sentence, and takes their length. It comes before any proving."""
         self.arrays, self.length, self.finals = arrays, arrays.lengths[0], [(arrays.lengths[0], 0.0)]
         self.gains_weight = arrays.gains_weight
+
+    def with_arrays(self, arrays: "ArrayFacts") -> "Sentence":
+        """Gives the same words beside other arrays."""
+        other = copy.copy(self)
+        vars(other).pop("facts", None)
+        other.add_arrays(arrays)
+        return other
 
     @property
     def lengths(self) -> tuple[int, ...]:

@@ -66,6 +66,7 @@ def stack_width(questions: Mapping[Tensor, Question], arrays: Sequence[Tensor]) 
 class Descent:
     """Counts the entries that one proof uses: the best, or under `Total` one drawn in proportion to its weight.
 
+    Each draw's probability goes to the call's values, by input and then by draw.
     A stack holds the items that still need a proof, each as its tensor's number and its indexes.
     """
 
@@ -75,12 +76,14 @@ class Descent:
         self._row_bytes = stack_width(questions, arrays) * WORD
         self._stack = entries.frame.address(Call.ROWS)
         self._depth, self._state = (Variable(self._code, [self._code.integer(0)]) for _ in range(2))
+        self._chance = Variable(self._code, entries.arithmetic.one())
 
     def follow(self, goal: Tensor, draw: Integer) -> None:
         code, entries, frame = self._code, self._entries, self._entries.frame
         self._state.set([_mixed(_mixed(frame.integer(Call.SEED) + entries.numbers[0] * _GOLDEN) + draw * _GOLDEN)])
         self._stack.store(self._numbers[goal])
         self._depth.set([code.integer(1)])
+        self._chance.set(entries.arithmetic.one())
         most = max(len(children_of(e)) for question in self._questions.values() for e in yielded(question))
         with code.while_positive(self._depth) as depth:
             with code.when((depth + most).compare(">", frame.integer(Call.ROOM))):
@@ -99,6 +102,9 @@ class Descent:
                             Kind.USES, tensor, DRAW
                         )
                         place.store(place.vector() + 1)
+        row = (entries.numbers[0] * frame.integer(Call.DRAWS) + draw) * entries.arithmetic.parts
+        for part, vector in enumerate(self._chance.get()):
+            (frame.address(Call.VALUES) + (row + part) * WORD).store(vector)
 
     def _choose(self, tensor: Tensor, point: Point, depth: Integer) -> None:
         """Goes through an item's proofs. Each that takes the lead puts its children in the item's place."""
@@ -110,6 +116,7 @@ class Descent:
             mark = Variable(code, [self._uniform()])
         else:
             mark = Variable(code, arithmetic.absent())
+        chance_so_far = self._chance.get()
 
         def leads(weight: Value) -> Integer:
             (before,) = mark.get()
@@ -123,7 +130,12 @@ class Descent:
         def offer(emitter: Emitter, statement: Statement, point: Point) -> None:
             assert isinstance(statement, Yield)
             children = [child for child in children_of(statement.equation) if child.tensor in self._numbers]
-            with code.when(leads(emitter.product_at(point))):
+            weight = emitter.product_at(point)
+            with code.when(leads(weight)):
+                if isinstance(arithmetic, Total):
+                    self._chance.set(
+                        arithmetic.settled(arithmetic.times(chance_so_far, arithmetic.times(weight, scale)))
+                    )
                 for place, child in enumerate(children):
                     row = [code.integer(self._numbers[child.tensor]), *_indexes(self._entries, child, point)]
                     store_cells(self._stack + (depth + place) * self._row_bytes, row)

@@ -10,6 +10,7 @@ from deduce.machine.code import LANES, WORD, Integer, Variable, Vector
 from deduce.schedule.equations import Access, Role, Use
 from deduce.schedule.forms import Form
 from deduce.sweep.arithmetic import Value
+from deduce.sweep.differences import Difference
 from deduce.sweep.entries import Entries, Names
 from deduce.sweep.frame import Fixed, Kind, ListPart
 from deduce.sweep.nest import (
@@ -236,17 +237,30 @@ class Emitter:
             if is_in_doubt := self.arithmetic.is_in_doubt(loop):
                 entries.doubt.set([is_in_doubt.choose(1, entries.doubt.get()[0])])
             return self._times(point, self.arithmetic.star(loop))
+        is_condition = access.use is not Use.FACTOR or access.tensor.is_boolean
+        if isinstance(self.arithmetic, Difference) and is_condition and not entries.is_mask(access.tensor):
+            return self._times(point, self._condition(self.arithmetic, take, point))
         if access.use is Use.FACTOR and not entries.is_mask(access.tensor):
             return self._times(point, entries.value(access, point.names))
         mask = self._absence(take, point) if access.use is Use.ABSENT else entries.presence(access, point.names)
         return self.arithmetic.only(mask, self.product_at(point)) if mask else point.product
 
-    def _absence(self, take: Take, point: Point) -> Vector:
-        tensor, entries = take.access.tensor, self.entries
-        width = entries.width_of(tensor) if tensor.is_derived else entries.width_of_array(tensor)
-        missing = Variable(self.code, [self.code.constant(1, width)])
+    def _condition(self, arithmetic: Difference, take: Take, point: Point) -> Value:
+        if take.access.use is not Use.ABSENT:
+            return arithmetic.of_condition(self.entries.value(take.access, point.names), is_negated=False)
+        value = Variable(self.code, arithmetic.absent(self._width_of(take)))
         with self.code.when(self._passes(take.within, (), point)):
-            present = entries.presence(take.access, point.names)
+            value.set(self.entries.value(take.access, point.names))
+        return arithmetic.of_condition(value.get(), is_negated=True)
+
+    def _width_of(self, take: Take) -> int:
+        tensor, entries = take.access.tensor, self.entries
+        return entries.width_of(tensor) if tensor.is_derived else entries.width_of_array(tensor)
+
+    def _absence(self, take: Take, point: Point) -> Vector:
+        missing = Variable(self.code, [self.code.constant(1, self._width_of(take))])
+        with self.code.when(self._passes(take.within, (), point)):
+            present = self.entries.presence(take.access, point.names)
             missing.set([present.choose(0, 1) if present else self.code.constant(0)])
         return missing.get()[0].compare(">", 0)  # type: ignore[no-any-return]
 

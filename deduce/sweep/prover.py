@@ -6,12 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from deduce.errors import GivesUp, LimitError
+from deduce.model.weights import out_of_range
+from deduce.prover.array_facts import tests_vanishing_weights
 from deduce.prover.chart import Chart
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
 from deduce.schedule.equations import NoSweep
 from deduce.search.policy import Policy
-from deduce.semirings import BOOLEAN, SEMIRINGS, VITERBI, Semiring
+from deduce.semirings import BOOLEAN, INSIDE, SEMIRINGS, VITERBI, Semiring
 from deduce.support import clock
 from deduce.sweep.chart import SweepChart
 from deduce.sweep.kernel import Task
@@ -19,7 +21,7 @@ from deduce.sweep.rows.agenda import can_search
 from deduce.sweep.rows.chart import RowChart, SearchChart
 from deduce.sweep.rows.runs import RowRun
 from deduce.sweep.rows.searches import BeamRun, SearchRun
-from deduce.sweep.runs import Input, Run
+from deduce.sweep.runs import VANISHING_WEIGHT, Input, Run
 from deduce.sweep.runtime import SLOW_TO_SCHEDULE, Sweeper
 
 # Over facts and words, most cells may be empty. Past this many instances of rules, the agenda is the safer guess.
@@ -53,8 +55,28 @@ class SweepProver:
         is_own = semiring not in SEMIRINGS.values()
         if is_own and semiring.star is None and (schedule.has_cycles or (rows and (len(rows.loop_ends) or rows.terms))):
             raise GivesUp("it sums every cycle, and the semiring has no star")
-        own, may_give_up = address_of(semiring) if is_own else 0, not self._is_forced
-        if not rows:
+        chart = self._swept(source, semiring, address_of(semiring) if is_own else 0)
+        if semiring in (VITERBI, INSIDE) and not has_beam and (sentence.arrays or not rows):
+            self._check_range(source, chart)
+        return chart
+
+    def _check_range(self, source: Input, chart: Chart) -> None:
+        """A log that overflows is a kernel's mark for no proof. Where that would show, sweeps again with no weights."""
+        plan = self._system.plan
+        if source.arrays and tests_vanishing_weights(plan, source.arrays):
+            raise GivesUp(VANISHING_WEIGHT)
+        has_weights = not self._system.is_unweighted or any(array.dtype != bool for array in source.arrays.values())
+        shows_any_item = plan.weighs_conditions or plan.query is not None
+        if has_weights and (chart.goal is None or shows_any_item):
+            unweighted = self._swept(source, BOOLEAN, 0)
+            if chart.goal is None and unweighted.goal is not None and not shows_any_item:
+                raise out_of_range()
+            if shows_any_item and chart.stats.items < unweighted.stats.items:
+                raise GivesUp(VANISHING_WEIGHT)
+
+    def _swept(self, source: Input, semiring: Semiring[Any], own: int) -> Chart:
+        has_beam, may_give_up = source.policy.span_beam < math.inf, not self._is_forced
+        if not source.sweeper.schedule.rows:
             return SweepChart(Run(source, Task.CHART, semiring, own).swept(), semiring)
         beam = BeamRun(source, VITERBI, 0, may_give_up=may_give_up).swept() if has_beam else None
         if beam and semiring in (VITERBI, BOOLEAN):

@@ -26,6 +26,7 @@ _FIRST_ROOM, _QUESTION = 256, int(Call.QUESTION)
 _ALL_FACTS = "the logs of all the facts, by their numbers from 1"
 _GAINS_IN_A_CYCLE = 4  # scores that cancel there leave their rounding behind
 DOUBTFUL_CYCLE = "a cycle's weight is too near to one for floats to sum it"
+VANISHING_WEIGHT = "a weight is so small that its log overflows, and the sweep would take it for no proof"
 
 
 class Input:
@@ -156,7 +157,9 @@ class Run:
             for fact, value in arrays.values(relation, semiring).items():
                 values[fact[1:]] = value
             return values
-        return np.isfinite(scores) if semiring in (COUNTING, BOOLEAN) and scores.dtype != bool else scores
+        if semiring in (COUNTING, BOOLEAN) and scores.dtype != bool:
+            return np.where(np.isfinite(scores), 0.0, -np.inf)
+        return scores
 
     def _scale_of(self, semiring: Semiring[Any]) -> Scale:
         source, arithmetic, is_in_doubt = self.input, self.arithmetic, self.is_in_doubt

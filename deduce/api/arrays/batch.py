@@ -1,10 +1,14 @@
 """A batch of inputs, and the questions that either schedule can answer about it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Self
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from deduce.api.arrays.faults import refuse_bad_entries
+from deduce.api.arrays.losses import loses_proofs
 from deduce.api.arrays.program import Program
 from deduce.api.arrays.shapes import Array, Lengths, Shapes
 
@@ -12,29 +16,74 @@ from deduce.api.arrays.shapes import Array, Lengths, Shapes
 PerArray = list[Array | None]
 
 
+class UsedEntries(NamedTuple):
+    """The entries that are not 0 in a batch of uses of one array. A few proofs use few, so this is far smaller."""
+
+    shape: tuple[int, ...]  # of the uses, with the batch first
+    places: Array  # in them, laid flat
+    counts: Array
+
+    @staticmethod
+    def of(uses: Array) -> "UsedEntries":
+        places = np.flatnonzero(uses != 0)
+        return UsedEntries(uses.shape, places, uses.take(places))
+
+    def dense(self) -> Array:
+        uses = np.zeros(self.shape)
+        uses.put(self.places, self.counts)
+        return uses
+
+    def picked(self, array: Array) -> Array:
+        """Gives what an array has at these entries. It may lack the batch axis."""
+        if array.flags.c_contiguous:
+            return array.take(self.places % max(1, array.size))
+        return array[np.unravel_index(self.places, self.shape)[len(self.shape) - array.ndim :]]
+
+    def sums(self, values: Array) -> Array:
+        """Adds up, for each input, a value for each of these entries."""
+        return np.bincount(self.places // math.prod(self.shape[1:]), values, self.shape[0])
+
+    def weighed(self, scores: Array) -> Array:
+        """Gives the log weight of each input's uses. It is -inf if one of the entries is no fact."""
+        own = self.picked(scores)
+        return self.sums(np.where(own < np.inf, own, -np.inf) * self.counts)
+
+
 class Batch(ABC):
     """The arrays hold doubles or booleans, in the plan's order. Every answer has a batch axis."""
 
     def __init__(
-        self, program: Program, shapes: Shapes, arrays: Sequence[Array], lengths: Lengths, *, is_sound: bool = False
+        self, program: Program, shapes: Shapes, arrays: Sequence[Array], lengths: Lengths, *, is_trial: bool = False
     ) -> None:
-        """`is_sound` says that no NaN or +inf is in a proof, so that none need be looked for."""
-        self.program, self.shapes, self.arrays = program, shapes, arrays
-        self.lengths, self._is_sound = lengths, is_sound
+        """A trial's arrays were made up to answer some question about the user's, and so have no slips to look for."""
+        self.program, self.shapes, self.arrays, self.lengths = program, shapes, arrays, lengths
+        self.is_trial = self._is_checked = is_trial
 
-    def with_arrays(self, arrays: Sequence[Array], *, is_sound: bool = True) -> Self:
+    def with_arrays(self, arrays: Sequence[Array], lengths: Lengths | None = None) -> Self:
+        """Gives a trial."""
         signature = tuple((name, a.shape, a.dtype) for name, a in zip(self.shapes.names, arrays, strict=True))
-        return type(self)(self.program, self.program.shapes(signature), arrays, self.lengths, is_sound=is_sound)
+        shapes = self.program.shapes(signature, is_trial=True)
+        return type(self)(self.program, shapes, arrays, lengths or self.lengths, is_trial=True)
+
+    @property
+    def own_shapes(self) -> list[tuple[int, ...]]:
+        """Those of one input's arrays, in which no axis is empty."""
+        return [array.shape[is_batched:] for array, is_batched in zip(self.arrays, self.shapes.is_batched, strict=True)]
 
     def check_entries(self) -> None:
-        if not self._is_sound:
-            refuse_bad_entries(
-                self.program.plan,
-                self.arrays,
-                lambda arrays: self.with_arrays(arrays).best(),
-                lambda arrays: self.with_arrays(arrays).counts()[1],
-            )
-            self._is_sound = True
+        if not self._is_checked:
+            refuse_bad_entries(self.program.plan, self.arrays, self.loses_proofs)
+            self._is_checked = True
+
+    def loses_proofs(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
+        """Takes two masks of facts for each array, and says for each input whether theirs lack a proof of ours."""
+        readings, is_mask = self.program.readings, self.shapes.is_mask
+        is_lost = loses_proofs(readings, is_mask, ours, theirs, lambda a: self.with_arrays(a).best(), self._compare)
+        return np.broadcast_to(is_lost, self.lengths.count)
+
+    @abstractmethod
+    def _compare(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
+        """Does as `loses_proofs` does, whatever the masks differ in."""
 
     @property
     @abstractmethod
@@ -48,8 +97,8 @@ class Batch(ABC):
     def best(self) -> Array: ...
 
     @abstractmethod
-    def counts(self) -> tuple[Array, Array]:
-        """Gives the numbers of proofs, and their logs, which cannot overflow."""
+    def counts(self) -> Array:
+        """Gives the numbers of proofs."""
 
     @abstractmethod
     def marginals(self) -> tuple[Array, PerArray]:
@@ -71,8 +120,8 @@ class Batch(ABC):
         """Gives the best scores, and the uses in one proof that has each."""
 
     @abstractmethod
-    def samples(self, count: int, seed: int) -> tuple[Array, PerArray]:
-        """Gives the totals, and the uses in each draw, with the draws as a first axis."""
+    def samples(self, count: int, seed: int) -> tuple[Array, tuple[Array, PerArray]]:
+        """Gives the totals; and each draw's score and uses, with the draws as a first axis."""
 
     @abstractmethod
     def kbest(self, count: int) -> tuple[Array, PerArray]:

@@ -1,25 +1,26 @@
 """Arrays beside one sentence, as `Parser.parse(words, arrays=...)` takes them."""
 
-import copy
 import math
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from deduce.api.arrays.faults import refuse_bad_entries
 from deduce.api.arrays.libraries import plain
-from deduce.api.arrays.shapes import Array, Shapes, in_doubles
+from deduce.api.arrays.losses import as_scores, chart_loses_proofs, loses_proofs
+from deduce.api.arrays.shapes import Array, Shapes, in_doubles, snapshot
 from deduce.errors import DeduceError, printable, require_type
-from deduce.prover.array_facts import ArrayFacts
+from deduce.forest.reader import Naming, Reader
+from deduce.prover.array_facts import ArrayFacts, readings_of
 from deduce.prover.chart import Chart
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
 from deduce.rules.inputs import FINAL
-from deduce.semirings import COUNTING, VITERBI, Semiring
+from deduce.semirings import VITERBI, Semiring
 from deduce.support.files import PathName
 from deduce.support.ledger import will_read
 
@@ -48,18 +49,27 @@ def add_arrays(
     lengths = shapes.same_length(sentence.length) if is_counted else shapes.lengths(length)
     if lengths.has_batch_axis:
         raise DeduceError(f"one sentence has one length, not {length!r}")
-    arrays = [in_doubles(named[name], own) for name, own in zip(shapes.names, shapes.own, strict=True)]
+    # A forest or a result may read the arrays long after the caller has filled them again.
+    arrays = [in_doubles(snapshot(named[name]), own) for name, own in zip(shapes.names, shapes.own, strict=True)]
 
-    def facts(arrays: Sequence[Array], semiring: Semiring[Any]) -> ArrayFacts:
-        return ArrayFacts(plan, semiring, dict(zip(plan.arrays, arrays, strict=True)), lengths.longest)
+    def facts(arrays: Sequence[Array], semiring: Semiring[Any], *, is_trial: bool) -> ArrayFacts:
+        by_relation = dict(zip(plan.arrays, arrays, strict=True))
+        return ArrayFacts(plan, semiring, by_relation, lengths.longest, is_trial=is_trial)
 
-    def log_value(arrays: Sequence[Array], semiring: Semiring[Any]) -> Array:
-        (trial := copy.copy(sentence)).add_arrays(facts(arrays, VITERBI))
-        chart, log = prove(trial, semiring), semiring.log
-        return np.array([-math.inf if chart.goal is None or not log else log(chart.values([chart.goal])[0])])
+    def reader(arrays: Sequence[Array]) -> Reader:
+        trial = sentence.with_arrays(facts(arrays, VITERBI, is_trial=True))
+        return Reader(Naming(system, lambda name: name), trial, prove(trial, VITERBI))
 
-    refuse_bad_entries(plan, arrays, lambda a: log_value(a, VITERBI), lambda a: log_value(a, COUNTING))
-    sentence.add_arrays(facts(arrays, system.semiring))
+    def best(arrays: Sequence[Array]) -> Array:
+        chart = reader(arrays).chart
+        return np.array([-math.inf] if chart.goal is None else chart.values([chart.goal]))
+
+    def compare(ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
+        return np.array([chart_loses_proofs(*(reader(as_scores(side, shapes.is_mask)) for side in (ours, theirs)))])
+
+    loses = partial(loses_proofs, readings_of(plan), shapes.is_mask, best=best, compare=compare)
+    refuse_bad_entries(plan, arrays, loses)
+    sentence.add_arrays(facts(arrays, system.semiring, is_trial=False))
 
 
 def load_arrays(path: PathName) -> dict[str, Array]:

@@ -2,13 +2,14 @@
 
 import math
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from deduce.api.arrays.batch import Batch, PerArray
+from deduce.api.arrays.losses import as_scores, chart_loses_proofs
 from deduce.api.arrays.shapes import Array
 from deduce.errors import LimitError
 from deduce.forest.branching import Branching
@@ -38,10 +39,9 @@ class Charted(Batch):
     def best(self) -> Array:
         return np.array([value_of(reader, VITERBI) for reader in self._readers(VITERBI)], float)
 
-    def counts(self) -> tuple[Array, Array]:
+    def counts(self) -> Array:
         counts = [value_of(reader, COUNTING) for reader in self._readers(COUNTING)]
-        logs = [math.log(count) if count else -math.inf for count in counts]
-        return np.array([count if count <= _GREATEST_FLOAT else math.inf for count in counts], float), np.array(logs)
+        return np.array([count if count <= _GREATEST_FLOAT else math.inf for count in counts], float)
 
     def marginals(self) -> tuple[Array, PerArray]:
         return self._totals, self._per_entry(lambda branching, _: branching.uses())
@@ -68,16 +68,18 @@ class Charted(Batch):
         scores, uses = self.kbest(1)
         return scores[0], [own if own is None else own[0] for own in uses]
 
-    def samples(self, count: int, seed: int) -> tuple[Array, PerArray]:
+    def samples(self, count: int, seed: int) -> tuple[Array, tuple[Array, PerArray]]:
         totals, uses = np.zeros(self.lengths.count), self._blank(np.zeros, count)
+        scores = np.full((count, self.lengths.count), -np.inf)
         for number, reader in enumerate(self._readers(INSIDE)):
             totals[number] = value_of(reader, INSIDE)
             if math.isfinite(totals[number]):
-                chart = Unfolded(reader.chart, reader.system, INSIDE) if reader.system.reads_grammar else reader.chart
+                chart = Unfolded(reader.chart, reader.system, INSIDE) if self.program.has_weights else reader.chart
                 draws = sampled_leaves(Reader(reader.naming, reader.sentence, chart), random.Random(f"{seed} {number}"))
-                for draw, leaves in enumerate(islice(draws, count)):
+                for draw, (leaves, log_chance) in enumerate(islice(draws, count)):
+                    scores[draw, number] = totals[number] + log_chance
                     self._add(uses, (draw, number), ((chart.item(leaf), 1) for leaf in leaves))
-        return totals, uses
+        return totals, (scores, uses)
 
     def kbest(self, count: int) -> tuple[Array, PerArray]:
         uses = self._blank(np.zeros, count)  # first, since it refuses too great a count
@@ -94,7 +96,7 @@ class Charted(Batch):
 
     def _blank(self, make: Callable[..., Array], *draws: int) -> PerArray:
         """Makes room for the uses of each array's entries. What is no larger than the array itself has no limit."""
-        shapes = [(*draws, self.lengths.count, *shape) for shape in self._own_shapes]
+        shapes = [(*draws, self.lengths.count, *shape) for shape in self.own_shapes]
         kinds = zip(shapes, self.shapes.is_mask, self.shapes.is_batched, strict=True)
         limited = [shape for shape, is_mask, is_batched in kinds if not is_mask and (draws or not is_batched)]
         size, most = 8 * sum(map(math.prod, [*limited, (*draws, self.lengths.count)])), self.program.options.max_memory
@@ -106,9 +108,9 @@ class Charted(Batch):
             )
         return [None if is_mask else make(shape) for shape, is_mask in zip(shapes, self.shapes.is_mask, strict=True)]
 
-    @property
-    def _own_shapes(self) -> list[tuple[int, ...]]:
-        return [array.shape[is_batched:] for array, is_batched in zip(self.arrays, self.shapes.is_batched, strict=True)]
+    def _compare(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
+        sides = (self.with_arrays(as_scores(facts, self.shapes.is_mask))._readers(VITERBI) for facts in (ours, theirs))
+        return np.array(list(map(chart_loses_proofs, *sides)), bool)
 
     def _add(self, uses: PerArray, where: tuple[int, ...], amounts: Iterable[tuple[Item, float]]) -> None:
         by_relation = dict(zip(self.program.plan.arrays, uses, strict=True))
@@ -133,16 +135,20 @@ class Charted(Batch):
 
     def _readers(self, semiring: Semiring[Any]) -> Iterator[Reader]:
         self.check_entries()
+        return (self._reader(self._facts(number), semiring) for number in range(self.lengths.count))
+
+    def _facts(self, number: int) -> ArrayFacts:
+        plan, lengths = self.program.plan, tuple(self.lengths.table[number].tolist())
+        own = (a[number, ...] if b else a for a, b in zip(self.arrays, self.shapes.is_batched, strict=True))
+        return ArrayFacts(plan, VITERBI, dict(zip(plan.arrays, own, strict=True)), lengths, is_trial=self.is_trial)
+
+    def _reader(self, facts: ArrayFacts, semiring: Semiring[Any]) -> Reader:
         program, options = self.program, self.program.options
-        for number, lengths in enumerate(self.lengths.table.tolist()):
-            own = (a[number, ...] if b else a for a, b in zip(self.arrays, self.shapes.is_batched, strict=True))
-            facts = ArrayFacts(program.plan, VITERBI, dict(zip(program.plan.arrays, own, strict=True)), tuple(lengths))
-            (sentence := Sentence(program.system, (), "", lambda token, _: token)).add_arrays(facts)
-            policy = Policy(
-                max_items=options.max_items, max_memory=options.max_memory, deadline=Deadline(options.timeout)
-            )
-            yield Reader(program.naming, sentence, program.engines.prove(sentence, semiring, policy))
+        sentence = Sentence(program.system, (), "", lambda token, _: token)
+        sentence.add_arrays(facts)
+        policy = Policy(max_items=options.max_items, max_memory=options.max_memory, deadline=Deadline(options.timeout))
+        return Reader(program.naming, sentence, program.engines.prove(sentence, semiring, policy))
 
 
 def value_of(reader: Reader, semiring: Semiring[Any]) -> Any:
-    return semiring.zero if reader.chart.goal is None else reader.chart.values([reader.chart.goal])[0]
+    return semiring.zero if reader.chart.goal is None else reader.total(semiring)

@@ -9,18 +9,17 @@ import numpy as np
 
 from deduce.api.arrays.batch import PerArray
 from deduce.api.arrays.charted import Charted
+from deduce.api.arrays.gold import checked_marks, proofs_inside, proofs_of_gold
 from deduce.api.arrays.libraries import Library, library_of, plain
-from deduce.api.arrays.parsed import Parsed, checked_lengths, with_grammar
+from deduce.api.arrays.parsed import GrammarProgram, Parsed, checked_lengths, with_grammar
 from deduce.api.arrays.posterior import Posterior
-from deduce.api.arrays.program import program_of
+from deduce.api.arrays.program import Program, program_of
 from deduce.api.arrays.shapes import Array, in_doubles
+from deduce.api.arrays.structures import OneProof, Origin, Proofs, Structure
 from deduce.api.arrays.swept import Swept
 from deduce.errors import DeduceError, require_type
 from deduce.grammar.model import Grammar
 from deduce.support.lazy import lazy
-
-# By the name of each array that is not a mask: something of its shape, after a batch axis if there is a batch.
-Structure = dict[str, Any]
 
 _BEST = methodcaller("best")
 
@@ -35,6 +34,8 @@ class Distribution:
     tensors with gradients. Each is computed when first asked for, in nats. The options are `facts`, `engine`,
     `schedule`, `jobs`, `max_memory`, `max_items` and `timeout`, as for `Parser`.
 
+    The arrays are copied, unless `copy` is false, which is a promise not to change them.
+
     With a `grammar` and a batch of `sentences`, the array named "grammar" has the log weight of each of its rules.
     """
 
@@ -46,24 +47,40 @@ class Distribution:
         *,
         grammar: Grammar | None = None,
         sentences: Iterable[Any] | None = None,
+        copy: bool = True,
         **options: Any,
     ) -> None:
         has_grammar = grammar is not None or sentences is not None
         program = program_of(rules, options, has_grammar)
         if type(arrays) is not dict:
             require_type(arrays, Mapping, 'the arrays by name, as in {"emit": emit}')
-        self._library = library = library_of(arrays)
+        if type(copy) is not bool:
+            raise DeduceError(f"copy must be True or False, not {copy!r}")
+        if has_grammar:
+            program = with_grammar(program, rules, grammar, sentences, lengths)
+        self._take(program, arrays, lengths, copy)
+
+    def _take(self, program: Program, arrays: Mapping[str, Any], lengths: Any, copy: bool) -> None:
+        self._library = library = library_of(arrays, copy)
         shapes = program.shapes(tuple([(name, a.shape, a.dtype) for name, a in library.arrays.items()]))
         doubles = library.in_order(shapes.names)
         if not shapes.are_ready:
             doubles = list(map(in_doubles, doubles, shapes.own))
-        if has_grammar:
-            program = with_grammar(program, rules, grammar, sentences, lengths)
+        if isinstance(program, GrammarProgram):
             self._posterior = Posterior(Parsed(program, shapes, doubles, known := checked_lengths(program, shapes)))
         else:
             known = shapes.same_length(lengths) if type(lengths) is int else shapes.lengths(lengths)
             self._posterior = Posterior((Swept if program.sweeper else Charted)(program, shapes, doubles, known))
         self._shapes, self._inputs = shapes, slice(None) if known.has_batch_axis else 0
+
+    def __getstate__(self) -> tuple[Program, dict[str, Any], Any]:
+        """A copy has the rules' text and the arrays' values. It finds its own answers, which have no gradients."""
+        batch = self._posterior.batch
+        lengths = batch.lengths.table if batch.lengths.table.shape[1] > 1 else batch.lengths.table[:, 0]
+        return batch.program, self._checked.as_given(), lengths if batch.lengths.has_batch_axis else lengths[0]
+
+    def __setstate__(self, state: tuple[Program, dict[str, Any], Any]) -> None:
+        self._take(*state, copy=True)
 
     def __repr__(self) -> str:
         lengths = self._posterior.batch.lengths
@@ -100,7 +117,7 @@ class Distribution:
     @lazy
     def count(self) -> Any:
         """The number of proofs, as a float: [batch]."""
-        return self._checked.returned(self._posterior.ask(lambda batch: batch.counts())[0], self._inputs)
+        return self._checked.returned(self._posterior.ask(lambda batch: batch.counts()), self._inputs)
 
     @lazy
     def entropy(self) -> Any:
@@ -110,15 +127,15 @@ class Distribution:
         return self._returned(library.values(nats, lambda weights: _scaled(weights, _entropy_gradient(posterior))))
 
     @lazy
-    def marginals(self) -> Structure:
+    def marginals(self) -> dict[str, Any]:
         """Each entry's expected number of uses: [batch, *the relation's axes], also for a shared array."""
-        return self._structure(self._checked.marginals(self._posterior))
+        return self._by_name(self._checked.marginals(self._posterior))
 
     @lazy
     def argmax(self) -> Structure:
         """Each entry's uses in the best proof, in the shape of the marginals."""
         self._library.check()
-        return self._structure(self._posterior.finite(lambda batch: batch.argmax())[1])
+        return self._structure(*self._posterior.finite(lambda batch: batch.argmax()))
 
     def sample(self, count: int, seed: int | None = None) -> list[Structure]:
         """Draws proofs, each in the form of `argmax`. With no seed, one comes from NumPy's or PyTorch's generator."""
@@ -127,11 +144,11 @@ class Distribution:
             raise DeduceError(f"the seed must be a whole number, not {seed!r}")
         start = self._checked.seed() if seed is None else int(seed) % 2**63
         self._library.check()
-        return self._structures(count, self._posterior.normalised(lambda batch: batch.samples(count, start)))
+        return self._structures(*self._posterior.normalised(lambda batch: batch.samples(count, start)))
 
     def kbest(self, count: int) -> list[Structure]:
         """Gives the best proofs in order, each in the form of `argmax`. Past the last proof they are all zeros."""
-        return self._structures(count, self._ranked(count)[1])
+        return self._structures(*self._ranked(count))
 
     def kmax(self, count: int) -> Any:
         """Gives the log weights of the best proofs: [count, batch]."""
@@ -141,13 +158,25 @@ class Distribution:
         )
         return self._library.returned(values, (slice(None), self._inputs))
 
-    def log_prob(self, gold: Mapping[str, Any]) -> Any:
-        """Gives the log probability that a proof uses, of each array in `gold`, only entries that are not 0 there."""
-        require_type(gold, Mapping, 'gold by the names of arrays, as in {"emit": gold}')
-        library = self._checked
-        library.expect_gradient(self._posterior)
-        part = self._posterior.restricted({name: plain(name, array) for name, array in gold.items()})
-        return self._returned(library.log_ratio(part, self._posterior))
+    def log_prob(self, gold: Mapping[str, Any] | None = None, *, within: Mapping[str, Any] | None = None) -> Any:
+        """Gives the log probability of gold: [batch].
+
+        Gold is a structure from `argmax`, `sample` or `kbest`, which is one proof. Or it marks entries of some arrays,
+        and is the proofs that use just those; failing that, it is a partial annotation. With `within` in its place,
+        the answer is that a proof uses, of each array that is named, only entries that are not 0 there.
+        """
+        if (gold is None) == (within is None):
+            raise DeduceError("log_prob takes either gold or within=masks")
+        given: Any = within if gold is None else gold
+        require_type(given, Mapping, 'gold by the names of arrays, as in {"emit": gold}')
+        library, whole = self._checked, self._posterior
+        arrays = {name: plain(name, array) for name, array in given.items()}
+        library.expect_gradient(whole)
+        if isinstance(gold, Structure) and gold.proofs and gold.proofs.are_shown_by(whole.batch, arrays):
+            part: Posterior = OneProof(whole, gold.proofs)
+        else:
+            part = (proofs_inside if gold is None else proofs_of_gold)(whole, checked_marks(whole, arrays))
+        return self._returned(library.log_ratio(part, whole))
 
     def kl(self, other: "Distribution") -> Any:
         """Gives the Kullback-Leibler divergence of the other from this: [batch]. Both must have the same rules."""
@@ -189,7 +218,7 @@ class Distribution:
     def _returned(self, values: Any) -> Any:
         return self._library.returned(values, self._inputs)
 
-    def _structure(self, uses: Sequence[Any]) -> Structure:
+    def _by_name(self, uses: Sequence[Any]) -> dict[str, Any]:
         """An array with an empty axis was given one entry along it, which is cut off again here."""
         arrays = zip(self._shapes.names, self._shapes.own, uses, strict=True)
         return {
@@ -198,8 +227,17 @@ class Distribution:
             if own is not None
         }
 
-    def _structures(self, count: int, uses: PerArray) -> list[Structure]:
-        return [self._structure([own if own is None else own[k] for own in uses]) for k in range(count)]
+    @lazy
+    def _origin(self) -> Origin:
+        return Origin.of(self._posterior.batch)
+
+    def _structure(self, scores: Array, uses: PerArray) -> Structure:
+        structure = Structure(self._by_name(uses))
+        structure.proofs = Proofs.of(self._posterior.batch, self._origin, scores, uses)
+        return structure
+
+    def _structures(self, scores: Array, uses: PerArray) -> list[Structure]:
+        return [self._structure(row, [own if own is None else own[k] for own in uses]) for k, row in enumerate(scores)]
 
 
 def _best_gradient(posterior: Posterior, weights: Array) -> PerArray:

@@ -1,52 +1,58 @@
-"""Finds an entry that is NaN or +inf and lies in a proof of the goal. Anywhere else, such an entry does no harm."""
+"""Finds an entry that is NaN or +inf and has a say in a proof of the goal. Anywhere else, one does no harm."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from deduce.api.arrays.shapes import Array
 from deduce.errors import DeduceError
+from deduce.prover.array_facts import is_there, readings_of
 from deduce.rules.plan import Plan
 
-_HUGE = 1e300  # a score that shows in any proof that has it
+# For two sets of facts, each a mask for each array: whether, for each input, the second lacks a proof of the first.
+LosesProofs = Callable[[Sequence[Array], Sequence[Array]], Array]
 
-Solve = Callable[[Sequence[Array]], Array]
 
+def refuse_bad_entries(plan: Plan, arrays: Sequence[Array], loses_proofs: LosesProofs) -> None:
+    """Raises DeduceError if there is one.
 
-def refuse_bad_entries(plan: Plan, arrays: Sequence[Array], best: Solve, log_count: Solve) -> None:
-    """Raises DeduceError if there is one. The functions give each input's answer for other arrays of these shapes.
-
-    To the provers a bad entry is no fact. So the suspects are made facts of a huge score, to see if anything changes.
+    To the provers a bad entry is no fact. So the suspects are made facts, to see if a proof comes or goes.
     """
     if all(array.dtype == bool or array.max(initial=0) < np.inf for array in arrays):
         return
-    suspects = [np.zeros(0, int) if a.dtype == bool else np.flatnonzero(~(a < np.inf)) for a in arrays]
-    plain = [a if a.dtype == bool else np.where(np.isfinite(a), 0.0, -np.inf) for a in arrays]
-    tested = {p.relation for clause in plan.dynamic.clauses for p in (*clause.conditions, *clause.negations)}
-    is_tested = any(relation in tested and len(own) for relation, own in zip(plan.arrays, suspects, strict=True))
-    solvers = [lambda given: best(given) > _HUGE / 2, *[log_count] * is_tested]
-    before = [solve(plain) for solve in solvers]
+    # The suspects are numbered as entries of all the arrays laid end to end.
+    starts = np.cumsum([0, *(array.size for array in arrays)])
+    suspects = np.flatnonzero(np.concatenate([~(array < np.inf).ravel() for array in arrays]))
+    sound = list(map(is_there, arrays))
 
-    def matter(count: int) -> bool:
-        """Says whether the first so many suspects change an answer."""
-        trials = []
-        for score in _HUGE, 0.0:
-            trials.append(changed := [array.copy() for array in plain])
-            for array, own, earlier in zip(changed, suspects, np.cumsum([0, *map(len, suspects)]), strict=False):
-                array.flat[own[: max(0, count - earlier)]] = score
-        return any((solve(trial) != old).any() for solve, trial, old in zip(solvers, trials, before, strict=False))
+    def matter(chosen: Array) -> bool:
+        flat = np.concatenate([mask.ravel() for mask in sound])
+        flat[chosen] = True
+        more = [part.reshape(mask.shape) for part, mask in zip(np.split(flat, starts[1:-1]), sound, strict=True)]
+        return bool(loses_proofs(more, sound).any() or loses_proofs(sound, more).any())
 
-    harmless, harmful = 0, sum(map(len, suspects))
-    if not matter(harmful):
+    negated = [
+        array for relation, array in zip(plan.arrays, arrays, strict=True) if relation in readings_of(plan).negated
+    ]
+    trials = _halves(suspects) if any(not (array < np.inf).all() for array in negated) else ()
+    guilty = suspects if matter(suspects) else next(filter(matter, trials), None)
+    if guilty is None:
         return
+    harmless, harmful = 0, len(guilty)
     while harmful - harmless > 1:
         middle = (harmless + harmful) // 2
-        harmless, harmful = (harmless, middle) if matter(middle) else (middle, harmful)
-    for declared, array, own in zip(plan.arrays.values(), arrays, suspects, strict=True):
-        if harmless < len(own):
-            index = ", ".join(map(str, np.unravel_index(own[harmless], array.shape)))
-            raise DeduceError(
-                f"{declared.name}[{index}] is {array.flat[own[harmless]]}, and a proof of the goal uses it; "
-                "-inf stands for an entry that is not there"
-            )
-        harmless -= len(own)
+        harmless, harmful = (harmless, middle) if matter(guilty[:middle]) else (middle, harmful)
+    place = int(np.searchsorted(starts, guilty[harmless], "right")) - 1
+    index = np.unravel_index(guilty[harmless] - starts[place], arrays[place].shape)
+    raise DeduceError(
+        f"{list(plan.arrays.values())[place].name}[{', '.join(map(str, index))}] is {arrays[place][index]}, "
+        "and a proof of the goal uses it; -inf stands for an entry that is not there"
+    )
+
+
+def _halves(suspects: Array) -> Iterator[Array]:
+    """Under `not`, a proof may need one suspect there and another gone. For any two, one of these halves does that."""
+    for bit in range((len(suspects) - 1).bit_length()):
+        is_set = (np.arange(len(suspects)) >> bit & 1).astype(bool)
+        yield suspects[is_set]
+        yield suspects[~is_set]

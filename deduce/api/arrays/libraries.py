@@ -8,7 +8,7 @@ import numpy as np
 
 from deduce.api.arrays.batch import PerArray
 from deduce.api.arrays.posterior import Posterior
-from deduce.api.arrays.shapes import Array, as_array
+from deduce.api.arrays.shapes import Array, as_array, snapshot
 
 # From the gradient of an answer to that of each array, with a batch axis even where the array has none.
 Pullback = Callable[[Array], PerArray]
@@ -17,15 +17,21 @@ Pullback = Callable[[Array], PerArray]
 class Library:
     """Each method that makes an answer gives it in doubles. `returned` then gives it the user's type."""
 
-    def __init__(self, given: Mapping[str, Any]) -> None:
+    def __init__(self, given: Mapping[str, Any], copy: bool) -> None:
         self.arrays = {name: a if type(a) is np.ndarray else as_array(name, a) for name, a in given.items()}
+        if copy:
+            self.arrays = {name: snapshot(array) for name, array in self.arrays.items()}
+
+    def as_given(self) -> dict[str, Any]:
+        """Gives arrays like the user's, from which the same library can be made again."""
+        return self.arrays
 
     def in_order(self, names: Sequence[str]) -> list[Array]:
         """Gives the arrays in the order in which the rules declare them, and learns that order."""
         return list(map(self.arrays.__getitem__, names))
 
     def check(self) -> None:
-        """Refuses to go on if an array is known to have changed."""
+        """Refuses to go on if an array that was not copied is known to have changed."""
 
     def seed(self) -> int:
         return int(np.random.randint(2**31))
@@ -51,15 +57,16 @@ class Library:
         return answer[index]
 
 
-def library_of(given: Mapping[str, Any]) -> Library:
+def library_of(given: Mapping[str, Any], copy: bool) -> Library:
     torch = sys.modules.get("torch")
-    if torch is None or not any(isinstance(array, torch.Tensor) for array in given.values()):
-        return Library(given)
+    # A trace may also follow tensors of lengths, which go with any arrays.
+    if torch is None or not (any(isinstance(a, torch.Tensor) for a in given.values()) or torch.jit.is_tracing()):
+        return Library(given, copy)
     from deduce.api.arrays.tensors import Torch
 
-    return Torch(given)
+    return Torch(given, copy)
 
 
 def plain(name: str, given: Any) -> Array:
-    """Gives the numbers in an array of any library."""
-    return library_of({name: given}).arrays[name]
+    """Gives the numbers in an array of any library, which may still share its memory."""
+    return library_of({name: given}, copy=False).arrays[name]

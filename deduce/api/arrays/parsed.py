@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from deduce.forest.counts import all_fact_counts
 from deduce.forest.entropy import entropy
 from deduce.forest.reader import Reader
 from deduce.grammar.model import Grammar
+from deduce.prover.array_facts import Readings, readings_of
 from deduce.prover.system import System
 from deduce.rules.clauses import Item
 from deduce.semirings import INSIDE, Semiring
@@ -37,6 +38,23 @@ class GrammarProgram(Program):
     grammar: Grammar
     sentences: tuple[Any, ...]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return with_grammar, (self.origin, self.rules, self.grammar, self.sentences, None)
+
+    @cached_property
+    def readings(self) -> Readings:
+        """The grammar's array is read through the facts that it weighs."""
+        plan, own = self.plan, readings_of(self.plan)
+        weights = frozenset(relation for relation, array in plan.arrays.items() if array.name == GRAMMAR)
+        conditions = (p.relation for clause in plan.static.clauses + plan.dynamic.clauses for p in clause.conditions)
+        is_tested = plan.weighs_conditions or any(plan.relations[relation].static for relation in conditions)
+        tested = own.tested | weights if is_tested else own.tested
+        return evolve(own, factors=own.factors | weights, needed=own.needed | weights, tested=tested)
+
+    @property
+    def has_weights(self) -> bool:
+        return True
+
 
 def with_grammar(program: Program, rules: Any, grammar: Any, sentences: Any, lengths: Any) -> GrammarProgram:
     require_type(grammar, Grammar, "a Grammar, to go with the sentences")
@@ -48,7 +66,14 @@ def with_grammar(program: Program, rules: Any, grammar: Any, sentences: Any, len
     listed = tuple(map(lasting, sentences))
     texts = (*program.texts, grammar.digest, repr(listed))
     return GrammarProgram(
-        program.plan, texts, program.options, origin=program, rules=rules, grammar=grammar, sentences=listed
+        program.source,
+        program.plan,
+        texts,
+        program.options,
+        origin=program,
+        rules=rules,
+        grammar=grammar,
+        sentences=listed,
     )
 
 

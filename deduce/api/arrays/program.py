@@ -2,25 +2,27 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, cast
 
 from attrs import field, frozen
 
-from deduce.api.arrays.shapes import Shapes, Signature
+from deduce.api.arrays.shapes import Shapes
 from deduce.api.engines import Engines
 from deduce.api.options import Options
 from deduce.errors import DeduceError, LimitError, unknown_choice
 from deduce.forest.reader import Naming
 from deduce.pictures.inference import Rules
+from deduce.prover.array_facts import Readings, readings_of
 from deduce.prover.system import System
+from deduce.rules.facts import Facts
 from deduce.rules.inputs import INPUTS, WORD
 from deduce.rules.plan import Plan
 from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
 from deduce.search.policy import Policy
 from deduce.support.clock import Deadline
-from deduce.support.files import locate, read_text
+from deduce.support.files import locate
 from deduce.sweep.lists import FactSources, Lists
 from deduce.sweep.runtime import SLOW_TO_SCHEDULE, Sweeper
 
@@ -29,12 +31,38 @@ _PLAIN = frozenset({int, float, str, type(None)})
 GRAMMAR = "grammar"  # the name of the array that has the log weights of a grammar's rules
 
 
+@frozen
+class Source:
+    """All that a program is made from, with no need of any file. Each text comes with its file's name."""
+
+    rules: tuple[str, str]
+    facts: tuple[tuple[str, str], ...]
+    options: tuple[tuple[str, Any], ...]
+    has_grammar: bool
+
+
 @frozen(slots=False, eq=False)
 class Program:
+    source: Source
     plan: Plan
     texts: tuple[str, ...]  # of the rules, and of each file of facts
     options: Options
     prepared: dict[Any, Any] = field(factory=dict)  # the sweep's kernels, by the sizes that they were made ready for
+    # By some arrays and the sizes of all labels: the lengths at which every proof is known to use equally many of their
+    # entries, or None if there is one at which they do not.
+    even_lengths: dict[Any, set[tuple[int, ...]] | None] = field(factory=dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _planned, (self.source,)
+
+    @cached_property
+    def readings(self) -> Readings:
+        return readings_of(self.plan)
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether a proof may have weight from anything but the arrays, or be told from another by a line of a file."""
+        return not self.system.is_unweighted or bool(self.system.repeated)
 
     @cached_property
     def system(self) -> System:
@@ -64,8 +92,8 @@ class Program:
         return Engines(self.system, self.options.engine, self.options.schedule, self.sweeper)
 
     @cached_property
-    def shapes(self) -> Callable[[Signature], Shapes]:
-        return lru_cache(maxsize=256)(lambda signature: Shapes(self.plan, signature))
+    def shapes(self) -> Callable[..., Shapes]:
+        return lru_cache(maxsize=256)(partial(Shapes, self.plan))
 
 
 def program_of(rules: Any, options: dict[str, Any], has_grammar: bool = False) -> Program:
@@ -78,7 +106,8 @@ def program_of(rules: Any, options: dict[str, Any], has_grammar: bool = False) -
                 raise unknown_choice("option", name, OPTIONS)
         # Checking takes longer than a small sweep, so plain values are checked once, when their program is made.
         if "facts" in options or not _PLAIN.issuperset(map(type, options.values())):
-            facts = tuple((path, _stamp(path, ".facts")) for path in Options.of(options).facts)
+            given = Options.of(options).facts
+            facts = tuple((own, None if isinstance(own, Facts) else _stamp(own, ".facts")) for own in given)
         key = tuple([(name, value, type(value)) for name, value in options.items() if name != "facts"])
     if isinstance(rules, Rules):
         return _program(rules, None, facts, key, has_grammar)
@@ -104,23 +133,30 @@ def _stamp(name: Any, suffix: str) -> tuple[int, ...]:
 def _program(
     rules: Any, _stamp: object, facts: tuple[Any, ...], options: tuple[Any, ...], has_grammar: bool
 ) -> Program:
-    chosen = Options.of({name: value for name, value, _ in options})
+    Options.of({name: value for name, value, _ in options})  # a Source takes True for 1, so it cannot check them
     rules = rules if isinstance(rules, Rules) else Rules.load(rules)
-    texts = tuple((read_text(locate(path, ".facts")), str(path)) for path, _ in facts)
-    plan = Plan.from_string(rules.text, rules.file, texts, None)
+    texts = tuple((own.text, own.file) for own in (Facts.load(given) for given, _ in facts))
+    return _planned(Source((rules.text, rules.file), texts, tuple(option[:2] for option in options), has_grammar))
+
+
+@lru_cache(maxsize=64)
+def _planned(source: Source) -> Program:
+    (text, file), has_grammar = source.rules, source.has_grammar
+    chosen = Options.of({**dict(source.options), "facts": [Facts(*own) for own in source.facts]})
+    plan = Plan.from_string(text, file, source.facts, None)
     if has_grammar:
         if any(relation.name == GRAMMAR for relation in plan.relations):
-            raise DeduceError(f"{rules.file} has a relation {GRAMMAR}, and that is the name of the grammar's array")
-        plan = Plan.from_string(f"{rules.text}\n%array {GRAMMAR}(Rule)\n", rules.file, texts, None)
+            raise DeduceError(f"{file} has a relation {GRAMMAR}, and that is the name of the grammar's array")
+        plan = Plan.from_string(f"{text}\n%array {GRAMMAR}(Rule)\n", file, source.facts, None)
     read = {p.relation for clause in plan.static.clauses + plan.dynamic.clauses for p in patterns_of(clause)}
     for number in () if has_grammar else sorted(read):
         relation = plan.relations[number]
         if number == WORD or (relation.static and relation.name in INPUTS):
             what = "words" if number == WORD else f"a grammar, through {relation.name}"
             raise DeduceError(
-                f"{rules.file} reads {what}; give grammar= and sentences=, or use Parser(...).parse(words, arrays=...)"
+                f"{file} reads {what}; give grammar= and sentences=, or use Parser(...).parse(words, arrays=...)"
             )
-    return Program(plan, (rules.text, *(text for text, _ in texts)), chosen)
+    return Program(source, plan, (text, *(own for own, _ in source.facts)), chosen)
 
 
 @lru_cache(maxsize=64)

@@ -22,14 +22,16 @@ _LONGEST, _DOUBLE = 10**9, np.dtype(np.float64)
 class Shapes:
     """The shapes of one set of arrays, which fit the rules. Each list is in the order of the plan's arrays."""
 
-    def __init__(self, plan: Plan, signature: Signature) -> None:
+    def __init__(self, plan: Plan, signature: Signature, is_trial: bool = False) -> None:
+        """A trial's arrays are not the user's, and may hold floats where those must be masks."""
         self._plan, self.names = plan, [array.name for array in plan.arrays.values()]
         given = {name: (shape, dtype.kind) for name, shape, dtype in signature}
         self._check_names(given)
         self.whole = [given[name][0] for name in self.names]
         self.is_mask = [given[name][1] == "b" for name in self.names]
         for relation, array in plan.arrays.items():
-            self._check_array(relation, *given[array.name])
+            if not is_trial:
+                self._check_array(relation, *given[array.name])
         self.is_batched = [len(s) > len(a.axes) for s, a in zip(self.whole, plan.arrays.values(), strict=True)]
         self.own = [shape[is_batched:] for shape, is_batched in zip(self.whole, self.is_batched, strict=True)]
         self.batch = self._one_size([(k, -len(self.whole[k])) for k, b in enumerate(self.is_batched) if b], "batch")
@@ -101,6 +103,11 @@ class Shapes:
                 raise DeduceError(f"these rules need lengths, which are never guessed from the arrays: {self}")
             given = (0, 0) if sequences == 2 else 0
         table = _integers(given)
+        if sequences == 2 and _is_pair_of_lists(given):
+            raise DeduceError(
+                "lengths has two lists, which could be one for each sequence or one for each input; "
+                "give a pair for each input, as list(zip(first, second)) or torch.stack([first, second], 1) does"
+            )
         if table.ndim > sequences or (sequences == 2 and table.size and table.shape[-1:] != (2,)):
             one = "a pair, since the rules use final(N, M)" if sequences == 2 else "a whole number"
             raise DeduceError(
@@ -133,8 +140,17 @@ class Lengths:
         self.rows[:, 0], self.rows[:, 1 : 1 + table.shape[1]] = order, table[order]
 
 
+def _is_pair_of_lists(given: Any) -> bool:
+    """Says whether lengths come as `(first, second)`. For a batch of two that has the shape of two pairs."""
+    if not isinstance(given, list | tuple) or len(given) != 2:
+        return False
+    return any(getattr(part, "ndim", 0) or (isinstance(given, tuple) and isinstance(part, list)) for part in given)
+
+
 def _integers(given: Any) -> Array:
     def whole(value: Any) -> Any:
+        if type(value) is int:
+            return value
         if isinstance(value, Iterable) and not isinstance(value, str | Mapping | set) and getattr(value, "ndim", True):
             return [whole(part) for part in value]
         value = value.item() if hasattr(value, "item") else value
@@ -157,6 +173,15 @@ def as_array(name: str, given: Any) -> Array:
     if isinstance(given, np.ma.MaskedArray) and array.dtype.kind in "biuf":
         return np.ma.filled(given, -np.inf if array.dtype.kind == "f" else 0)
     return array
+
+
+def snapshot(array: Array) -> Array:
+    """Gives what no change to the array can reach. Floats become doubles, and an axis that is broadcast stays so."""
+    kind = _DOUBLE if array.dtype.kind == "f" else array.dtype
+    if 0 not in array.strides:
+        return np.array(array, kind)
+    stored = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    return np.broadcast_to(np.array(stored, kind), array.shape)
 
 
 def in_doubles(array: Array, own: tuple[int, ...]) -> Array:

@@ -3,26 +3,32 @@
 import math
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from deduce.api.arrays.batch import PerArray
 from deduce.api.arrays.charted import Charted
+from deduce.api.arrays.losses import as_scores
 from deduce.api.arrays.shapes import Array
 from deduce.errors import GivesUp, LimitError
 from deduce.machine.code import LANES
+from deduce.machine.compiler import address_of
+from deduce.model.weights import out_of_range
+from deduce.prover.array_facts import is_there, tests_vanishing_weights
 from deduce.prover.system import System
 from deduce.rules.clauses import Item
+from deduce.semirings import BOOLEAN, INSIDE, VITERBI
 from deduce.sweep.arithmetic import Arithmetic, Best, Entropy, Slope, Total
+from deduce.sweep.differences import IS_LOST, Difference, paired
 from deduce.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, Status
 from deduce.sweep.kernel import Task, Variant
 from deduce.sweep.lists import Scale
-from deduce.sweep.runs import DOUBTFUL_CYCLE
+from deduce.sweep.runs import DOUBTFUL_CYCLE, VANISHING_WEIGHT
 from deduce.sweep.runtime import Fitted, Prepared, strides_of, with_room
 
 _LN2 = math.log(2)
-_FLAGGED, _VALUE = int(Status.FLAGGED), Task.VALUE
+_FLAGGED, _NO_ROOM, _VALUE = int(Status.FLAGGED), int(Status.NO_ROOM), Task.VALUE
 _STRIDES = attrgetter("strides")
 _MOST_PREPARED, _FIRST_STACK = 1024, 1 << 12
 
@@ -40,12 +46,12 @@ class Swept(Charted):
     def best(self) -> Array:
         return self._run(_VALUE, Best)[:, 0]
 
-    def counts(self) -> tuple[Array, Array]:
+    def counts(self) -> Array:
         self.check_entries()
-        ones = self.with_arrays([a if a.dtype == bool else np.where(np.isfinite(a), 0.0, -np.inf) for a in self.arrays])
-        results = ones._run(_VALUE, Total, is_counting=True)
+        results = self._unweighted()._run(_VALUE, Total, is_counting=True)
+        self._require_room(results[:, 1] == -np.inf)
         with np.errstate(over="ignore"):
-            return np.rint(results[:, 0] * np.exp2(results[:, 1])), _logs(results)
+            return np.rint(results[:, 0] * np.exp2(results[:, 1]))  # type: ignore[no-any-return]
 
     def marginals(self) -> tuple[Array, PerArray]:
         return _logs(self._run(Task.USES, Total, uses := self._blank(np.empty))), uses
@@ -66,29 +72,64 @@ class Swept(Charted):
     def argmax(self) -> tuple[Array, PerArray]:
         if self._has_cycles:  # a cycle of weight one ties with leaving it, which the chart's reader knows how to do
             return super().argmax()
-        results, uses = self._draw(Best, 1, 0)
+        results, _, uses = self._draw(Best, 1, 0)
         return results[:, 0], [own if own is None else own[0] for own in uses]
 
-    def samples(self, count: int, seed: int) -> tuple[Array, PerArray]:
+    def samples(self, count: int, seed: int) -> tuple[Array, tuple[Array, PerArray]]:
         if self._has_cycles:
             return super().samples(count, seed)
-        results, uses = self._draw(Total, count, seed)
-        return _logs(results), uses
+        results, chances, uses = self._draw(Total, count, seed)
+        totals = _logs(results)
+        return totals, (totals + Total.numbers(chances).T, uses)
+
+    def _compare(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
+        both = self.with_arrays(list(map(paired, ours, theirs)))
+        return both._run(_VALUE, Difference, is_counting=True)[:, IS_LOST] > 0
 
     @property
     def _has_cycles(self) -> bool:
         return bool(self.program.sweeper and self.program.sweeper.schedule.has_cycles)
 
+    def _unweighted(self) -> Self:
+        return self.with_arrays(as_scores(list(map(is_there, self.arrays)), self.shapes.is_mask))
+
     def _draw(self, arithmetic: type[Arithmetic], draws: int, seed: int) -> Any:
+        """Gives the rows of results, each draw's probability by input and draw, and the uses."""
         found: list[Any] = []
 
         def attempt(room: int) -> int:
-            uses, settings = self._blank(np.zeros, draws), {Call.DRAWS: draws, Call.SEED: seed, Call.ROOM: room}
-            found[:] = self._run(Task.DRAW, arithmetic, uses, settings=settings), uses
+            uses, chances = self._blank(np.zeros, draws), np.zeros((self.lengths.count, draws, arithmetic.parts))
+            settings = {Call.DRAWS: draws, Call.SEED: seed, Call.ROOM: room, Call.VALUES: address_of(chances)}
+            found[:] = self._run(Task.DRAW, arithmetic, uses, settings=settings), chances, uses
             return self._status
 
         with_room(attempt, _FIRST_STACK)
         return found
+
+    def _check_infinities(self, logs: Array, arithmetic: type[Arithmetic]) -> None:
+        """A kernel gives the same for a log that overflows as for no proof, or for a sum that diverges."""
+        is_best = arithmetic is Best
+        if (is_absent := logs == -np.inf).any():
+            rows = self.lengths.rows[is_absent[self.lengths.rows[:, 0]]]
+            unweighted = self._unweighted()._run(_VALUE, Best if is_best else Total, is_counting=True, rows=rows)
+            if (is_lost := is_absent & (unweighted[:, 0 if is_best else 1] > -np.inf)).any():
+                raise LimitError(
+                    f"input {is_lost.argmax()} has proofs, but {out_of_range()}; "
+                    "to rule an entry out, give it -inf and not a huge negative score"
+                )
+            self._require_room(is_absent)
+        semiring = VITERBI if is_best else INSIDE
+        for number in np.flatnonzero(logs == np.inf).tolist():
+            if not self._has_cycles:
+                raise LimitError(f"in input {number}, {out_of_range()}")
+            self._reader(self._facts(number), semiring).total(semiring)
+
+    def _require_room(self, is_unproved: Array) -> None:
+        if self.is_trial:
+            return
+        one_of_each_length = {tuple(self.lengths.table[n]): n for n in np.flatnonzero(is_unproved).tolist()}
+        for number in one_of_each_length.values():
+            self._facts(number).require_room(lambda facts: self._reader(facts, BOOLEAN).chart.goal is not None)
 
     def _run(
         self,
@@ -98,9 +139,14 @@ class Swept(Charted):
         directions: Sequence[Array | None] = (),
         settings: dict[Call, int] | None = None,
         is_counting: bool = False,
+        rows: Array | None = None,
     ) -> Array:
-        """Gives each input's row of results."""
+        """Gives each input's row of results. It sweeps only these rows of the lengths, if it is given any."""
         lengths, program = self.lengths, self.program
+        if program.readings.tested and tests_vanishing_weights(
+            program.plan, dict(zip(program.plan.arrays, self.arrays, strict=True))
+        ):
+            raise GivesUp(VANISHING_WEIGHT)
         key: tuple[Any, ...] = id(task), arithmetic, is_counting, self.shapes, lengths.longest, lengths.count > 1
         key += (*map(_STRIDES, self.arrays),)
         if uses:
@@ -109,7 +155,7 @@ class Swept(Charted):
             kinds = (Kind.GIVEN, self.arrays), (Kind.USES, uses), (Kind.DIRECTION, directions)
             prepared = self._prepare(key, task, arithmetic, is_counting, kinds)
         results = np.zeros((lengths.count, RESULT_ROW))
-        block = prepared.block(lengths.rows, results, self.arrays)
+        block = prepared.block(lengths.rows if rows is None else rows, results, self.arrays)
         if uses:
             prepared.point_at(block, Kind.USES, uses)
             prepared.point_at(block, Kind.DIRECTION, directions)
@@ -121,6 +167,11 @@ class Swept(Charted):
             if results[:, MET_DOUBTFUL_CYCLE].any():
                 raise GivesUp(DOUBTFUL_CYCLE)
             self.check_entries()
+        # A trial's best scores only count uses, and a draw that had no room has left some inputs out.
+        if not (is_counting or (self.is_trial and arithmetic is Best) or self._status == _NO_ROOM):
+            logs = results[:, 0 if arithmetic is Best else 1]
+            if not math.isfinite(sum(logs.tolist())):
+                self._check_infinities(logs, arithmetic)
         return results
 
     def _prepare(self, key: Any, task: Task, arithmetic: type[Arithmetic], is_counting: bool, kinds: Any) -> Prepared:

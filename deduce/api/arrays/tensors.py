@@ -1,5 +1,6 @@
 """PyTorch's tensors in and out, with gradients. Nothing imports this until it is given a tensor."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
@@ -19,31 +20,44 @@ _NUMPY_HAS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, tor
 class Torch(Library):
     """Gradients are taken of copies on the CPU in doubles, which PyTorch itself links to the user's tensors."""
 
-    def __init__(self, given: Mapping[str, Any]) -> None:
+    def __init__(self, given: Mapping[str, Any], copy: bool) -> None:
+        _refuse_tracing()
         tensors = {name: array for name, array in given.items() if isinstance(array, torch.Tensor)}
-        self._modes = torch.is_inference_mode_enabled(), torch.is_grad_enabled()
-        self._versions = {name: (t, t._version) for name, t in tensors.items() if not t.is_inference()}
+        self._modes = _modes()
+        self._versions = {name: (t, t._version) for name, t in tensors.items() if not copy and not t.is_inference()}
+        self._kinds = {name: (tensor.device, tensor.dtype) for name, tensor in tensors.items()}
         floats = [tensor for tensor in tensors.values() if tensor.is_floating_point()]
         self._device = (floats or list(tensors.values()))[0].device
         self._type = reduce(torch.promote_types, (t.dtype for t in floats if t.dtype.itemsize > 4), torch.float32)
         self._doubles = {name: _on_cpu(name, tensor) for name, tensor in tensors.items()}
-        super().__init__({**given, **{name: t.numpy(force=True) for name, t in self._doubles.items()}})
+        # A tensor that had to be moved or converted is a copy already.
+        converted = {name: _numbers(name, t) for name, t in self._doubles.items() if t is not tensors[name]}
+        others = {
+            name: _numbers(name, a) if name in tensors else a for name, a in given.items() if name not in converted
+        }
+        super().__init__(others, copy)
+        self.arrays |= converted
         self.inputs: list[torch.Tensor | None] = []
+
+    def as_given(self) -> dict[str, Any]:
+        tensors = {name: _tensor(self.arrays[name]).to(*kind) for name, kind in self._kinds.items()}
+        return self.arrays | tensors
 
     def in_order(self, names: Sequence[str]) -> list[Array]:
         self.inputs = [self._doubles.get(name) for name in names]
         return super().in_order(names)
 
     def check(self) -> None:
+        _refuse_tracing()
         for name, (tensor, version) in self._versions.items():
             if tensor._version != version:
                 raise DeduceError(
-                    f"the tensor {name} was changed in place after the Distribution was made, and arrays are not "
-                    "copied; make a new Distribution, or give it a clone"
+                    f"the tensor {name} was changed in place after the Distribution was made with copy=False; "
+                    "make a new Distribution, or leave that option out"
                 )
 
     def seed(self) -> int:
-        return int(torch.randint(2**31, ()))
+        return int(torch.randint(2**31, (), device="cpu"))
 
     def expect_gradient(self, posterior: Posterior) -> None:
         if self._modes[1] and any(tensor is not None and tensor.requires_grad for tensor in self.inputs):
@@ -68,16 +82,50 @@ class Torch(Library):
     def log_ratio(self, part: Posterior, whole: Posterior) -> Any:
         with self._as_at_first():
             some, everything = self.totals(part), self.totals(whole)
+            if part.totals.min(initial=0) > -np.inf:
+                return some - everything
             return torch.where(some > -torch.inf, some - everything, -torch.inf)
 
     def returned(self, answer: Any, index: Any) -> Any:
         with self._as_at_first():
-            return torch.as_tensor(answer)[index].to(self._device, self._type)
+            return torch.as_tensor(answer, device="cpu")[index].to(self._device, self._type)
 
     @contextmanager
     def _as_at_first(self) -> Iterator[None]:
+        if self._modes == _modes():  # setting them takes as long as a small sweep
+            yield
+            return
         with torch.inference_mode(self._modes[0]), torch.set_grad_enabled(self._modes[1]):
             yield
+
+
+def _modes() -> tuple[bool, bool]:
+    return torch.is_inference_mode_enabled(), torch.is_grad_enabled()
+
+
+def _refuse_tracing() -> None:
+    """A tracer records only PyTorch's own operations, so it would keep the answers for its example as constants."""
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    if torch.jit.is_tracing() or (proxies and proxies.get_proxy_mode()):
+        raise DeduceError(
+            "a Distribution cannot be traced or exported, since the trace would give its example's answers for every "
+            "input; trace only the network that gives the scores"
+        )
+
+
+def _tensor(array: Array) -> torch.Tensor:
+    """Copies an array. PyTorch's default device may not be the CPU, so each new tensor here names it."""
+    return torch.tensor(array, device="cpu")
+
+
+def _numbers(name: str, tensor: torch.Tensor) -> Array:
+    try:
+        return np.asarray(tensor.numpy(force=True))
+    except RuntimeError:
+        raise DeduceError(
+            f"the tensor {name} has no numbers of its own, as under torch.func's vmap and grad; "
+            "give a batch as a first axis, and take gradients with torch.autograd"
+        ) from None
 
 
 def _on_cpu(name: str, tensor: torch.Tensor) -> torch.Tensor:
@@ -91,7 +139,7 @@ def _fitted(gradient: Any, tensor: torch.Tensor | None) -> torch.Tensor | None:
     """Sums a gradient over the batch if its tensor is shared by the batch."""
     if gradient is None or tensor is None or not tensor.requires_grad:
         return None
-    gradient = torch.as_tensor(gradient)
+    gradient = torch.as_tensor(gradient, device="cpu")
     gradient = gradient.sum(0) if gradient.dim() > tensor.dim() else gradient
     return gradient[(*map(slice, tensor.shape), ...)]
 
@@ -100,13 +148,17 @@ class _Totals(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, library: Torch, posterior: Posterior, *inputs: Any) -> torch.Tensor:
         context.library, context.posterior = library, posterior
-        return torch.tensor(posterior.totals)
+        return _tensor(posterior.totals)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> Any:
         library, posterior = context.library, context.posterior
         weights = torch.where(torch.from_numpy(posterior.totals > -np.inf), gradients[0], 0)
-        pairs = zip(_Marginals.apply(library, posterior, *library.inputs), library.inputs, strict=True)
+        if torch.is_grad_enabled():
+            marginals = _Marginals.apply(library, posterior, *library.inputs)
+        else:  # there will be no second derivative, so they need no place in a graph
+            marginals = _marginals(library, posterior)
+        pairs = zip(marginals, library.inputs, strict=True)
         return None, None, *(_fitted(_weighted(weights, uses, tensor), tensor) for uses, tensor in pairs)
 
 
@@ -118,13 +170,17 @@ def _weighted(weights: torch.Tensor, uses: torch.Tensor | None, tensor: torch.Te
     return weights.reshape(-1, *[1] * (uses.dim() - 1)) * uses
 
 
+def _marginals(library: Torch, posterior: Posterior) -> tuple[torch.Tensor | None, ...]:
+    library.check()
+    return tuple(uses if uses is None else torch.from_numpy(uses) for uses in posterior.marginals)
+
+
 class _Marginals(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, library: Torch, posterior: Posterior, *inputs: Any) -> Any:
-        library.check()
         context.library, context.posterior = library, posterior
         context.set_materialize_grads(False)
-        return tuple(uses if uses is None else torch.from_numpy(uses) for uses in posterior.marginals)
+        return _marginals(library, posterior)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor | None) -> Any:
@@ -155,7 +211,7 @@ class _Values(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Array, sources: Sequence[tuple[Torch, Pullback]], *inputs: Any) -> torch.Tensor:
         context.sources, context.is_finite = sources, np.isfinite(values)
-        return torch.tensor(values)
+        return _tensor(values)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> Any:
