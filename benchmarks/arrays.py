@@ -48,12 +48,15 @@ class Program:
         if not np.allclose(values, self.in_c(answer)[0], rtol=tolerance, atol=0):
             sys.exit(f"wrong {answer} for {self.name}")
 
-    def job(self, answer, *, apart=False, clock=time.process_time, jobs=1):
-        """Gives a job that makes the Distributions and asks for the answer. Compiling is left out."""
+    def job(self, answer, *, apart=False, clock=time.process_time, jobs=1, copy=False):
+        """Gives a job that makes the Distributions and asks for the answer. Compiling is left out.
+
+        C copies no arrays, so neither does this unless it is told to.
+        """
         inputs = self.inputs_apart() if apart else [self.arrays]
 
         def work():
-            distributions = (Distribution(self.rules, arrays, self.length, jobs=jobs) for arrays in inputs)
+            distributions = (Distribution(self.rules, arrays, self.length, jobs=jobs, copy=copy) for arrays in inputs)
             return [asked(distribution, answer) for distribution in distributions]
 
         self.check(np.ravel(work()), answer)
@@ -89,10 +92,12 @@ def report_all(what, programs, times_of, peer):
 
 
 def against_c(programs, answer, *, apart=False):
-    def times_of(program):
-        return least_times(program.job(answer, apart=apart), program.baseline(answer), rounds=7)
+    for copy, how in (False, ", copy=False"), (True, ", by default"):
 
-    report_all(answer + ", one input at a time" * apart, programs, times_of, "C")
+        def times_of(program, copy=copy):
+            return least_times(program.job(answer, apart=apart, copy=copy), program.baseline(answer), rounds=7)
+
+        report_all(answer + ", one input at a time" * apart + how, programs, times_of, "C")
 
 
 def batches(programs, _data):
@@ -132,10 +137,13 @@ def compiling(programs, data):
 
 
 def peak_bytes(rules, arrays, length):
-    """Gives the total, the most bytes that its marginals had allocated at once, and the peak of the process."""
+    """Gives the total, the most bytes that its marginals had allocated at once, and the peak of the process.
+
+    The arrays are not copied.
+    """
     asked(Distribution(rules, arrays, 2), "marginals")
     tracemalloc.start()
-    total = asked(Distribution(rules, arrays, length), "marginals")
+    total = asked(Distribution(rules, arrays, length, copy=False), "marginals")
     # Linux carries getrusage's peak over from the parent, and this one it does not.
     resident = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
     return total, tracemalloc.get_traced_memory()[1], int(resident) * 1024
