@@ -14,12 +14,13 @@ from deduce.prover.refined import Refined
 from deduce.prover.sentence import Sentence
 from deduce.prover.system import System
 from deduce.search.policy import Policy
-from deduce.semirings import INSIDE, VITERBI, Semiring
+from deduce.semirings import BOOLEAN, INSIDE, VITERBI, Semiring
 from deduce.support import clock
 from deduce.support.cache import remembered
 
 if TYPE_CHECKING:
     from deduce.machine.encoding import Encoding
+    from deduce.prover.array_facts import ArrayFacts
     from deduce.provers.agenda.prover import AgendaProver
     from deduce.provers.custom import OwnFunctions
     from deduce.schedule.bounds import Bounds
@@ -80,7 +81,13 @@ class Engines:
             raise Unanswerable(f"trees and posteriors need positive weights, but the semiring keeps one of {weight}")
         with clock.running_to(policy.deadline):
             chart = self._chart(sentence, semiring, policy)
+            if chart.goal is None and sentence.arrays and not chart.stats.pruned:
+                sentence.arrays.require_room(lambda arrays: self._has_proof(sentence, arrays, policy))
         return Refined(chart, self._system, sentence.length) if semiring is INSIDE else chart
+
+    def _has_proof(self, sentence: Sentence, arrays: "ArrayFacts", limits: Policy) -> bool:
+        policy = Policy(max_items=limits.max_items, max_memory=limits.max_memory, deadline=limits.deadline)
+        return self._chart(sentence.with_arrays(arrays), BOOLEAN, policy).goal is not None
 
     # The choice.
 

@@ -27,6 +27,7 @@ from deduce.sweep.runtime import Array, Memory, Prepared, Sweeper, strides_of
 _FIRST_ROOM, _QUESTION = 16, int(Call.QUESTION)
 _GAINS_IN_A_CYCLE = 4  # scores that cancel there leave their rounding behind
 DOUBTFUL_CYCLE = "a cycle's weight is too near to one for floats to sum it"
+VANISHING_WEIGHT = "a weight is so small that its log overflows, and the sweep would take it for no proof"
 
 
 class Input:
@@ -148,7 +149,9 @@ class Run:
             facts = np.nonzero(np.atleast_1d(scores) > -math.inf)
             values[facts] = entry_numbers(sentence, relation, facts, self.encoding)
             return values
-        return np.isfinite(scores) if self.semiring in (COUNTING, BOOLEAN) and scores.dtype != bool else scores
+        if self.semiring in (COUNTING, BOOLEAN) and scores.dtype != bool:
+            return np.where(np.isfinite(scores), 0.0, -np.inf)
+        return scores
 
 
 def too_large(size: int) -> GivesUp:
