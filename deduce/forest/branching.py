@@ -1,6 +1,6 @@
 """The posterior as a branching process: each item picks one of its proofs, whose children then pick theirs.
 
-Expected uses, the entropy and their derivatives are all linear equations over that process.
+The derivatives of the expected uses and of the entropy are linear equations over that process.
 """
 
 from collections.abc import Callable
@@ -51,14 +51,6 @@ class Branching:
             row[child] = row.get(child, 0.0) + self._chances[proof_number]
         self._groups = list(components([0], self._below.__getitem__))
         self._uses = self._downwards(np.eye(1, self._size)[0])
-
-    def uses(self) -> dict[Item, float]:
-        """Gives the expected uses of each fact."""
-        return self._of_leaves(self._uses)
-
-    def entropy(self) -> float:
-        """Gives it in nats, as the entropy of each node's pick times the node's uses. Nothing cancels."""
-        return float(-(self._uses[self._heads] * self._chances) @ self._logs) + 0.0
 
     def curvature(self, direction: Callable[[Item], float]) -> dict[Item, float]:
         """Gives the derivative of the uses as the facts' log weights move in a direction."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 from deduce.forest.reader import Reader
 from deduce.prover.chart import Node
@@ -9,6 +10,9 @@ from deduce.rules.clauses import Item
 from deduce.semirings import INSIDE
 from deduce.semirings.inside import ROUGH_INSIDE
 from deduce.semirings.sums import sum_proofs
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def all_fact_counts(reader: Reader) -> dict[Item, float]:
@@ -47,6 +51,18 @@ def node_counts(reader: Reader, nodes: Sequence[Node]) -> dict[Node, float]:
     used = {node: log for node, log in zip(nodes, reader.outside.logs(nodes), strict=True) if log > -math.inf}
     total, insides = chart.values([chart.goal])[0], chart.values(list(used))
     return {node: math.exp(used[node] + inside - total) for node, inside in zip(used, insides, strict=True)}
+
+
+def uses_of(reader: Reader, relation: int) -> "tuple[list[NDArray[Any]], NDArray[Any]]":
+    """Does that for all of a relation's items, and gives a column for each argument and one of the counts."""
+    import numpy as np  # it is slow to import
+
+    chart, arity = reader.chart, reader.system.plan.relations[relation].arity
+    if chart.compiled is not None:
+        return cast(Any, reader.outside).uses_of(relation)  # type: ignore[no-any-return]
+    counts = node_counts(reader, list(chart.nodes(relation)))
+    items = np.array(list(map(chart.item, counts)), int).reshape(-1, 1 + arity)
+    return list(items.T[1:]), np.array(list(counts.values()), float)
 
 
 def fact_counts(reader: Reader) -> dict[str, float]:

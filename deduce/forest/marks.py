@@ -58,39 +58,30 @@ class MarkReader:
         kinds = {mark.is_arc for mark in self._marks}
         return Annotation(
             tuple(words),
-            tuple(sorted(arcs, key=_by_dependent)) if True in kinds else None,
-            tuple(sorted(tags, key=_by_start)) if False in kinds else None,
+            tuple(sorted(arcs, key=arc_order)) if True in kinds else None,
+            tuple(sorted(tags, key=tag_order)) if False in kinds else None,
         )
 
-    def posteriors(self) -> dict[Node, float]:
-        """The expected count of each marked item that is in a proof of the goal. The chart is under inside."""
-        nodes = [node for relation in sorted(self.relations) for node in self._reader.chart.nodes(relation)]
-        return node_counts(self._reader, nodes)
-
-    def marginals(self) -> tuple[dict[Arc, float], dict[Tag, float]]:
-        arcs, tags = dict[Arc, float](), dict[Tag, float]()
-        for node, posterior in self.posteriors().items():
-            for found in self.of(node):
-                if isinstance(found, Arc):
-                    arcs[found] = arcs.get(found, 0.0) + posterior
-                else:
-                    tags[found] = tags.get(found, 0.0) + posterior
-        return {a: arcs[a] for a in sorted(arcs, key=_by_dependent)}, {t: tags[t] for t in sorted(tags, key=_by_start)}
-
     def gains(self) -> dict[Node, float]:
-        """For each marked item, how many of its arcs and tags are expected to be right."""
-        arcs, tags = self.marginals()
+        """For each marked item in a proof, how many of its arcs and tags are expected to be right."""
+        from deduce.forest.mark_counts import arc_counts, tag_counts  # NumPy is slow to import
+
+        reader = self._reader
+        arcs, tags = arc_counts(reader), tag_counts(reader)
+        nodes = [node for relation in sorted(self.relations) for node in reader.chart.nodes(relation)]
         return {
-            node: sum(arcs[found] if isinstance(found, Arc) else tags[found] for found in self.of(node))
-            for node in self.posteriors()
+            node: sum(
+                arcs.get(found, 0.0) if isinstance(found, Arc) else tags.get(found, 0.0) for found in self.of(node)
+            )
+            for node in node_counts(reader, nodes)
         }
 
 
-def _by_dependent(arc: Arc) -> tuple[int, int, str]:
+def arc_order(arc: Arc) -> tuple[int, int, str]:
     return arc.dependent, arc.head, arc.label or ""
 
 
-def _by_start(tag: Tag) -> tuple[int, int, str]:
+def tag_order(tag: Tag) -> tuple[int, int, str]:
     return tag.start, tag.end, tag.label
 
 

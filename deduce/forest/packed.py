@@ -3,7 +3,7 @@
 import json
 import math
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,7 +13,7 @@ from deduce.forest.decoding import max_recall_children
 from deduce.forest.derivations import derivations_of
 from deduce.forest.entropy import entropy
 from deduce.forest.marginals import Marginals, marginals_of
-from deduce.forest.marks import MarkReader
+from deduce.forest.mark_counts import arc_counts, tag_counts
 from deduce.forest.reader import Reader
 from deduce.forest.recall import has_constituents, max_recall_tree
 from deduce.forest.result import Derivation, ItemWeights
@@ -68,13 +68,13 @@ class Forest:
         self._require_trees()
         return marginals_of(self._posterior) if self._posterior and self._posterior.system.plan.trees else {}
 
-    def arc_marginals(self) -> dict[Arc, float]:
+    def arc_marginals(self) -> Mapping[Arc, float]:
         """The expected count of each arc that the rules' `%arc` lines give, by its head, dependent and label."""
-        return self._marks[0]
+        return arc_counts(self._posterior) if self._posterior else {}
 
-    def tag_marginals(self) -> dict[Tag, float]:
+    def tag_marginals(self) -> Mapping[Tag, float]:
         """The expected count of each tag that the rules' `%tag` lines give, by its label, start and end."""
-        return self._marks[1]
+        return tag_counts(self._posterior) if self._posterior else {}
 
     def fact_counts(self) -> dict[str, float]:
         """The expected count of each written fact and each entry of an array, by its text, where it is not zero."""
@@ -152,10 +152,6 @@ class Forest:
     @cached_property
     def _posterior(self) -> Reader | None:
         return self._finite(INSIDE, "the parses have no posterior, since their total weight is infinite")
-
-    @cached_property
-    def _marks(self) -> tuple[dict[Arc, float], dict[Tag, float]]:
-        return MarkReader(self._posterior).marginals() if self._posterior else ({}, {})
 
     def _finite(self, semiring: Semiring[Any], otherwise: str) -> Reader | None:
         reader = self._read(semiring)

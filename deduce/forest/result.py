@@ -78,8 +78,8 @@ class Result:
     words: list[str] | None = None  # of a lattice's best parse
     kbest: list[Derivation] | None = None
     marginals: Mapping[tuple[Any, ...], float] | None = None  # by label, start and end; or all of a node's positions
-    arc_marginals: dict[Arc, float] | None = None
-    tag_marginals: dict[Tag, float] | None = None
+    arc_marginals: Mapping[Arc, float] | None = None
+    tag_marginals: Mapping[Tag, float] | None = None
     fact_counts: dict[str, float] | None = None
     rule_counts: "dict[Rule | WrittenRule, float] | None" = None
     choice_counts: "dict[Choice, float] | None" = None  # with those, of the alternatives within groups

@@ -136,6 +136,7 @@ class Best(Deriver):
 
     def count_uses(self, root: int) -> None:
         """Lists the facts of a derivation. It shares its parts, so it may be far too large to write out."""
+        self.uses.clear()
         self.order.clear()
         self.pending.clear()
         self.pending.append(root)

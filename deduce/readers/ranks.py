@@ -30,7 +30,6 @@ class Ranker(Best):
     @routine
     def count_next(self, root: int) -> bool:
         """The same, but lists the uses of its facts."""
-        self.uses.clear()
         if not self.advance(root):
             return False
         self.count_uses(self.last)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from deduce.machine.arithmetic import Total, Value
+from deduce.machine.arithmetic import Total
 from deduce.machine.code import WORD, Counter, Integer, Variable, Vector
 from deduce.schedule.equations import Access, Tensor, whole
 from deduce.sweep.emit import Emitter, Point
@@ -35,7 +35,7 @@ def stack_width(questions: Mapping[Tensor, Question], arrays: Sequence[Tensor]) 
 
 
 class Descent:
-    """Counts the entries that one proof uses: the best, or under `Total` one drawn in proportion to its weight.
+    """Counts the entries that one proof uses, which is drawn in proportion to its weight.
 
     Each draw's probability goes to the call's values, by input and then by draw.
     A stack holds the items that still need a proof, each as its tensor's number and its indexes.
@@ -80,33 +80,19 @@ class Descent:
     def _choose(self, tensor: Tensor, point: Point, depth: Integer) -> None:
         """Goes through an item's proofs. Each that takes the lead puts its children in the item's place."""
         code, arithmetic, question = self._code, self._entries.arithmetic, self._questions[tensor]
-        if isinstance(arithmetic, Total):
-            entry = whole(tensor)
-            names = dict(zip(entry.variables, (point.names[name] for name in question.given), strict=True))
-            scale = arithmetic.inverse(self._entries.value(entry, names))
-            mark = Variable(code, [self._uniform()])
-        else:
-            mark = Variable(code, arithmetic.absent())
-        chance_so_far = self._chance.get()
-
-        def leads(weight: Value) -> Integer:
-            (before,) = mark.get()
-            if not isinstance(arithmetic, Total):
-                mark.set([weight[0].at_least(before)])
-                return weight[0].compare(">", before).any()
-            share = arithmetic.real(arithmetic.times(weight, scale))
-            mark.set([before - share])
-            return (share.compare(">", 0) & before.compare(">=", 0)).any()  # type: ignore[no-any-return]
+        assert isinstance(arithmetic, Total)
+        entry = whole(tensor)
+        names = dict(zip(entry.variables, (point.names[name] for name in question.given), strict=True))
+        scale = arithmetic.inverse(self._entries.value(entry, names))
+        mark, chance_so_far = Variable(code, [self._uniform()]), self._chance.get()
 
         def offer(emitter: Emitter, statement: Statement, point: Point) -> None:
             assert isinstance(statement, Yield)
             children = [child for child in children_of(statement.equation) if child.tensor in self._numbers]
-            weight = emitter.product_at(point)
-            with code.when(leads(weight)):
-                if isinstance(arithmetic, Total):
-                    self._chance.set(
-                        arithmetic.settled(arithmetic.times(chance_so_far, arithmetic.times(weight, scale)))
-                    )
+            chance, (before,) = arithmetic.times(emitter.product_at(point), scale), mark.get()
+            mark.set([before - (share := arithmetic.real(chance))])
+            with code.when((share.compare(">", 0) & before.compare(">=", 0)).any()):
+                self._chance.set(arithmetic.settled(arithmetic.times(chance_so_far, chance)))
                 for place, child in enumerate(children):
                     row = [code.integer(self._numbers[child.tensor]), *_indexes(self._entries, child, point)]
                     store_cells(self._stack + (depth + place) * self._row_bytes, row)

@@ -18,10 +18,8 @@ from deduce.rules.inputs import FINAL, POSITION, WORD
 from deduce.schedule.equations import Role, Tensor
 from deduce.support.lazy import lazy
 from deduce.sweep.kernel import Task
-from deduce.sweep.lister import SweepLister
+from deduce.sweep.lister import GOAL, SweepLister
 from deduce.sweep.runs import Run
-
-GOAL = 1  # its node. The input's words follow it, and then its ends
 
 
 class SweepChart(CompiledChart):
@@ -166,6 +164,12 @@ class SweptOutside(CompiledOutside):
                 with np.errstate(divide="ignore"):
                     logs[places] = np.log(self._of_input(relation, nodes[places]))
         return logs
+
+    def uses_of(self, relation: int) -> tuple[list[Nodes], Floats]:
+        if not (array := self._chart.system.plan.arrays.get(relation)) or not array.axes:
+            return super().uses_of(relation)
+        uses = self._uses(of_facts=False)[self._chart.run.input.sweeper.arrays[relation]]
+        return list(np.nonzero(is_used := uses > 0)), uses[is_used]
 
     def _of_input(self, relation: int, nodes: Nodes) -> Floats:
         chart, total = self._chart, np.zeros(len(nodes))

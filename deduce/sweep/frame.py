@@ -52,7 +52,8 @@ class Call(IntEnum):
     VALUES = auto()  # the address of those rows' weights
     ROOM = auto()  # how many rows there is room for
     BOUNDS = auto()  # the address of two doubles, for the listing of proofs
-    LANE = auto()  # of the input whose proofs are listed
+    FIRST = auto()  # the first row of inputs to sweep. What all inputs share is worked out only with row 0
+    LANE = auto()  # how far past that is the input whose proofs are listed
     REGISTERS = auto()  # the address of the state of a sweep in rows
 
 

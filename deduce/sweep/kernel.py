@@ -133,7 +133,7 @@ class Kernel:
 
     def _listing_entries(self, frame: Frame, arithmetic: Arithmetic) -> Entries:
         variant, lane = self.variant, frame.integer(Call.LANE) if self.variant.lanes > 1 else None
-        rows = [lane or arithmetic.code.integer(0)]
+        rows = [frame.integer(Call.FIRST) + (lane or 0)]
         return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane)
 
     def _instances(self, entries: Entries, listing: Listing) -> list[tuple[Equation, Instances]]:
@@ -152,7 +152,7 @@ class Kernel:
         if variant.task in (Task.CHART, Task.OUTSIDE) and variant.lanes == 1:
             list_items(entries([code.integer(0)]), list(self.nest.items.values()), self.row_width)
         last, self._status = frame.integer(Call.COUNT) - 1, Variable(code, [code.integer(Status.DONE)])
-        with code.loop(0, last, variant.lanes) as first:
+        with code.loop(frame.integer(Call.FIRST), last, variant.lanes) as first:
             # Spare lanes repeat the last input.
             self._sweep(entries([(first + lane).least(last) for lane in range(variant.lanes)]), first, last)
             if variant.task is Task.DRAW and self.nest.goal in self.nest.proofs:
@@ -185,8 +185,8 @@ class Kernel:
 
     def _draw(self, entries: Entries) -> None:
         code, descent = entries.code, Descent(entries, self.nest.proofs, self.weighted)
-        log = entries.value(Access(self.nest.goal, ()), {})[-1]  # a best score, or a total's exponent
-        is_finite = log.call("fabs").compare("<", math.inf)
+        exponent = entries.value(Access(self.nest.goal, ()), {})[-1]
+        is_finite = exponent.call("fabs").compare("<", math.inf)
         with code.when(is_finite.any()), code.loop(0, entries.frame.integer(Call.DRAWS) - 1) as draw:
             descent.follow(self.nest.goal, draw)
 

@@ -14,6 +14,7 @@ _LN2 = math.log(2)
 POSITION_BITS = 16  # the cell of an item in rows has its label, its start and its end
 _POSITION_MASK = (1 << POSITION_BITS) - 1
 NO_QUESTION = -1
+GOAL = 1  # its node. The input's words follow it, and then its ends
 
 
 class Kind(IntEnum):
@@ -123,6 +124,14 @@ class SweepLister(Lister):
                         self.children.append(-legend.facts[fact])
             else:
                 self.children.append(self.node_at(source, cell))
+
+    def forget(self) -> None:
+        """Makes ready for another input that has no words."""
+        relation = self.items.cell(GOAL, 0)
+        self.items.forget()
+        self.items.cells[self.items.draft()] = relation
+        self.items.enter_draft()
+        self.listed = 0
 
     def first_cells(self, nodes: Any) -> Any:
         """Tells Python where some items in rows are."""

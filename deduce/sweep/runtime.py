@@ -4,6 +4,7 @@ import copy
 import struct
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -180,26 +181,29 @@ class Prepared:
     def call(self, block: list[int]) -> int:
         return self._function(self.fixed, self._pack(*block))
 
-    def sweep(self, block: list[int], jobs: int = 1) -> int:
-        """Sweeps the block's inputs, in memory of its own unless the block names some. Returns the worst status."""
-        lanes = self._lanes
+    def sweep(self, block: list[int], jobs: int = 1, call: Callable[[list[int]], int] | None = None) -> int:
+        """Sweeps the block's inputs, in memory of its own unless the block names some. Returns the worst status.
+
+        `call` takes the place of this one's, for each thread's share.
+        """
+        lanes, call = self._lanes, call or self.call
         turns = -(-block[_COUNT] // lanes)
         if jobs == 1 or turns == 1 or self._work * turns < _WORTH_A_THREAD:
-            return self._sweep(block)
+            return self._sweep(call, block)
         shares = []
         step = lanes * -(-turns // (4 * jobs))  # the inputs are sorted, so shares differ in work
         for first in range(0, block[Call.COUNT], step):
             shares.append(share := block.copy())
             share[Call.INPUTS] += first * INPUT_ROW * 8
             share[Call.COUNT] = min(step, block[Call.COUNT] - first)
-        return min(all_on_threads(self._sweep, shares, jobs))
+        return min(all_on_threads(partial(self._sweep, call), shares, jobs))
 
-    def _sweep(self, block: list[int]) -> int:
+    def _sweep(self, call: Callable[[list[int]], int], block: list[int]) -> int:
         if block[_MEMORY]:
-            return self.call(block)
+            return call(block)
         memory = Memory.borrow(self.bytes + (block[_ROOM] and block[_ROOM] * self.kernel.row_width * 8))
         block[_MEMORY], block[_ROWS] = memory.address, memory.address + self.bytes
-        status = self.call(block)
+        status = call(block)
         memory.give_back()
         return status
 

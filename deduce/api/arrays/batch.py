@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from deduce.api.arrays.faults import refuse_bad_entries
 from deduce.api.arrays.losses import loses_proofs
 from deduce.api.arrays.program import Program
 from deduce.api.arrays.shapes import Array, Lengths, Shapes
+from deduce.errors import LimitError
 
 # For each of the plan's arrays, something shaped like a batch of it. A mask has None.
 PerArray = list[Array | None]
@@ -21,7 +23,7 @@ class UsedEntries(NamedTuple):
     """The entries that are not 0 in a batch of uses of one array. A few proofs use few, so this is far smaller."""
 
     shape: tuple[int, ...]  # of the uses, with the batch first
-    places: Array  # in them, laid flat
+    places: Array  # in them, laid flat, in order
     counts: Array
 
     @staticmethod
@@ -33,6 +35,21 @@ class UsedEntries(NamedTuple):
         uses = np.zeros(self.shape)
         uses.put(self.places, self.counts)
         return uses
+
+    def split(self) -> "list[UsedEntries]":
+        """Parts them along their first axis."""
+        size = math.prod(shape := self.shape[1:])
+        ends = self.places.searchsorted(np.arange(self.shape[0] + 1) * size).tolist()
+        return [
+            UsedEntries(shape, self.places[first:past] - k * size, self.counts[first:past])
+            for k, (first, past) in enumerate(pairwise(ends))
+        ]
+
+    def weighed_sum(self, weights: Array) -> Array:
+        """Adds them up along their first axis, each times a weight for its places on the first two."""
+        size, shape = math.prod(self.shape[2:]), self.shape[1:]
+        amounts = weights.take(self.places // size) * self.counts
+        return np.bincount(self.places % math.prod(shape), amounts, math.prod(shape)).reshape(shape)
 
     def picked(self, array: Array) -> Array:
         """Gives what an array has at these entries. It may lack the batch axis."""
@@ -48,6 +65,17 @@ class UsedEntries(NamedTuple):
         """Gives the log weight of each input's uses. It is -inf if one of the entries is no fact."""
         own = self.picked(scores)
         return self.sums(np.where(own < np.inf, own, -np.inf) * self.counts)
+
+
+class Ranked(NamedTuple):
+    """Some proofs of each input. The scores and the uses have an axis for the proofs before that for the batch."""
+
+    scores: Array  # -inf where there is no proof
+    uses: list[UsedEntries | None]
+
+    @staticmethod
+    def of(scores: Array, dense: PerArray) -> "Ranked":
+        return Ranked(scores, [own if own is None else UsedEntries.of(own) for own in dense])
 
 
 class Batch(ABC):
@@ -118,14 +146,27 @@ class Batch(ABC):
     def curvature(self, directions: PerArray) -> PerArray:
         """Gives the derivative of the marginals as the arrays move in these directions."""
 
-    @abstractmethod
-    def argmax(self) -> tuple[Array, PerArray]:
-        """Gives the best scores, and the uses in one proof that has each."""
+    def best_uses(self) -> PerArray:
+        return [own if own is None else own.dense()[0] for own in self.kbest(1).uses]
 
     @abstractmethod
-    def samples(self, count: int, seed: int) -> tuple[Array, tuple[Array, PerArray]]:
-        """Gives the totals; and each draw's score and uses, with the draws as a first axis."""
+    def samples(self, count: int, seed: int) -> tuple[Array, Ranked]:
+        """Gives the totals, and the draws."""
 
     @abstractmethod
-    def kbest(self, count: int) -> tuple[Array, PerArray]:
-        """Gives scores and uses, each with the rank as a first axis."""
+    def kbest(self, count: int, *, wants_uses: bool = True) -> Ranked:
+        """Gives the best proofs in order. Ties are broken by content."""
+
+    def require_room_for(self, *draws: int, are_dense: bool = True) -> None:
+        """Refuses too many uses. What is no larger than the array itself has no limit."""
+        shapes = [(*draws, self.lengths.count, *shape) for shape in self.own_shapes]
+        kinds = zip(shapes, self.shapes.is_mask, self.shapes.is_batched, strict=True)
+        limited = [shape for shape, is_mask, is_batched in kinds if not is_mask and (draws or not is_batched)]
+        size = 8 * sum(map(math.prod, [*limited * are_dense, (*draws, self.lengths.count)]))
+        if size > (most := self.program.options.max_memory) << 20:
+            what = f"{draws[0]:,} structures" if draws else f"the marginals of {self.lengths.count:,} inputs"
+            raise LimitError(
+                f"{what} would take {size >> 20:,} MB, which is past the limit of {most:,} MB; "
+                f"max_memory raises it. The arrays are {self.shapes}"
+            )
+        refuse_large_broadcasts(self.shapes, self.arrays, most)

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from deduce.api.arrays.batch import Batch, PerArray
-from deduce.api.arrays.broadcasts import refuse_large_broadcasts
+from deduce.api.arrays.batch import Batch, PerArray, Ranked
 from deduce.api.arrays.losses import as_scores, chart_loses_proofs
 from deduce.api.arrays.shapes import Array
-from deduce.errors import LimitError
 from deduce.forest.branching import Branching
+from deduce.forest.counts import uses_of
 from deduce.forest.derivations import derivations_of
+from deduce.forest.entropy import entropy
 from deduce.forest.reader import Reader
 from deduce.forest.sampling import sampled_leaves
 from deduce.prover.array_facts import ArrayFacts
@@ -45,10 +45,26 @@ class Charted(Batch):
         return np.array([count if count <= _GREATEST_FLOAT else math.inf for count in counts], float)
 
     def marginals(self) -> tuple[Array, PerArray]:
-        return self._totals, self._per_entry(lambda branching, _: branching.uses())
+        totals, uses = np.zeros(self.lengths.count), self._blank(np.zeros)
+        for number, reader in enumerate(self._readers(INSIDE)):
+            totals[number] = total = value_of(reader, INSIDE)
+            if math.isfinite(total):
+                self._add_marginals(uses, number, reader)
+        return totals, uses
+
+    def _add_marginals(self, uses: PerArray, number: int, reader: Reader) -> None:
+        by_name = dict(zip(self.shapes.names, uses, strict=True))
+        for relation, array in reader.system.plan.arrays.items():
+            if (own := by_name[array.name]) is not None:
+                columns, counts = uses_of(reader, relation)
+                own[(np.full(len(counts), number), *columns)] = counts
 
     def entropies(self) -> tuple[Array, Array]:
-        return self._totals, np.array([branching.entropy() if branching else 0.0 for _, branching in self._branchings])
+        totals, nats = np.zeros((2, self.lengths.count))
+        for number, reader in enumerate(self._readers(INSIDE)):
+            totals[number] = value_of(reader, INSIDE)
+            nats[number] = entropy(reader) * math.log(2) if math.isfinite(totals[number]) else 0.0
+        return totals, nats
 
     def entropy_gradient(self) -> PerArray:
         return self._per_entry(lambda branching, _: branching.entropy_gradient())
@@ -65,11 +81,7 @@ class Charted(Batch):
 
         return self._per_entry(slopes)
 
-    def argmax(self) -> tuple[Array, PerArray]:
-        scores, uses = self.kbest(1)
-        return scores[0], [own if own is None else own[0] for own in uses]
-
-    def samples(self, count: int, seed: int) -> tuple[Array, tuple[Array, PerArray]]:
+    def samples(self, count: int, seed: int) -> tuple[Array, Ranked]:
         totals, uses = np.zeros(self.lengths.count), self._blank(np.zeros, count)
         scores = np.full((count, self.lengths.count), -np.inf)
         for number, reader in enumerate(self._readers(INSIDE)):
@@ -80,9 +92,9 @@ class Charted(Batch):
                 for draw, (leaves, log_chance) in enumerate(islice(draws, count)):
                     scores[draw, number] = totals[number] + log_chance
                     self._add(uses, (draw, number), ((chart.item(leaf), 1) for leaf in leaves))
-        return totals, (scores, uses)
+        return totals, Ranked.of(scores, uses)
 
-    def kbest(self, count: int) -> tuple[Array, PerArray]:
+    def kbest(self, count: int, *, wants_uses: bool = True) -> Ranked:
         uses = self._blank(np.zeros, count)  # first, since it refuses too great a count
         scores = np.full((count, self.lengths.count), -np.inf)
         for number, reader in enumerate(self._readers(VITERBI)):
@@ -91,21 +103,12 @@ class Charted(Batch):
                 for rank, (score, leaves) in enumerate(islice(derivations_of(reader).ranked_uses(), count)):
                     scores[rank, number] = score
                     self._add(uses, (rank, number), leaves.items())
-        return scores, uses
+        return Ranked.of(scores, uses)
 
     def _blank(self, make: Callable[..., Array], *draws: int) -> PerArray:
-        """Makes room for the uses of each array's entries. What is no larger than the array itself has no limit."""
+        """Makes room for the uses of each array's entries."""
+        self.require_room_for(*draws)
         shapes = [(*draws, self.lengths.count, *shape) for shape in self.own_shapes]
-        kinds = zip(shapes, self.shapes.is_mask, self.shapes.is_batched, strict=True)
-        limited = [shape for shape, is_mask, is_batched in kinds if not is_mask and (draws or not is_batched)]
-        size, most = 8 * sum(map(math.prod, [*limited, (*draws, self.lengths.count)])), self.program.options.max_memory
-        if size > most << 20:
-            what = f"{draws[0]:,} structures" if draws else f"the marginals of {self.lengths.count:,} inputs"
-            raise LimitError(
-                f"{what} would take {size >> 20:,} MB, which is past the limit of {most:,} MB; "
-                f"max_memory raises it. The arrays are {self.shapes}"
-            )
-        refuse_large_broadcasts(self.shapes, self.arrays, most)
         return [None if is_mask else make(shape) for shape, is_mask in zip(shapes, self.shapes.is_mask, strict=True)]
 
     def _compare(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
@@ -120,18 +123,13 @@ class Charted(Batch):
 
     def _per_entry(self, amounts: Callable[[Branching, int], dict[Item, float]]) -> PerArray:
         uses = self._blank(np.zeros)
-        for number, (_, branching) in enumerate(self._branchings):
+        for number, branching in enumerate(self._branchings):
             self._add(uses, (number,), amounts(branching, number).items() if branching else ())
         return uses
 
     @lazy
-    def _branchings(self) -> list[tuple[float, Branching | None]]:
-        pairs = ((value_of(reader, INSIDE), reader) for reader in self._readers(INSIDE))
-        return [(total, Branching(reader) if math.isfinite(total) else None) for total, reader in pairs]
-
-    @property
-    def _totals(self) -> Array:
-        return np.array([total for total, _ in self._branchings], float)
+    def _branchings(self) -> list[Branching | None]:
+        return [Branching(own) if math.isfinite(value_of(own, INSIDE)) else None for own in self._readers(INSIDE)]
 
     def _readers(self, semiring: Semiring[Any]) -> Iterator[Reader]:
         self.check_entries()

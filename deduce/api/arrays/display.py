@@ -17,7 +17,7 @@ _MOST_INPUTS = 3
 
 def inputs_html(posterior: Posterior) -> str:
     marginals, totals = posterior.marginals, posterior.totals
-    scores, best = posterior.finite(lambda batch: batch.argmax())
+    scores, best = posterior.ask(lambda batch: (batch.best(), batch.best_uses()))
     plan, lengths, parts = posterior.batch.program.plan, posterior.batch.lengths, []
     for k in range(min(lengths.count, _MOST_INPUTS)):
         name = f"<b>input {k}</b>: " * lengths.has_batch_axis

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from deduce.api.arrays.batch import PerArray
+from deduce.api.arrays.batch import PerArray, Ranked, UsedEntries
 from deduce.api.arrays.charted import Charted
 from deduce.api.arrays.gold import checked_marks, proofs_inside, proofs_of_gold
 from deduce.api.arrays.libraries import Library, library_of, plain
 from deduce.api.arrays.parsed import GrammarProgram, Parsed, checked_lengths, with_grammar
-from deduce.api.arrays.posterior import Posterior
+from deduce.api.arrays.posterior import Posterior, require_finite
 from deduce.api.arrays.program import Program, program_of
 from deduce.api.arrays.shapes import Array, in_doubles
 from deduce.api.arrays.structures import OneProof, Origin, Proofs, Structure
@@ -134,8 +134,7 @@ class Distribution:
     @lazy
     def argmax(self) -> Structure:
         """Each entry's uses in the best proof, in the shape of the marginals."""
-        self._library.check()
-        return self._structure(*self._posterior.finite(lambda batch: batch.argmax()))
+        return self.kbest(1)[0]
 
     def sample(self, count: int, seed: int | None = None) -> list[Structure]:
         """Draws proofs, each in the form of `argmax`. With no seed, one comes from NumPy's or PyTorch's generator."""
@@ -144,18 +143,19 @@ class Distribution:
             raise DeduceError(f"the seed must be a whole number, not {seed!r}")
         start = self._checked.seed() if seed is None else int(seed) % 2**63
         self._library.check()
-        return self._structures(*self._posterior.normalised(lambda batch: batch.samples(count, start)))
+        return self._structures(self._posterior.normalised(lambda batch: batch.samples(count, start)))
 
     def kbest(self, count: int) -> list[Structure]:
         """Gives the best proofs in order, each in the form of `argmax`. Past the last proof they are all zeros."""
-        return self._structures(*self._ranked(count))
+        _require_count(count, "proofs")
+        self._posterior.batch.require_room_for(count)
+        return self._structures(self._ranked(count, wants_uses=True))
 
     def kmax(self, count: int) -> Any:
         """Gives the log weights of the best proofs: [count, batch]."""
-        scores, uses = self._ranked(count)
-        values = self._library.values(
-            scores, lambda weights: [own if own is None else np.einsum("kb,kb...->b...", weights, own) for own in uses]
-        )
+        _require_count(count, "proofs")
+        scores, uses = self._ranked(count, wants_uses=self._library.takes_gradients)
+        values = self._library.values(scores, lambda by: [own if own is None else own.weighed_sum(by) for own in uses])
         return self._library.returned(values, (slice(None), self._inputs))
 
     def log_prob(self, gold: Mapping[str, Any] | None = None, *, within: Mapping[str, Any] | None = None) -> Any:
@@ -210,10 +210,11 @@ class Distribution:
         self._library.check()
         return self._library
 
-    def _ranked(self, count: int) -> tuple[Array, PerArray]:
-        _require_count(count, "proofs")
+    def _ranked(self, count: int, *, wants_uses: bool) -> Ranked:
         self._library.check()
-        return self._posterior.finite(lambda batch: batch.kbest(count))
+        ranked = self._posterior.ask(lambda batch: batch.kbest(count, wants_uses=wants_uses))
+        require_finite(ranked.scores)
+        return ranked
 
     def _returned(self, values: Any) -> Any:
         return self._library.returned(values, self._inputs)
@@ -231,17 +232,18 @@ class Distribution:
     def _origin(self) -> Origin:
         return Origin.of(self._posterior.batch)
 
-    def _structure(self, scores: Array, uses: PerArray) -> Structure:
-        structure = Structure(self._by_name(uses))
+    def _structure(self, scores: Array, uses: list[UsedEntries | None]) -> Structure:
+        structure = Structure(self._by_name([own if own is None else own.dense() for own in uses]))
         structure.proofs = Proofs.of(self._posterior.batch, self._origin, scores, uses)
         return structure
 
-    def _structures(self, scores: Array, uses: PerArray) -> list[Structure]:
-        return [self._structure(row, [own if own is None else own[k] for own in uses]) for k, row in enumerate(scores)]
+    def _structures(self, ranked: Ranked) -> list[Structure]:
+        parts = [None if own is None else own.split() for own in ranked.uses]
+        return [self._structure(row, [own and own[k] for own in parts]) for k, row in enumerate(ranked.scores)]
 
 
 def _best_gradient(posterior: Posterior, weights: Array) -> PerArray:
-    return _scaled(weights, posterior.ask(lambda batch: batch.argmax())[1])
+    return _scaled(weights, posterior.ask(lambda batch: batch.best_uses()))
 
 
 def _entropy_gradient(posterior: Posterior) -> PerArray:

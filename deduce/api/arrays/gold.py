@@ -238,7 +238,7 @@ def _refuse_counts(inside: Posterior, marks: Mapping[int, Array], is_unsure: Arr
 
 def _largest_is_marked(whole: Posterior, inside: Posterior, marks: Mapping[int, Array]) -> Array:
     """Says for each input whether a largest proof uses each marked entry, once or as often as it is marked."""
-    _, uses = _dominated_by(inside, dict.fromkeys(marks, 1.0)).ask(lambda batch: batch.argmax())
+    uses = _dominated_by(inside, dict.fromkeys(marks, 1.0)).ask(lambda batch: batch.best_uses())
     is_marked, unused = np.ones(whole.batch.lengths.count, bool), {}
     for place, own in marks.items():
         used = _uses(uses, place)

@@ -36,6 +36,10 @@ class Library:
     def seed(self) -> int:
         return int(np.random.randint(2**31))
 
+    @property
+    def takes_gradients(self) -> bool:
+        return False
+
     def expect_gradient(self, posterior: Posterior) -> None:
         """Takes the gradient now if it will be wanted, since its kernel gives the totals too."""
 

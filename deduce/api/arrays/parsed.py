@@ -12,14 +12,13 @@ from attrs import evolve, field, frozen
 
 from deduce.api.arrays import with_arrays
 from deduce.api.arrays.batch import PerArray
-from deduce.api.arrays.charted import Charted, value_of
+from deduce.api.arrays.charted import Charted
 from deduce.api.arrays.program import GRAMMAR, Program
 from deduce.api.arrays.shapes import Array, Lengths, Shapes
 from deduce.api.intake import lasting, refuse_one_string
 from deduce.api.parser import Parser
 from deduce.errors import DeduceError, require_type
 from deduce.forest.counts import all_fact_counts
-from deduce.forest.entropy import entropy
 from deduce.forest.reader import Reader
 from deduce.grammar.model import Grammar
 from deduce.prover.array_facts import Readings, readings_of
@@ -104,23 +103,9 @@ class Parsed(Charted):
         """The first sentence's."""
         return next((reader.chart.schedule for reader in self._readers(INSIDE)), "agenda")
 
-    def marginals(self) -> tuple[Array, PerArray]:
-        totals, uses = np.zeros(self.lengths.count), self._blank(np.zeros)
-        for number, reader in enumerate(self._readers(INSIDE)):
-            totals[number] = total = value_of(reader, INSIDE)
-            if math.isfinite(total):
-                self._add(uses, (number,), all_fact_counts(reader).items())
-                nodes = [node for relation in reader.system.plan.arrays for node in reader.chart.nodes(relation)]
-                logs = zip(nodes, reader.chart.values(nodes), reader.outside.logs(nodes), strict=True)
-                self._add(uses, (number,), ((reader.chart.item(n), math.exp(a + b - total)) for n, a, b in logs))
-        return totals, uses
-
-    def entropies(self) -> tuple[Array, Array]:
-        totals, nats = np.zeros((2, self.lengths.count))
-        for number, reader in enumerate(self._readers(INSIDE)):
-            totals[number] = value_of(reader, INSIDE)
-            nats[number] = entropy(reader) * math.log(2) if math.isfinite(totals[number]) else 0.0
-        return totals, nats
+    def _add_marginals(self, uses: PerArray, number: int, reader: Reader) -> None:
+        super()._add_marginals(uses, number, reader)
+        self._add(uses, (number,), all_fact_counts(reader).items())
 
     def _add(self, uses: PerArray, where: tuple[int, ...], amounts: Iterable[tuple[Item, float]]) -> None:
         system, by_name = self._parsers[where[-1]].system, dict(zip(self.shapes.names, uses, strict=True))

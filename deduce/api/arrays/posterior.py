@@ -40,12 +40,6 @@ class Posterior:
             self.batch = Charted(batch.program, batch.shapes, batch.arrays, batch.lengths, is_trial=batch.is_trial)
             return self.ask(question)
 
-    def finite(self, question: Callable[[Batch], tuple[Array, T]]) -> tuple[Array, T]:
-        """Asks what has an answer only where the values that come with it are not infinite."""
-        values, answer = self.ask(question)
-        require_finite(values)
-        return values, answer
-
     def normalised(self, question: Callable[[Batch], tuple[Array, T]]) -> T:
         """Asks what is divided by the totals that come with it."""
         totals, answer = self.ask(question)

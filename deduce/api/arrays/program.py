@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, cast
 
 from attrs import field, frozen
@@ -25,6 +25,8 @@ from deduce.search.policy import Policy
 from deduce.support.clock import Deadline
 from deduce.support.files import locate
 from deduce.support.lazy import lazy
+from deduce.sweep.kernel import Kernel
+from deduce.sweep.legends import Key
 from deduce.sweep.lists import FactSources, Lists
 from deduce.sweep.runtime import Sweeper
 
@@ -81,9 +83,17 @@ class Program:
         return None if isinstance(sweeper, NoSweep) else sweeper
 
     @lazy
-    def lists(self) -> Lists:
+    def _sources(self) -> FactSources:
         assert self.sweeper
-        return Lists(FactSources(self.system, self.sweeper.schedule, by_lines=True), None)
+        return FactSources(self.system, self.sweeper.schedule, by_lines=True)
+
+    @lazy
+    def lists(self) -> Lists:
+        return Lists(self._sources, None)
+
+    @lazy
+    def key(self) -> Callable[[Kernel], Key]:
+        return cache(lambda kernel: Key(kernel, self.plan, self._sources))
 
     @lazy
     def naming(self) -> Naming:

@@ -49,8 +49,7 @@ class Proofs:
     constants: Array  # the log weight that each has from facts and rules; -inf for no proof, and NaN if it is unknown
 
     @staticmethod
-    def of(batch: Batch, origin: Origin, scores: Array, dense: PerArray) -> "Proofs":
-        uses = [own if own is None else UsedEntries.of(own) for own in dense]
+    def of(batch: Batch, origin: Origin, scores: Array, uses: list[UsedEntries | None]) -> "Proofs":
         constants = np.where(scores > -np.inf, 0.0, -np.inf)
         if batch.program.has_weights:
             is_precise = np.abs(scores) < GREATEST_LOG

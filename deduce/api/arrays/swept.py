@@ -1,13 +1,15 @@
 """Answers for a batch from the sweep's kernels, which take several inputs at once."""
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 
-from deduce.api.arrays.batch import PerArray
+from deduce.api.arrays.batch import PerArray, Ranked
 from deduce.api.arrays.charted import Charted
 from deduce.api.arrays.losses import as_scores
 from deduce.api.arrays.shapes import Array
@@ -19,6 +21,7 @@ from deduce.machine.differences import IS_LOST, Difference, paired
 from deduce.machine.encoding import Encoding
 from deduce.model.weights import out_of_range
 from deduce.prover.array_facts import is_there, tests_vanishing_weights
+from deduce.readers.best import NoWayOut
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI
 from deduce.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, Status
 from deduce.sweep.kernel import Task, Variant
@@ -67,18 +70,22 @@ class Swept(Charted):
         self._run(Task.USES, Slope, slopes := self._blank(np.empty), directions)
         return slopes
 
-    def argmax(self) -> tuple[Array, PerArray]:
-        if self._has_cycles:  # a cycle of weight one ties with leaving it, which the chart's reader knows how to do
-            return super().argmax()
-        results, _, uses = self._draw(Best, 1, 0)
-        return results[:, 0], [own if own is None else own[0] for own in uses]
+    def kbest(self, count: int, *, wants_uses: bool = True) -> Ranked:
+        from deduce.api.arrays.ranked import Ranking  # few jobs need the readers
 
-    def samples(self, count: int, seed: int) -> tuple[Array, tuple[Array, PerArray]]:
+        if not self.program.system.has_choices and not self.program.plan.has_terms:
+            self.require_room_for(count, are_dense=False)
+            ranking = Ranking(self, count, wants_uses=wants_uses)
+            with contextlib.suppress(NoWayOut):
+                return ranking.ranked(self._run(Task.CHART, Best, read=ranking.read)[:, 0])
+        return super().kbest(count)
+
+    def samples(self, count: int, seed: int) -> tuple[Array, Ranked]:
         if self._has_cycles:
             return super().samples(count, seed)
-        results, chances, uses = self._draw(Total, count, seed)
+        results, chances, uses = self._draw(count, seed)
         totals = _logs(results)
-        return totals, (totals + Total.numbers(chances).T, uses)
+        return totals, Ranked.of(totals + Total.numbers(chances).T, uses)
 
     def _compare(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
         both = self.with_arrays(list(map(paired, ours, theirs)))
@@ -91,14 +98,14 @@ class Swept(Charted):
     def _unweighted(self) -> Self:
         return self.with_arrays(as_scores(list(map(is_there, self.arrays)), self.shapes.is_mask))
 
-    def _draw(self, arithmetic: type[Arithmetic], draws: int, seed: int) -> Any:
+    def _draw(self, draws: int, seed: int) -> Any:
         """Gives the rows of results, each draw's probability by input and draw, and the uses."""
         found: list[Any] = []
 
         def attempt(room: int) -> int:
-            uses, chances = self._blank(np.zeros, draws), np.zeros((self.lengths.count, draws, arithmetic.parts))
+            uses, chances = self._blank(np.zeros, draws), np.zeros((self.lengths.count, draws, Total.parts))
             settings = {Call.DRAWS: draws, Call.SEED: seed, Call.ROOM: room, Call.VALUES: address_of(chances)}
-            found[:] = self._run(Task.DRAW, arithmetic, uses, settings=settings), chances, uses
+            found[:] = self._run(Task.DRAW, Total, uses, settings=settings), chances, uses
             return self._status
 
         with_room(attempt, _FIRST_STACK)
@@ -138,6 +145,7 @@ class Swept(Charted):
         settings: dict[Call, int] | None = None,
         is_counting: bool = False,
         rows: Array | None = None,
+        read: Callable[..., int] | None = None,
     ) -> Array:
         """Gives each input's row of results. It sweeps only these rows of the lengths, if it is given any."""
         lengths, program = self.lengths, self.program
@@ -160,7 +168,8 @@ class Swept(Charted):
         if settings:
             for place, value in settings.items():
                 block[place] = value
-        self._status: int = prepared.sweep(block, program.options.jobs)
+        call = read and partial(read, prepared, results=results)
+        self._status: int = prepared.sweep(block, program.options.jobs, call)
         if self._status == _FLAGGED:
             if results[:, MET_DOUBTFUL_CYCLE].any():
                 raise GivesUp(DOUBTFUL_CYCLE)

@@ -59,8 +59,12 @@ class Torch(Library):
     def seed(self) -> int:
         return int(torch.randint(2**31, (), device="cpu"))
 
+    @property
+    def takes_gradients(self) -> bool:
+        return self._modes[1] and any(tensor is not None and tensor.requires_grad for tensor in self.inputs)
+
     def expect_gradient(self, posterior: Posterior) -> None:
-        if self._modes[1] and any(tensor is not None and tensor.requires_grad for tensor in self.inputs):
+        if self.takes_gradients:
             _ = posterior.gradient
 
     def totals(self, posterior: Posterior) -> Any:
