@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from deduce.lattice import Lattice as Lattice
     from deduce.model.symbols import Word as Word
     from deduce.model.tree import Tree as Tree
-    from deduce.prover.chart import Stats as Stats
+    from deduce.provers.common.chart import Stats as Stats
     from deduce.rules.facts import Facts as Facts
     from deduce.rules.rule_file import Rules as Rules
     from deduce.semirings import Semiring as Semiring

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 # The compilers make millions of objects that last, which the collector would scan again and again.
 gc.set_threshold(50_000, 20, 20)
-pytest.register_assert_rewrite("provers")
+pytest.register_assert_rewrite("every_prover")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )

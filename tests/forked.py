@@ -16,7 +16,7 @@ _IMPORTED = [
     "deduce.cli.config",
     "deduce.api.parser",
     "deduce.provers.agenda.prover",
-    "deduce.sweep.prover",
+    "deduce.provers.sweep.prover",
     "platformdirs",
 ]
 _STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 import pytest
-from provers import CheckedParser
+from every_prover import CheckedParser
 
 from deduce import Grammar
 from deduce.search.priorities import PRIORITIES

@@ -14,8 +14,8 @@ from deduce.grammar.language.clashes import backbone, likeliest_clash
 from deduce.grammar.language.matching import Leaf
 from deduce.grammar.language.syntax import WrittenGrammar
 from deduce.model.tree import Tree
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
 from deduce.rules.plan import Plan
 from deduce.search.policy import Policy
 from deduce.support import clock

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from deduce.errors import DeduceError, GivesUp, LimitError, NotCompilable, Unanswerable
-from deduce.prover.chart import Chart
-from deduce.prover.deduction import OverBudget
-from deduce.prover.python import PythonChart
-from deduce.prover.refined import Refined
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
+from deduce.provers.common.chart import Chart
+from deduce.provers.common.refined import Refined
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
+from deduce.provers.reference.chart import PythonChart
+from deduce.provers.reference.deduction import OverBudget
 from deduce.search.policy import Policy
 from deduce.semirings import BOOLEAN, INSIDE, VITERBI, Semiring
 from deduce.support import clock
@@ -20,12 +20,12 @@ from deduce.support.cache import remembered
 
 if TYPE_CHECKING:
     from deduce.machine.encoding import Encoding
-    from deduce.prover.array_facts import ArrayFacts
     from deduce.provers.agenda.prover import AgendaProver
-    from deduce.provers.custom import OwnFunctions
+    from deduce.provers.common.array_facts import ArrayFacts
+    from deduce.provers.compiled.custom import OwnFunctions
+    from deduce.provers.sweep.prover import SweepProver
+    from deduce.provers.sweep.runtime import Sweeper
     from deduce.schedule.bounds import Bounds
-    from deduce.sweep.prover import SweepProver
-    from deduce.sweep.runtime import Sweeper
 
 T = TypeVar("T")
 _Prove = Callable[[Sentence, Semiring[Any], Policy], Chart]
@@ -200,7 +200,7 @@ class Engines:
         return made
 
     def _sweeps(self) -> "SweepProver":
-        from deduce.sweep.prover import SweepProver
+        from deduce.provers.sweep.prover import SweepProver
 
         origin = self._origin._once(Engines._sweeps) if self._origin else None
         return SweepProver(self._system, is_forced=self._schedule == "sweep", sweeper=self._sweeper, origin=origin)
@@ -214,7 +214,7 @@ class Engines:
         return bounds.applied(self._system, sizes)
 
     def _own_functions(self) -> "OwnFunctions":
-        from deduce.provers.custom import OwnFunctions
+        from deduce.provers.compiled.custom import OwnFunctions
 
         return OwnFunctions(self._system)
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Union
 from deduce.api.arrays import WithArrays
 from deduce.errors import DeduceError
 from deduce.grammar.model import Grammar
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
 from deduce.support.cache import remembered
 from deduce.support.files import composed
 from deduce.support.lazy import lazy
@@ -69,7 +69,7 @@ class Intake:
 
     @lazy
     def _lattice_fault(self) -> str | None:
-        from deduce.prover.predictions import rules_that_filter
+        from deduce.provers.reference.predictions import rules_that_filter
         from deduce.rules.paths import path_faults
 
         if fault := next(path_faults(self._system.plan), None):

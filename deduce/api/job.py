@@ -16,9 +16,9 @@ from deduce.forest.derivations import derivations_of
 from deduce.forest.reader import Naming, Reader
 from deduce.forest.result import Result
 from deduce.grammar.model import Grammar
-from deduce.prover.chart import Chart, Stats
-from deduce.prover.exactness import Grounds, certainty_of
-from deduce.prover.sentence import Sentence
+from deduce.provers.common.chart import Chart, Stats
+from deduce.provers.common.exactness import Grounds, certainty_of
+from deduce.provers.common.sentence import Sentence
 from deduce.search.policy import Policy
 from deduce.semirings import BOOLEAN, VITERBI, Semiring
 from deduce.support import clock

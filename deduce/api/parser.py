@@ -19,9 +19,9 @@ from deduce.forest.reader import Naming
 from deduce.forest.result import Result
 from deduce.grammar.faults import warnings
 from deduce.grammar.model import Grammar
-from deduce.prover.chart import Chart
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System, system_digest
+from deduce.provers.common.chart import Chart
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System, system_digest
 from deduce.rules.facts import refuse_repeats
 from deduce.rules.inputs import FINAL, INPUTS, SENTENCE_INPUTS
 from deduce.rules.plan import Plan

@@ -8,8 +8,8 @@ from attrs import evolve
 
 from deduce.api.options import Options
 from deduce.errors import DeduceError, LimitError
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
 from deduce.search.policy import Policy
 from deduce.search.priorities import OWN_PRIORITY, PRIORITIES
 from deduce.semirings import BOOLEAN, VITERBI, Semiring

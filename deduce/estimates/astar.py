@@ -12,7 +12,7 @@ from deduce.estimates.boundary import totals_of
 from deduce.estimates.contexts import BEST, Contexts
 from deduce.estimates.sides import CONTEXTS_KEPT, FLOOR, Emissions
 from deduce.estimates.skeleton import EDGE, Array, Skeleton
-from deduce.prover.sentence import Sentence
+from deduce.provers.common.sentence import Sentence
 from deduce.search.outlook import ContextTable, Outlook, Sides
 
 _STEPS = (0.25, 0.0625)

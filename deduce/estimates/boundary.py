@@ -10,7 +10,7 @@ from deduce.estimates.contexts import TOTAL, Contexts
 from deduce.estimates.sides import Emissions
 from deduce.estimates.skeleton import EDGE, Array, Skeleton
 from deduce.estimates.tagging import tagged
-from deduce.prover.sentence import Sentence
+from deduce.provers.common.sentence import Sentence
 from deduce.search.outlook import ContextTable, Outlook
 
 _TINY = 1e-30

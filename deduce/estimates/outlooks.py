@@ -4,9 +4,9 @@ from deduce.errors import DeduceError
 from deduce.estimates.astar import AStar
 from deduce.estimates.boundary import Boundary
 from deduce.estimates.skeleton import Plus, Skeleton, skeleton_of
-from deduce.prover.grounding import grounding_of
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
+from deduce.provers.reference.grounding import grounding_of
 from deduce.rules.chains import Chains, NotAChain
 from deduce.search.outlook import Outlook
 from deduce.semirings.inside import log_add

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from deduce.estimates.skeleton import Array, Skeleton
-from deduce.prover.sentence import Sentence
+from deduce.provers.common.sentence import Sentence
 
 CONTEXTS_KEPT = 8
 # A score below any real one. It stands for "impossible", where minus infinity would make sums NaN.

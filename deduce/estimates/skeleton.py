@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deduce.prover.grounding import Grounding
-from deduce.prover.system import System
+from deduce.provers.common.system import System
+from deduce.provers.reference.grounding import Grounding
 from deduce.rules.chains import Chain, Head, NotAChain
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, WORD

@@ -16,7 +16,7 @@ from deduce.estimates.sides import CONTEXTS_KEPT, Emissions
 from deduce.estimates.skeleton import EDGE, Array
 from deduce.machine.code import WORD, Address, Code, Counter, Integer, Variable, Vector
 from deduce.machine.compiler import address_of, compiled
-from deduce.prover.sentence import Sentence
+from deduce.provers.common.sentence import Sentence
 from deduce.search.outlook import Sides
 from deduce.support import clock
 from deduce.support.cache import remembered

@@ -10,7 +10,7 @@ from deduce.explorer.data import Data, number, share, shown, size_of
 from deduce.explorer.sheets import Sheets
 from deduce.forest.best import Best
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node
+from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Item
 from deduce.rules.printing import clause_text
 from deduce.semirings import VITERBI

@@ -7,7 +7,7 @@ from deduce.explorer.data import Data, share, shown
 from deduce.forest.marks import MarkReader
 from deduce.forest.reader import Reader
 from deduce.model.annotation import Annotation, Arc, Tag
-from deduce.prover.chart import Node
+from deduce.provers.common.chart import Node
 
 _LEAST_RIVAL = 0.02
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from deduce.api.intake import Input
 from deduce.api.parser import Parser
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Action, Event, Node
+from deduce.provers.common.chart import Action, Event, Node
 from deduce.search.policy import Order, Policy
 from deduce.semirings import VITERBI
 from deduce.support.graphs import reachable

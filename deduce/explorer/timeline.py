@@ -13,7 +13,7 @@ from deduce.estimates.sides import FLOOR
 from deduce.explorer.data import Data, number, shown, size_of
 from deduce.explorer.searches import Arrival, Search
 from deduce.explorer.sheets import Sheets
-from deduce.prover.chart import Action, Event
+from deduce.provers.common.chart import Action, Event
 from deduce.rules.clauses import Item
 from deduce.search.priorities import NATS_IN_A_BIT
 

@@ -14,8 +14,8 @@ from deduce.forest.kbest import KBest, Steps
 from deduce.forest.reader import Reader
 from deduce.forest.result import Result
 from deduce.model.tree import PlacedWord, Tree
-from deduce.prover.chart import Node
-from deduce.prover.sentence import Sentence
+from deduce.provers.common.chart import Node
+from deduce.provers.common.sentence import Sentence
 from deduce.support.graphs import reachable
 
 _USUAL_PARSES, _MOST_NODES = 10, 12_000

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from deduce.forest.answers import Answers, Spelling, shown, within
 from deduce.forest.reader import Reader
 from deduce.model.symbols import FIRST_SYMBOL
-from deduce.provers.compiled import CompiledChart
+from deduce.provers.compiled.chart import CompiledChart
 from deduce.semirings import BOOLEAN, INSIDE, VITERBI, Semiring
 
 Column = NDArray[Any]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node, Proof
+from deduce.provers.common.chart import Node, Proof
 from deduce.support.graphs import components
 
 

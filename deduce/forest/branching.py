@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from deduce.errors import Unanswerable
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node
-from deduce.prover.unfolded import Unfolded
+from deduce.provers.common.chart import Node
+from deduce.provers.common.unfolded import Unfolded
 from deduce.rules.clauses import Item
 from deduce.semirings import INSIDE
 from deduce.support import clock

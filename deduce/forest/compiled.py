@@ -14,8 +14,8 @@ from deduce.forest.structures import StructureBuilder
 from deduce.forest.trees import words_in_order
 from deduce.model.flat_tree import FlatTree, Leaves, Marks
 from deduce.model.tree import Tree
-from deduce.provers.compiled import CompiledChart
-from deduce.provers.unfolding import Unfolding
+from deduce.provers.compiled.chart import CompiledChart
+from deduce.provers.compiled.unfolding import Unfolding
 from deduce.readers.best import Best, NoWayOut
 from deduce.readers.derivations import Deriver, Labels
 from deduce.readers.listing import Cycles, Lister

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node
+from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Item
 from deduce.semirings import INSIDE
 from deduce.semirings.inside import ROUGH_INSIDE

@@ -11,7 +11,7 @@ from deduce.errors import Unanswerable
 from deduce.forest.marginals import marginals_of, placed_nodes
 from deduce.forest.marks import MarkReader
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node, Proof
+from deduce.provers.common.chart import Node, Proof
 from deduce.support.clock import Deadline
 from deduce.support.graphs import components
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from deduce.forest.counts import all_fact_counts, node_counts
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node
-from deduce.prover.unfolded import Fact, Unfolded
+from deduce.provers.common.chart import Node
+from deduce.provers.common.unfolded import Fact, Unfolded
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, WORD
 from deduce.semirings import INSIDE

@@ -11,10 +11,10 @@ from deduce.errors import DeduceError, did_you_mean, printable, require_type
 from deduce.forest.best import Best
 from deduce.forest.reader import Reader
 from deduce.model.symbols import FIRST_TERM, Symbol, Word, as_written
-from deduce.prover.chart import Node
-from deduce.prover.matching import Matcher, instance
-from deduce.prover.store import Store
-from deduce.prover.terms import Terms
+from deduce.provers.common.chart import Node
+from deduce.provers.common.store import Store
+from deduce.provers.common.terms import Terms
+from deduce.provers.reference.matching import Matcher, instance
 from deduce.rules.clauses import Clause, Item, span_of
 from deduce.rules.joins import Join, Match, Unpack, bound_by, explaining_join
 from deduce.rules.printing import clause_text, pattern_text, step_text

@@ -5,7 +5,7 @@ from typing import Any
 
 from deduce.errors import LimitError, printable
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node
+from deduce.provers.common.chart import Node
 from deduce.semirings.inside import log_add
 from deduce.support.clock import Deadline
 

@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 from deduce.errors import in_quotes
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
+from deduce.provers.common.chart import Node
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
 
 _MOST_SHOWN, _MOST_LABELS, _MOST_WORDS = 20, 3, 8
 _MOST_SUGGESTED, _LONGEST_SLIP = 3, 40

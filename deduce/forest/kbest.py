@@ -11,13 +11,13 @@ from deduce.forest.rankings import Rankings, Step
 from deduce.forest.reader import Reader
 from deduce.forest.structures import StructureBuilder
 from deduce.model.tree import Tree
-from deduce.prover.unfolded import Unfolded
+from deduce.provers.common.unfolded import Unfolded
 from deduce.rules.clauses import Item
 from deduce.semirings import VITERBI
 from deduce.support.graphs import components
 
 if TYPE_CHECKING:
-    from deduce.prover.every_path import EveryPath
+    from deduce.provers.common.every_path import EveryPath
 
 
 class Steps(NamedTuple):
@@ -33,7 +33,7 @@ class KBest:
         """With `has_facts`, the facts of a derivation are among its leaves."""
         system, paths = reader.system, None
         if reader.sentence.has_choices:
-            from deduce.prover.every_path import EveryPath  # it loads the readers of lattices
+            from deduce.provers.common.every_path import EveryPath  # it loads the readers of lattices
 
             paths = EveryPath(reader.chart, reader.sentence)
             reader = Reader(reader.naming, reader.sentence, paths)

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from deduce.forest.counts import node_counts
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node
+from deduce.provers.common.chart import Node
 from deduce.rules.paths import stretches_of
 
 # A label, then a start and an end; or, for a node that is no plain span, all its positions.

@@ -6,7 +6,7 @@ from deduce.errors import DeduceError
 from deduce.forest.counts import node_counts
 from deduce.forest.reader import Reader
 from deduce.model.annotation import ROOT, Annotation, Arc, Tag
-from deduce.prover.chart import Node
+from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Item, WordColumn
 
 

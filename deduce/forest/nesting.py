@@ -7,7 +7,7 @@ import numpy as np
 
 from deduce.forest.counts import node_counts
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node
+from deduce.provers.common.chart import Node
 
 Span = tuple[int, int]
 

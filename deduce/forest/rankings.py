@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from deduce.forest.best import Best
 from deduce.forest.reader import Reader
-from deduce.prover.chart import Node, Proof
+from deduce.provers.common.chart import Node, Proof
 from deduce.semirings.viterbi import ties
 from deduce.support import clock
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from deduce.model.symbols import FIRST_TERM, Prefix, as_written, plain_text
 from deduce.model.weights import NEAR_OVERFLOW, out_of_range, short_text
-from deduce.prover.chart import Chart, Node, OutsideWeights, Proof
-from deduce.prover.exactness import Certainty, certainty_of
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
+from deduce.provers.common.chart import Chart, Node, OutsideWeights, Proof
+from deduce.provers.common.exactness import Certainty, certainty_of
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
 from deduce.rules.chains import Chains, NotAChain, proofs_are_in_order
 from deduce.rules.clauses import WEIGHTS, Item, span_of
 from deduce.rules.inputs import WORD

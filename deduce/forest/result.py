@@ -8,7 +8,7 @@ from attrs import frozen
 from deduce.grammar.model import Rule
 from deduce.model.annotation import Annotation, Arc, Tag
 from deduce.model.tree import Tree
-from deduce.prover.chart import Stats
+from deduce.provers.common.chart import Stats
 
 if TYPE_CHECKING:
     from deduce.forest.answers import Answers

@@ -12,7 +12,7 @@ import numpy as np
 from deduce.forest.reader import Reader
 from deduce.forest.structures import StructureBuilder
 from deduce.model.tree import Tree
-from deduce.prover.chart import Node, Proof
+from deduce.provers.common.chart import Node, Proof
 from deduce.semirings import INSIDE
 from deduce.semirings.inside import SAME_LOG
 from deduce.support import clock, limits

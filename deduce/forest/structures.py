@@ -12,7 +12,7 @@ from deduce.forest.reader import Reader
 from deduce.forest.trees import TreeBuilder
 from deduce.model.annotation import ROOT, Annotation
 from deduce.model.tree import PlacedWord, Tree
-from deduce.prover.chart import Node
+from deduce.provers.common.chart import Node
 from deduce.rules.syntax import GOAL
 from deduce.support.graphs import components, reachable
 

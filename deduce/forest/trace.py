@@ -5,7 +5,7 @@ from functools import cache
 
 from deduce.forest.reader import Reader
 from deduce.forest.result import Step
-from deduce.prover.chart import Action, Event
+from deduce.provers.common.chart import Action, Event
 from deduce.rules.clauses import Item, label_of, span_of
 from deduce.search.priorities import NATS_IN_A_BIT
 

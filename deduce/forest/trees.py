@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from deduce.forest.reader import Reader
 from deduce.model.tree import MAX_TREE_STEPS, Tree, too_many_steps
-from deduce.prover.chart import Node
+from deduce.provers.common.chart import Node
 from deduce.rules.inputs import WORD
 from deduce.rules.syntax import GOAL
 

@@ -1,1 +1,1 @@
-"""The provers. Each takes a system, an input, a semiring and a policy, and gives a chart."""
+"""The provers. `reference` is the definition of what a program means, and the others must agree with it."""

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from deduce.prover.system import System
+from deduce.provers.common.system import System
 from deduce.rules.clauses import Clause, Pattern, Slot, Test
 from deduce.rules.inputs import FINAL
 from deduce.rules.plan import Stratum

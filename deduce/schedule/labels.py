@@ -11,10 +11,10 @@ from typing import NamedTuple
 from attrs import evolve, frozen
 
 from deduce.errors import LimitError
-from deduce.prover.deduction import Deduction, OverBudget
-from deduce.prover.store import Store
-from deduce.prover.system import System
-from deduce.prover.terms import Terms
+from deduce.provers.common.store import Store
+from deduce.provers.common.system import System
+from deduce.provers.common.terms import Terms
+from deduce.provers.reference.deduction import Deduction, OverBudget
 from deduce.rules.clauses import Clause, Item, Pattern, Relation, Test, slots_in
 from deduce.rules.inputs import POSITION, WORD
 from deduce.rules.plan import Plan, Stratum

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deduce.prover.system import System
+from deduce.provers.common.system import System
 from deduce.rules.clauses import Item, Pattern
 from deduce.schedule.equations import Access, Equation, NoSweep, Role, Tensor, Use, unused
 from deduce.schedule.forms import Form

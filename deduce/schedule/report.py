@@ -3,7 +3,7 @@
 import contextlib
 
 from deduce.errors import LimitError
-from deduce.prover.system import System
+from deduce.provers.common.system import System
 from deduce.rules.complexity import power
 from deduce.rules.plan import Plan
 from deduce.rules.report import cost_report

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 
 from attrs import evolve, frozen
 
-from deduce.prover.system import System
+from deduce.provers.common.system import System
 from deduce.rules.inputs import FINAL
 from deduce.schedule.costs import Extent, extents, instances, usual_count
 from deduce.schedule.cycles import base_name, without_cycle

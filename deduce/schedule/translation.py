@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from attrs import evolve, frozen
 
 from deduce.model.symbols import FIRST_TERM, as_written
-from deduce.prover.system import System
+from deduce.provers.common.system import System
 from deduce.rules.clauses import Clause, Item, Pattern, Test
 from deduce.rules.inputs import FINAL, POSITION, SECOND_POSITION, WORD
 from deduce.schedule.axes import Range, Ranges, patterns_of

@@ -15,7 +15,7 @@ from deduce.api.options import LIMITS, WIDTHS, Options
 from deduce.api.parser import Parser
 from deduce.errors import DeduceError, NotCompilable
 from deduce.grammar.model import Grammar
-from deduce.prover.chart import Stats
+from deduce.provers.common.chart import Stats
 from deduce.search.priorities import NATS_IN_A_BIT, PRIORITIES
 from deduce.semirings import VITERBI
 from deduce.support.notes import Once

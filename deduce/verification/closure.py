@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
-from deduce.prover.matching import Matcher, instance
-from deduce.prover.store import Store
-from deduce.prover.terms import Terms
+from deduce.provers.common.store import Store
+from deduce.provers.common.terms import Terms
+from deduce.provers.reference.matching import Matcher, instance
 from deduce.rules.clauses import Item
 from deduce.rules.joins import Join
 from deduce.rules.plan import Stratum

@@ -13,9 +13,9 @@ from deduce.errors import Place
 from deduce.grammar.model import Grammar, Rule
 from deduce.model.symbols import FIRST_TERM, Prefix, Word, plain_text
 from deduce.model.weights import Weight
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
-from deduce.prover.terms import Terms
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
+from deduce.provers.common.terms import Terms
 from deduce.rules.clauses import Item, Relation, Text, WrittenFact, WrittenTerm
 from deduce.rules.plan import Stratum
 from deduce.rules.syntax import GOAL
@@ -184,7 +184,7 @@ class Proofs:
     def _add_arrays(self, given: Input, shapes: Mapping[Key, tuple[int, ...]]) -> None:
         import numpy as np  # it is slow to import, and most rules need none
 
-        from deduce.prover.array_facts import ArrayFacts
+        from deduce.provers.common.array_facts import ArrayFacts
 
         arrays = {number: np.full(shapes[key], -np.inf) for key, number in self.subject.arrays.items()}
         for fact, weight in given.facts.items():

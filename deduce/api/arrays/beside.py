@@ -16,10 +16,10 @@ from deduce.api.arrays.losses import as_scores, chart_loses_proofs, loses_proofs
 from deduce.api.arrays.shapes import Array, Shapes, in_doubles, snapshot
 from deduce.errors import DeduceError, printable, require_type
 from deduce.forest.reader import Naming, Reader
-from deduce.prover.array_facts import ArrayFacts, readings_of
-from deduce.prover.chart import Chart
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
+from deduce.provers.common.array_facts import ArrayFacts, readings_of
+from deduce.provers.common.chart import Chart
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
 from deduce.rules.inputs import FINAL
 from deduce.semirings import VITERBI, Semiring
 from deduce.support import limits

@@ -17,9 +17,9 @@ from deduce.forest.derivations import derivations_of
 from deduce.forest.entropy import entropy
 from deduce.forest.reader import Reader
 from deduce.forest.sampling import sampled_leaves
-from deduce.prover.array_facts import ArrayFacts
-from deduce.prover.sentence import Sentence
-from deduce.prover.unfolded import Unfolded
+from deduce.provers.common.array_facts import ArrayFacts
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.unfolded import Unfolded
 from deduce.rules.clauses import Item
 from deduce.search.policy import Policy
 from deduce.semirings import COUNTING, INSIDE, VITERBI, Semiring

@@ -6,7 +6,7 @@ import numpy as np
 
 from deduce.api.arrays.shapes import Array
 from deduce.errors import DeduceError
-from deduce.prover.array_facts import is_there, readings_of
+from deduce.provers.common.array_facts import is_there, readings_of
 from deduce.rules.plan import Plan
 
 # For two sets of facts, each a mask for each array: whether, for each input, the second lacks a proof of the first.

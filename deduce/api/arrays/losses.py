@@ -9,8 +9,8 @@ import numpy as np
 from deduce.api.arrays.faults import LosesProofs
 from deduce.api.arrays.shapes import Array
 from deduce.forest.reader import Reader
-from deduce.prover.array_facts import Readings
-from deduce.prover.chart import Node
+from deduce.provers.common.array_facts import Readings
+from deduce.provers.common.chart import Node
 from deduce.support import clock
 
 HUGE = 2.0**600  # a score that shows in any proof that has it, and whose multiples are exact

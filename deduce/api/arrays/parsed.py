@@ -21,8 +21,8 @@ from deduce.errors import DeduceError, require_type
 from deduce.forest.counts import all_fact_counts
 from deduce.forest.reader import Reader
 from deduce.grammar.model import Grammar
-from deduce.prover.array_facts import Readings, readings_of
-from deduce.prover.system import System
+from deduce.provers.common.array_facts import Readings, readings_of
+from deduce.provers.common.system import System
 from deduce.rules.clauses import Item
 from deduce.semirings import INSIDE, Semiring
 from deduce.support.lazy import lazy

@@ -9,7 +9,7 @@ from deduce.api.arrays.batch import Batch, PerArray
 from deduce.api.arrays.charted import Charted
 from deduce.api.arrays.shapes import Array
 from deduce.errors import DeduceError, GivesUp, Unanswerable
-from deduce.prover.array_facts import is_there
+from deduce.provers.common.array_facts import is_there
 from deduce.support import clock
 from deduce.support.lazy import lazy
 

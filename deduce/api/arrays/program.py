@@ -12,8 +12,12 @@ from deduce.api.engines import Engines
 from deduce.api.options import Options
 from deduce.errors import DeduceError, LimitError, unknown_choice
 from deduce.forest.reader import Naming
-from deduce.prover.array_facts import Readings, readings_of
-from deduce.prover.system import System
+from deduce.provers.common.array_facts import Readings, readings_of
+from deduce.provers.common.system import System
+from deduce.provers.sweep.kernel import Kernel
+from deduce.provers.sweep.legends import Key
+from deduce.provers.sweep.lists import FactSources, Lists
+from deduce.provers.sweep.runtime import Sweeper
 from deduce.rules.facts import Facts
 from deduce.rules.inputs import INPUTS, WORD
 from deduce.rules.plan import Plan
@@ -25,10 +29,6 @@ from deduce.search.policy import Policy
 from deduce.support.clock import Deadline
 from deduce.support.files import locate
 from deduce.support.lazy import lazy
-from deduce.sweep.kernel import Kernel
-from deduce.sweep.legends import Key
-from deduce.sweep.lists import FactSources, Lists
-from deduce.sweep.runtime import Sweeper
 
 OPTIONS = ("facts", "engine", "schedule", "jobs", "max_memory", "max_items", "timeout")
 _PLAIN = frozenset({int, float, str, type(None)})

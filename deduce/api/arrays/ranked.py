@@ -8,12 +8,12 @@ import numpy as np
 from deduce.api.arrays.batch import Batch, Ranked, UsedEntries
 from deduce.api.arrays.shapes import Array
 from deduce.machine.records import dtype_of
-from deduce.provers.columns import cells_from, entered, shapes_of
+from deduce.provers.compiled.columns import cells_from, entered, shapes_of
+from deduce.provers.sweep.batches import NO_ARRAY, BatchRanker, EntryUse
+from deduce.provers.sweep.frame import INPUT_ROW, Call
+from deduce.provers.sweep.runtime import Prepared
 from deduce.readers.items import Items
 from deduce.readers.listing import Cycles
-from deduce.sweep.batches import NO_ARRAY, BatchRanker, EntryUse
-from deduce.sweep.frame import INPUT_ROW, Call
-from deduce.sweep.runtime import Prepared
 
 
 class Ranking:

@@ -12,7 +12,7 @@ from deduce.api.arrays.losses import as_scores
 from deduce.api.arrays.posterior import GREATEST_LOG, Posterior, require_divisor
 from deduce.api.arrays.shapes import Array
 from deduce.errors import DeduceError
-from deduce.prover.array_facts import is_there
+from deduce.provers.common.array_facts import is_there
 
 
 @frozen(eq=False)

@@ -20,14 +20,14 @@ from deduce.machine.compiler import address_of
 from deduce.machine.differences import IS_LOST, Difference, paired
 from deduce.machine.encoding import Encoding
 from deduce.model.weights import out_of_range
-from deduce.prover.array_facts import is_there, tests_vanishing_weights
+from deduce.provers.common.array_facts import is_there, tests_vanishing_weights
+from deduce.provers.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, Status
+from deduce.provers.sweep.kernel import Task, Variant
+from deduce.provers.sweep.lists import Scale
+from deduce.provers.sweep.runs import DOUBTFUL_CYCLE, VANISHING_WEIGHT
+from deduce.provers.sweep.runtime import Fitted, Prepared, strides_of, with_room
 from deduce.readers.best import NoWayOut
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI
-from deduce.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, Status
-from deduce.sweep.kernel import Task, Variant
-from deduce.sweep.lists import Scale
-from deduce.sweep.runs import DOUBTFUL_CYCLE, VANISHING_WEIGHT
-from deduce.sweep.runtime import Fitted, Prepared, strides_of, with_room
 
 _LN2 = math.log(2)
 _FLAGGED, _NO_ROOM, _VALUE = int(Status.FLAGGED), int(Status.NO_ROOM), Task.VALUE

@@ -50,7 +50,7 @@ def check(file: str, is_complete: bool, view: str | None, **flags: Any) -> None:
     elif view == "plan":
         click.echo(plan_text(plan))
     else:
+        from deduce.provers.sweep.loops.printing import loops_of
         from deduce.schedule.report import rules_report  # NumPy is slow to import
-        from deduce.sweep.listing import loops_of
 
         click.echo(loops_of(plan) if view == "loops" else rules_report(plan))

@@ -7,14 +7,14 @@ import numpy as np
 from deduce.machine.arithmetic import Floats
 from deduce.machine.encoding import Encoding
 from deduce.model.symbols import FIRST_TERM
-from deduce.prover.chart import Namer, Stats
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
 from deduce.provers.agenda.facts import AgendaFacts, stored_after
 from deduce.provers.agenda.joiner import Joiner
 from deduce.provers.agenda.search import Search
-from deduce.provers.columns import Nodes, input_numbers
-from deduce.provers.compiled import CompiledChart
+from deduce.provers.common.chart import Namer, Stats
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
+from deduce.provers.compiled.chart import CompiledChart
+from deduce.provers.compiled.columns import Nodes, input_numbers
 from deduce.readers.items import Items
 from deduce.readers.sums import Sums
 from deduce.rules.clauses import Item

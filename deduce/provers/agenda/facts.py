@@ -6,9 +6,9 @@ import numpy as np
 
 from deduce.machine.arithmetic import Floats
 from deduce.machine.encoding import OF_SCORES, Encoding
-from deduce.prover.system import System
 from deduce.provers.agenda.joiner import Indexed
-from deduce.provers.columns import cells_from, cells_of, entered, fact_cells, fact_numbers
+from deduce.provers.common.system import System
+from deduce.provers.compiled.columns import cells_from, cells_of, entered, fact_cells, fact_numbers
 
 
 class AgendaFacts:

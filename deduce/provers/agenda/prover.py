@@ -7,16 +7,16 @@ import numpy as np
 
 from deduce.errors import NotCompilable
 from deduce.machine.encoding import Encoding
-from deduce.prover.chart import Action, Chart, Event
-from deduce.prover.sentence import Sentence
-from deduce.prover.system import System
 from deduce.provers.agenda.chart import AgendaChart
 from deduce.provers.agenda.facts import AgendaFacts
 from deduce.provers.agenda.joiner import Indexed, Joiner
 from deduce.provers.agenda.ranking import Estimates, Guide
 from deduce.provers.agenda.search import Search
 from deduce.provers.agenda.source import Layout, agenda_source, joiner_of
-from deduce.provers.columns import cells_of, entered, input_cells, input_numbers, shapes_of
+from deduce.provers.common.chart import Action, Chart, Event
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
+from deduce.provers.compiled.columns import cells_of, entered, input_cells, input_numbers, shapes_of
 from deduce.readers.items import Items
 from deduce.readers.listing import Cycles
 from deduce.rules.clauses import Item

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 
 from deduce.machine.records import Int32, Record, Shared, Struct, Vec, hook, poll, routine
-from deduce.prover.chart import Action
 from deduce.provers.agenda.heap import Heap
 from deduce.provers.agenda.joiner import Joiner
 from deduce.provers.agenda.ranking import Ranking
+from deduce.provers.common.chart import Action
 from deduce.search.policy import TIE_MARGIN, Order
 from deduce.search.priorities import NATS_IN_A_BIT
 from deduce.semirings.viterbi import noise

@@ -8,7 +8,7 @@ from typing import Any
 from deduce.model.symbols import FIRST_TERM, LARGEST_NUMBER
 from deduce.provers.agenda.joiner import Joiner
 from deduce.provers.agenda.writer import Writer, comparison, linear_sum
-from deduce.provers.columns import mask_of
+from deduce.provers.compiled.columns import mask_of
 from deduce.rules.clauses import Pattern, Test, Text
 from deduce.rules.inputs import POSITION
 from deduce.rules.joins import Absent, Assign, Fork, Join, Match, Pack, Step, Unpack, Witness, searches

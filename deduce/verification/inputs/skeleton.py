@@ -11,8 +11,8 @@ from itertools import product
 
 from attrs import evolve
 
-from deduce.prover.store import Store
-from deduce.prover.terms import Terms
+from deduce.provers.common.store import Store
+from deduce.provers.common.terms import Terms
 from deduce.rules.clauses import Clause, Item, Pattern, Relation, Test, WrittenFact, slots_in
 from deduce.rules.inputs import FINAL, POSITION, SECOND_POSITION, WORD
 from deduce.rules.plan import Stratum

@@ -1,0 +1,1 @@
+"""What every prover is given, and what it returns."""

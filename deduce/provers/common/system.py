@@ -1,0 +1,259 @@
+"""A plan bound to a grammar."""
+
+import copy
+import hashlib
+import math
+from array import array
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import count
+from typing import Any
+
+from attrs import evolve
+
+from deduce.errors import LimitError
+from deduce.grammar.faults import start_advice
+from deduce.grammar.model import Grammar
+from deduce.model.symbols import Word
+from deduce.model.weights import WIDE
+from deduce.provers.common.binding import Lines, bound, reads_grammar
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.store import Store
+from deduce.provers.reference.deduction import Deduction
+from deduce.rules.clauses import Item, Text, WrittenTerm
+from deduce.rules.inputs import WORD
+from deduce.rules.plan import Plan
+from deduce.search.policy import Policy
+from deduce.search.priorities import Ranking
+from deduce.semirings import INSIDE, VITERBI, Semiring
+from deduce.support.cache import digest
+from deduce.support.lazy import lazy
+from deduce.support.limits import Limits
+
+_FROM_SCORES = (
+    "_all_lines",
+    "repeated",
+    "_score_range",
+    "has_doubtful_sums",
+)  # what is worked out again after new weights
+
+
+class System:
+    """Holds all that is the same for every sentence, including what the rules prove from the grammar alone.
+
+    The semiring says which of the written facts there are, and gives each a score. Any built-in semiring can then
+    take its values from those scores. Large `tables` of facts become items only if something reads `facts`.
+    """
+
+    def __init__(
+        self, plan: Plan, grammar: Grammar | None, start: str | None, limits: Policy, semiring: Semiring[Any] = VITERBI
+    ) -> None:
+        binding = bound(plan, grammar, start, semiring)
+        self.plan = plan
+        self.start = start
+        self.semiring = semiring
+        self.reads_grammar = reads_grammar(plan)
+        self.reads_words = any(pattern.relation == WORD for clause in plan.dynamic.clauses for pattern in clause.body)
+        self.start_advice = start_advice(grammar.outline) if grammar and start == grammar.start else None
+        self.unscored_weight = binding.unscored_weight
+        self.rule_numbers = binding.rule_numbers
+        self.lines = binding.lines
+        self.tables = binding.tables
+        self.symbols = binding.codes.symbols
+        self.terms = binding.codes.terms
+        self.word_codes = {s.text: self.symbols.encode(s) for s in self.symbols.symbols if isinstance(s, Word)}
+        self._codes = binding.codes
+        self._numbers_its_facts = grammar is None
+        self._values: dict[Semiring[Any], dict[Item, Any]] = {}
+        self.constants = {
+            clause.number: [0 if slot.constant is None else self.code(slot.constant) for slot in clause.slots]
+            for clause in plan.static.clauses + plan.dynamic.clauses
+        }
+        self.digest = system_digest(plan, grammar, start, semiring)
+        if semiring.scale is None:
+            self.digest = digest(self.digest, repr(self.lines.facts), repr(self.lines.scores))
+        self.static = self._prove_static(limits)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_values": {}}
+
+    def code(self, constant: int | Text | WrittenTerm) -> int:
+        return self._codes.of(constant)
+
+    def stores(self, sentence: Sentence) -> list[Store]:
+        """Where each relation's facts are."""
+        return [self.facts if relation.static else sentence.facts for relation in self.plan.relations]
+
+    # The facts.
+
+    @property
+    def is_in_columns(self) -> bool:
+        """Whether it has tables whose facts need never be items."""
+        return bool(self.tables) and not self.plan.static.clauses
+
+    @property
+    def size(self) -> int:
+        """About how many facts there are."""
+        return len(self.lines.facts) + sum(len(table.rows) for table in self.tables) + len(self.static.chart.scores)
+
+    @lazy
+    def _all_lines(self) -> Lines:
+        """Those of the tables too, though not their decimals."""
+        if not self.tables:
+            return self.lines
+        facts, scores, numbers = list(self.lines.facts), list(self.lines.scores), list(self.lines.numbers)
+        for table in self.tables:
+            facts += table.facts()
+            scores += table.scores.tolist()
+            numbers += (
+                (table.first_number + table.rows).tolist() if self._numbers_its_facts else [None] * len(table.rows)
+            )
+        return Lines(facts, scores, list(map(self.semiring.from_log, scores)), numbers, self.lines.decimals)
+
+    @lazy
+    def facts(self) -> Store:
+        """The written facts, and then what the grammar alone proves. Each has the score of its best proof."""
+        store, lines = Store(), self._all_lines
+        for fact, score in zip(lines.facts, lines.scores, strict=True):
+            store.add(fact, max(score, store.scores.get(fact, score)))
+        return store
+
+    @lazy
+    def fact_list(self) -> list[Item]:
+        return list(self.facts.scores)
+
+    def number_of(self, fact: Item) -> int:
+        """Gives a fact's place in that list, from 1."""
+        return self._numbers[fact]
+
+    @lazy
+    def _numbers(self) -> dict[Item, int]:
+        return {fact: number for number, fact in enumerate(self.fact_list, 1)}
+
+    @lazy
+    def repeated(self) -> dict[Item, list[float]]:
+        """The scores of each fact that is written more than once."""
+        lines, scores = self._all_lines, dict[Item, list[float]]()
+        if len(lines.facts) + len(self.static.chart.scores) > len(self.facts.scores):
+            for fact, score in zip(lines.facts, lines.scores, strict=True):
+                scores.setdefault(fact, []).append(score)
+        return {fact: own for fact, own in scores.items() if len(own) > 1}
+
+    @property
+    def has_choices(self) -> bool:
+        """Whether a fact may have several derivations: by being written twice, or by rules that need no sentence."""
+        return bool(self.repeated) or any(not self.plan.relations[r].boolean for r in self.plan.static.derived)
+
+    # Their weights.
+
+    def values(self, semiring: Semiring[Any]) -> dict[Item, Any]:
+        """The value of each fact, and of each item that the grammar alone proves, in the order of `facts`."""
+        if semiring not in self._values:
+            lines, values = self._all_lines, dict[Item, Any]()
+            for fact, score, own in zip(lines.facts, lines.scores, lines.values, strict=True):
+                value = own if semiring is self.semiring else semiring.from_log(score)
+                values[fact] = semiring.plus(values[fact], value) if fact in values else value
+            sums = self.static.sums(self._weighted(self.static), semiring, values.__getitem__)
+            self._values[semiring] = values | {item: sums.get(item, semiring.one) for item in self.static.chart.scores}
+        return self._values[semiring]
+
+    def decimal_weights(self) -> dict[Item, Decimal]:
+        """The weight of each written fact under inside, to more digits than its log holds."""
+        lines, weights = self._all_lines, dict[Item, Decimal]()
+        texts = iter(self._decimal_texts() if self.semiring.scale in (VITERBI.scale, None) else ())
+        for fact, score in zip(lines.facts, lines.scores, strict=True):
+            weight = Decimal(text) if (text := next(texts, None)) else WIDE.exp(Decimal(score))
+            weights[fact] = WIDE.add(weights.get(fact, 0), weight)
+        return weights
+
+    def _decimal_texts(self) -> list[str]:
+        texts = self.lines.decimals.split()
+        for table in self.tables:
+            texts += map(str, map(table.source.decimals().__getitem__, table.rows.tolist()))
+        return texts
+
+    @lazy
+    def _score_range(self) -> tuple[float, float, float]:
+        """The least and the greatest score, and the greatest that is finite. Each is 0 if that is further out."""
+        scores = [0.0, *self.lines.scores] if self.is_in_columns else [0.0, *self.facts.scores.values()]
+        scores += [float(end(initial=0.0)) for table in self.tables for end in (table.scores.min, table.scores.max)]
+        greatest = max(scores)
+        return min(scores), greatest, greatest if greatest < math.inf else max(s for s in scores if s < math.inf)
+
+    @property
+    def is_unweighted(self) -> bool:
+        return self._score_range[:2] == (0, 0)
+
+    @property
+    def gains_weight(self) -> bool:
+        return self._score_range[1] > 0
+
+    @property
+    def greatest_gain(self) -> float:
+        return self._score_range[2]
+
+    @lazy
+    def has_doubtful_sums(self) -> bool:
+        """Whether floats could not sum, under inside, some cycle that the grammar alone proves."""
+        return bool(self._weighted(self.static)) and any(map(math.isnan, self.values(INSIDE).values()))
+
+    def reweighted(self, logs: Sequence[float], written: Sequence[Decimal] | None = None) -> "System":
+        """Gives the grammar's rules new log weights, by their numbers. The same ones must weigh zero as before.
+
+        It is for Viterbi and inside, whose values are scores. `written` has the same weights to more digits.
+        With no grammar, the numbers are those of the plan's facts.
+        """
+        assert self.semiring in (VITERBI, INSIDE)
+        lines, (places, fixed), decimals = self._all_lines, self._sources_of_scores, ""
+        scores = list(map([*logs, *fixed].__getitem__, places))
+        if written is not None:
+            texts = zip(self._decimal_texts(), lines.numbers, strict=True)
+            decimals = " ".join([old if number is None else str(written[number]) for old, number in texts])
+        has_repeats, other = bool(self.repeated), copy.copy(self)
+        for name in _FROM_SCORES:
+            vars(other).pop(name, None)
+        other.lines, other.tables = evolve(lines, scores=scores, values=scores, decimals=decimals), ()
+        other.digest = digest(self.digest, hashlib.sha256(array("d", logs)).hexdigest(), decimals)
+        other.facts, other._values = self.facts.copy(), {}
+        other.facts.scores.update(zip(lines.facts, scores, strict=True))
+        other.facts.scores.update((fact, max(own)) for fact, own in other.repeated.items())
+        if weighted := self._weighted(self.static):
+            other.facts.scores |= self.static.sums(weighted, VITERBI, other.facts.scores.__getitem__)
+        elif not has_repeats:
+            other._values = dict.fromkeys((VITERBI, INSIDE), other.facts.scores)
+        return other
+
+    @lazy
+    def _sources_of_scores(self) -> tuple[list[int], list[float]]:
+        """Gives each written fact's place in a list of the rules' scores and then the others; and those others."""
+        lines = self._all_lines
+        fixed = [score for score, number in zip(lines.scores, lines.numbers, strict=True) if number is None]
+        others = count(-len(fixed))
+        return [next(others) if number is None else number for number in lines.numbers], fixed
+
+    # What needs no sentence.
+
+    def _weighted(self, deduction: Deduction) -> list[Item]:
+        return [item for item in deduction.chart.scores if not self.plan.relations[item[0]].boolean]
+
+    def _prove_static(self, policy: Policy) -> Deduction:
+        relations, facts = self.plan.relations, Store() if self.is_in_columns else self.facts
+        ranking = Ranking(policy, relations, self.symbols, 0)
+        deduction = Deduction(
+            self.plan.static, relations, [facts] * len(relations), self.constants, self.terms, policy, ranking
+        )
+        scores = deduction.chart.scores
+        try:
+            with Limits(policy.deadline.anew(), policy.max_items, policy.max_memory).applied():
+                deduction.run()
+                if not deduction.scores_are_final:
+                    scores.update(deduction.sums(self._weighted(deduction), VITERBI, facts.scores.__getitem__))
+        except LimitError as error:
+            raise LimitError(f"proving what needs no sentence {error}") from None
+        for item, score in scores.items():
+            facts.add(item, score)
+        return deduction
+
+
+def system_digest(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semiring[Any]) -> str:
+    return digest(plan.digest, grammar.digest if grammar else "", start or "", semiring.scale or "")

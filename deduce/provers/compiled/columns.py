@@ -1,0 +1,116 @@
+"""Facts as the compiled provers take them: rows of integers, and a vector of numbers."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deduce.machine.arithmetic import Floats
+from deduce.machine.encoding import Encoding
+from deduce.machine.records import dtype_of
+from deduce.provers.common.sentence import Column, Sentence
+from deduce.provers.common.system import System
+from deduce.readers.items import Items
+from deduce.readers.listing import Shape
+from deduce.rules.clauses import Item
+from deduce.rules.inputs import FINAL, POSITION, SECOND_POSITION, WORD
+from deduce.rules.plan import Plan
+
+Cells = NDArray[np.int32]  # [item, place], padded with zeros
+Nodes = NDArray[np.integer]
+Table = TypeVar("Table", bound=Items)
+
+
+def cells_of(items: Sequence[Item], width: int) -> Cells:
+    padding = [(0,) * (width - length) for length in range(width + 1)]
+    return np.array([item + padding[len(item)] for item in items], np.int32).reshape(-1, width)
+
+
+def cells_from(relation: int, columns: Sequence[Sequence[int] | NDArray[np.integer]], count: int, width: int) -> Cells:
+    cells = np.zeros((count, width), np.int32)
+    cells[:, 0] = relation
+    for place, column in enumerate(columns, 1):
+        cells[:, place] = column
+    return cells
+
+
+def array_of(column: Column) -> Nodes:
+    return np.arange(column.start, column.stop) if isinstance(column, range) else np.asarray(column, np.int32)
+
+
+def entered(table: Table, cells: Cells) -> Table:
+    table.given.borrow(cells)
+    table.enter_given()
+    return table
+
+
+def mask_of(columns: Sequence[int]) -> int:
+    """Gives a bit for each column, by its place in an item, which starts with the relation."""
+    return sum(2 << column for column in columns)
+
+
+@lru_cache(64)
+def shapes_of(plan: Plan) -> NDArray[np.void]:
+    shown = {pattern.relation for pattern in plan.trees}
+    shapes = [(mask_of(r.positions), n in plan.dynamic.derived, n in shown) for n, r in enumerate(plan.relations)]
+    return np.array(shapes, dtype_of(Shape))
+
+
+def fact_cells(system: System) -> Cells:
+    return cells_of(system.fact_list, system.plan.width)
+
+
+def fact_numbers(system: System, encoding: Encoding) -> Floats:
+    return encoding.numbers(system.values(encoding.semiring).values())
+
+
+def word_cells(sentence: Sentence, width: int) -> Cells:
+    """Gives the input's words, and then its ends."""
+    arcs = sentence.columns
+    codes = np.array(arcs.codes, np.int32).take(array_of(arcs.words))
+    words = cells_from(WORD, (codes, array_of(arcs.starts), array_of(arcs.ends)), len(codes), width)
+    ends = cells_of([(FINAL, position, *sentence.lengths[1:]) for position, _ in sentence.finals], width)
+    return np.concatenate([words, ends])
+
+
+def input_cells(sentence: Sentence, plan: Plan) -> Cells:
+    """Gives all the input's facts: its words and ends, its arrays' entries, and its positions."""
+    parts = [word_cells(sentence, plan.width)]
+    for relation, is_fact in sentence.arrays.masks.items() if sentence.arrays else ():
+        indexes = np.argwhere(is_fact)
+        parts.append(cells_from(relation, list(indexes.T), len(indexes), plan.width))
+    for relation, length in _position_relations(sentence, plan):
+        parts.append(cells_from(relation, [np.arange(length + 1)], length + 1, plan.width))
+    return np.concatenate(parts)
+
+
+def input_numbers(sentence: Sentence, plan: Plan, encoding: Encoding | None) -> Floats:
+    """Gives the numbers of those, or with no encoding the scores that guide a search."""
+    if encoding is None:
+        parts = [np.asarray(sentence.columns.scores, float), np.array([score for _, score in sentence.finals], float)]
+    else:
+        parts = list(map(encoding.numbers, sentence.weights(encoding.semiring)))
+    for relation, is_fact in sentence.arrays.masks.items() if sentence.arrays else ():
+        parts.append(entry_numbers(sentence, relation, np.nonzero(np.atleast_1d(is_fact)), encoding))
+    positions = sum(length + 1 for _, length in _position_relations(sentence, plan))
+    return np.concatenate([*parts, ones(positions, encoding)])
+
+
+def entry_numbers(sentence: Sentence, relation: int, indexes: tuple[Nodes, ...], encoding: Encoding | None) -> Floats:
+    """Gives the numbers of some entries of an array, which must be facts."""
+    assert sentence.arrays
+    scores = np.atleast_1d(sentence.arrays.scores[relation])[indexes]
+    if scores.dtype == bool:
+        return ones(len(scores), encoding)
+    return scores if encoding is None else encoding.from_logs(scores)
+
+
+def ones(count: int, encoding: Encoding | None) -> Floats:
+    return np.zeros(count) if encoding is None else encoding.numbers([encoding.semiring.one]).repeat(count, axis=0)
+
+
+def _position_relations(sentence: Sentence, plan: Plan) -> list[tuple[int, int]]:
+    second = [number for number, relation in enumerate(plan.relations) if relation.name == SECOND_POSITION]
+    return [*((number, sentence.lengths[1]) for number in second), (POSITION, sentence.length)]

@@ -1,0 +1,218 @@
+"""The sweep's chart for one input. Its items are given nodes only as they are met."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from deduce.machine.arithmetic import Entropy, Floats
+from deduce.machine.encoding import Encoding
+from deduce.provers.common.chart import Namer, OutsideWeights, Stats
+from deduce.provers.compiled.chart import CompiledChart, CompiledOutside, ListedOutside
+from deduce.provers.compiled.columns import Nodes, cells_from, entered, entry_numbers, ones, shapes_of, word_cells
+from deduce.provers.sweep.kernel import Task
+from deduce.provers.sweep.lister import GOAL, SweepLister
+from deduce.provers.sweep.runs import Run
+from deduce.readers.items import Items
+from deduce.readers.listing import Cycles
+from deduce.rules.clauses import Item
+from deduce.rules.inputs import FINAL, POSITION, WORD
+from deduce.schedule.equations import Role, Tensor
+from deduce.support.lazy import lazy
+
+
+class SweepChart(CompiledChart):
+    """Reads a finished run."""
+
+    schedule, storage = "sweep", "tables"
+
+    def __init__(self, run: Run, encoding: Encoding) -> None:
+        source = run.input
+        super().__init__(source.sweeper.system, source.sentence, encoding)
+        self.run, self._schedule = run, source.sweeper.schedule
+        self._tensors = self._schedule.source.tensors
+        self.first_nodes = {WORD: GOAL + 1, FINAL: GOAL + 1 + len(source.sentence.columns.words)}
+        self.stats = self._stats(sum(map(run.count, run.nest.items.values())))
+        if self.stats.items > source.policy.max_items:
+            raise source.policy.past_limit(self.stats.items)
+        self._goal_numbers = run.goal_numbers()
+        self.goal = GOAL if len(self._goal_numbers) else None
+        self._listed: dict[Tensor, tuple[Nodes, Floats]] = {}
+
+    def _stats(self, in_tables: int) -> Stats:
+        return Stats(in_tables, in_tables, in_tables)
+
+    def has_only_needed_items(self, relation: int) -> bool:
+        return self._tensors.get(relation) in self._schedule.domains.partial
+
+    @property
+    def items(self) -> Items:
+        return self._items
+
+    @lazy
+    def _items(self) -> Items:
+        plan = self.system.plan
+        goal = cells_from(plan.goal, (), 1, plan.width)
+        return entered(Items(width=plan.width), np.concatenate([goal, word_cells(self.sentence, plan.width)]))
+
+    @property
+    def lister(self) -> SweepLister:
+        return self._lister
+
+    @lazy
+    def _lister(self) -> SweepLister:
+        lister = self.run.lister(self.first_nodes)
+        lister.items, lister.length, lister.cycles = self.items, self.sentence.length, self._cycles
+        lister.shapes.borrow(shapes_of(self.system.plan))
+        return lister
+
+    @property
+    def _cycles(self) -> Cycles:
+        return Cycles.ANY if self._schedule.has_cycles else Cycles.NONE
+
+    def nodes_at(self, tensor: Tensor, cells: Any) -> Nodes:
+        """Gives the nodes of some of a tensor's entries, from a row of cells for each."""
+        if not cells.shape[1]:
+            cells = np.zeros((len(cells), 1))
+        self._lister.rows.borrow(cells)
+        self._lister.enter_rows(self.run.key.numbers[tensor], cells.shape[1])
+        self._lister.rows.borrow(())
+        return self._lister.entered.array()
+
+    def listed(self, run: Run, tensor: Tensor, like: Tensor | None = None) -> tuple[Nodes, Floats]:
+        """Gives the nodes and the numbers of a tensor's entries. It is a relation's, or is shaped like one."""
+        if run is self.run and tensor in self._listed:
+            return self._listed[tensor]
+        if tensor not in run.nest.items:
+            return np.zeros(0, np.int32), run.numbers(np.zeros((0, run.arithmetic.parts)))
+        rows, numbers = run.ask(run.nest.items[tensor])
+        found = self.nodes_at(like or tensor, rows[:, : len(tensor.sizes)]), numbers
+        return self._listed.setdefault(tensor, found) if run is self.run else found
+
+    def _numbers(self, nodes: Nodes, encoding: Encoding) -> Floats:
+        run = self.run if encoding == self.encoding else self.run.with_encoding(encoding)
+        if len(nodes) == 1 and nodes[0] == GOAL:
+            return self._goal_numbers.copy() if run is self.run else run.goal_numbers()
+        numbers = ones(len(nodes), encoding)
+        for relation, places in self.by_relation(nodes):
+            if relation in self.first_nodes:
+                numbers[places] = run.own_numbers[relation][nodes[places] - self.first_nodes[relation]]
+            elif relation in self.system.plan.arrays:
+                numbers[places] = entry_numbers(self.sentence, relation, self.indexes(nodes[places]), encoding)
+            elif relation in self.system.plan.dynamic.derived:
+                numbers[places] = self._of_derived(run, relation, nodes[places])
+        return numbers
+
+    def _of_derived(self, run: Run, relation: int, nodes: Nodes) -> Floats:
+        return looked_up(nodes, *self.listed(run, self._tensors[relation]))
+
+    def by_relation(self, nodes: Nodes) -> list[tuple[int, Nodes]]:
+        """Gives each relation that some of the nodes have, with their places."""
+        relations = self.cells[nodes, 0]
+        return [(int(r), np.flatnonzero(relations == r)) for r in np.flatnonzero(np.bincount(relations))]
+
+    def indexes(self, nodes: Nodes) -> tuple[Nodes, ...]:
+        """Gives the indexes of some entries of one array."""
+        cells = self.cells[nodes]
+        arity = self._relations[cells[0, 0]].arity
+        return tuple(cells[:, 1 : 1 + arity].T) or (np.zeros(len(nodes), int),)
+
+    def outside(self) -> OutsideWeights:
+        return TableOutside(self)
+
+    def _nodes_of(self, relation: int, name: Namer | None) -> Nodes:
+        if relation in self.first_nodes:
+            count = len(self.sentence.columns.words if relation == WORD else self.sentence.finals)
+            return np.arange(count) + self.first_nodes[relation]
+        if relation in self.system.plan.arrays:
+            assert self.sentence.arrays
+            return self.nodes_at(self._tensors[relation], np.argwhere(self.sentence.arrays.masks[relation]))
+        if relation == POSITION:
+            count, width = self.sentence.length + 1, self.system.plan.width
+            return entered(self.items, cells_from(POSITION, [np.arange(count)], count, width)).nodes.array()
+        return self.listed(self.run, self._tensors[relation])[0] if relation in self._tensors else np.zeros(0, np.int32)
+
+    def term(self, code: int) -> Item:
+        return self.system.terms[code]
+
+
+def looked_up(wanted: Nodes, nodes: Nodes, numbers: Floats) -> Floats:
+    """Gives the number of each node that is wanted, or -inf."""
+    table = np.full((1 + max(wanted.max(initial=0), nodes.max(initial=0)), *numbers.shape[1:]), -math.inf)
+    table[nodes] = numbers
+    return table[wanted]
+
+
+class SweptOutside(CompiledOutside):
+    """Reads a generated backward pass, which has counted the uses of each entry of each input."""
+
+    _chart: SweepChart
+
+    def _uses(self, *, of_facts: bool) -> Mapping[Tensor, Floats]:
+        raise NotImplementedError
+
+    def _of_derived(self, relation: int, nodes: Nodes) -> Floats:
+        raise NotImplementedError
+
+    def log_uses(self, nodes: Nodes) -> Floats:
+        chart, logs = self._chart, np.full(len(nodes), -math.inf)
+        for relation, places in chart.by_relation(nodes):
+            if relation in chart.system.plan.dynamic.derived:
+                logs[places] = self._of_derived(relation, nodes[places])
+            else:
+                with np.errstate(divide="ignore"):
+                    logs[places] = np.log(self._of_input(relation, nodes[places]))
+        return logs
+
+    def uses_of(self, relation: int) -> tuple[list[Nodes], Floats]:
+        if not (array := self._chart.system.plan.arrays.get(relation)) or not array.axes:
+            return super().uses_of(relation)
+        uses = self._uses(of_facts=False)[self._chart.run.input.sweeper.arrays[relation]]
+        return list(np.nonzero(is_used := uses > 0)), uses[is_used]
+
+    def _of_input(self, relation: int, nodes: Nodes) -> Floats:
+        chart, total = self._chart, np.zeros(len(nodes))
+        for tensor, uses in self._uses(of_facts=False).items():
+            if tensor.relation == relation and tensor.role is Role.ARRAY:
+                total += np.atleast_1d(uses)[chart.indexes(nodes)]
+            elif tensor.relation == relation:
+                own = chart.run.input.lists.own_facts(tensor) + chart.first_nodes[relation]
+                total += np.maximum(looked_up(nodes, own, uses), 0)
+        return total
+
+    def fact_uses(self) -> Floats:
+        lists, totals = self._chart.run.input.lists, np.zeros(self._chart.fact_count + 1)
+        for tensor, uses in self._uses(of_facts=True).items():
+            if tensor.role is Role.LIST and not lists.is_own(tensor):
+                facts = lists.facts(tensor)
+                totals += np.bincount(facts.ravel(), np.repeat(uses, facts.shape[1]), len(totals))
+        return totals[1:]
+
+
+class TableOutside(SweptOutside):
+    @lazy
+    def _run(self) -> Run:
+        return Run(self._chart.run.input, Task.OUTSIDE, self._chart.encoding).swept()
+
+    @lazy
+    def _listed(self) -> ListedOutside:
+        return ListedOutside(self._chart)
+
+    def _uses(self, *, of_facts: bool) -> Mapping[Tensor, Floats]:
+        return self._run.uses
+
+    def _of_derived(self, relation: int, nodes: Nodes) -> Floats:
+        schedule = self._chart.run.input.sweeper.schedule
+        if relation in schedule.bypassed:
+            return self._listed.log_uses(nodes)
+        tensor = schedule.source.tensors[relation]
+        if (outside := self._run.nest.outside.get(schedule.bases.get(tensor, tensor))) is None:
+            return np.full(len(nodes), -math.inf)
+        logs = looked_up(nodes, *self._chart.listed(self._run, outside, tensor))
+        with np.errstate(invalid="ignore"):  # an item that is in no proof may diverge
+            return np.where(logs > -math.inf, logs + self._chart.numbers(nodes), -math.inf)
+
+    def entropy_of_choices(self) -> float:
+        run = Run(self._chart.run.input, Task.VALUE, self._chart.encoding._replace(arithmetic=Entropy)).swept()
+        return float(Entropy.nats(run.results[None])[0])

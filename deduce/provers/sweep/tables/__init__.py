@@ -1,0 +1,1 @@
+"""From a nest to the code for a sweep in dense tables."""

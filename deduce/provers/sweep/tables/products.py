@@ -1,0 +1,181 @@
+"""Writes the code that packs dense operands, and multiplies them in blocks that stay in registers.
+
+Under `Total`, the labels of a packed cell share its greatest exponent, so a term costs one multiplication and one
+addition. An entry far below that exponent is raised to a floor and never to zero. So a result is zero only if it is
+absent, and one that is well above the floor has lost nothing. Any other is computed again, term by term.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+
+from attrs import evolve
+
+from deduce.machine.arithmetic import Total, Value, power_of_two
+from deduce.machine.code import LANES, WORD, Variable, Vector
+from deduce.provers.sweep.loops.nest import Pack, Packed, Product, Take, has_loop
+from deduce.provers.sweep.tables.emit import Emitter, Point
+from deduce.provers.sweep.tables.layout import LINE
+
+_FLOOR = -300  # so that a product of three is still a normal double
+_LEAST_SURE = 2.0**-200
+
+
+def block_size(lanes: int) -> int:
+    """Gives the labels in a block: enough for its sums to keep the processor's multipliers busy."""
+    return 8 if lanes > 1 else 4 * LANES
+
+
+def pack(emitter: Emitter, statement: Pack, point: Point) -> None:
+    code, entries, target = emitter.code, emitter.entries, statement.target
+    is_narrow, is_scaled = entries.width_of(target.value.tensor) == 1, isinstance(emitter.arithmetic, Total)
+    *outer, last = statement.labels
+    along, end = evolve(last, is_spread=is_narrow), emitter.ends(last, point)[1]
+    top = _nothing(emitter)
+    if is_scaled:
+        tops = Variable(code, [code.constant(-math.inf, LANES)])
+        with emitter.inside([*outer, along], point) as inner:
+            exponent = entries.value(statement.source, inner.names)[1]
+            if is_narrow:  # the padding may hold anything
+                lanes = code.gathered([code.constant(lane).scalar() for lane in range(LANES)])
+                exponent = lanes.compare("<=", (end - inner.names[last.name]).as_float()).choose(exponent, -math.inf)
+            tops.set([exponent.at_least(tops.get()[0])])
+        top = reduce(Vector.at_least, map(tops.get()[0].lane, range(LANES))) if is_narrow else tops.get()[0]
+        entries.store(target.exponent, point.names, (top,))
+    with emitter.inside(outer, point) as row:
+        with emitter.inside([along], row) as inner:
+            value = entries.value(statement.source, inner.names)
+            if is_scaled:
+                scaled = value[0] * power_of_two((value[1] - top).at_least(_FLOOR))
+                value = (emitter.arithmetic.is_present(value).choose(scaled, 0),)
+            entries.store(target.value, inner.names, value)
+        if panel := entries.shapes[target.value.tensor].panel:
+            with code.loop(end + 1, end + (panel - 1) - end % panel) as padding:
+                entries.store(target.value, row.binding(last.name, padding).names, (_nothing(emitter),))
+
+
+def multiply(emitter: Emitter, product: Product, point: Point) -> None:
+    _Multiplication(emitter, product).write(point)
+
+
+def _nothing(emitter: Emitter) -> Vector:
+    return emitter.code.constant(0 if isinstance(emitter.arithmetic, Total) else -math.inf)
+
+
+class _Multiplication:
+    """A block is the sums for a few labels and for every input. Its vectors run along whichever needs fewer loads."""
+
+    def __init__(self, emitter: Emitter, product: Product) -> None:
+        self._emitter, self._product, self._code, self._entries = emitter, product, emitter.code, emitter.entries
+        self._is_scaled, self._label = isinstance(emitter.arithmetic, Total), product.labels[product.blocked].name
+        self._inputs = self._entries.width_of(product.assign.target.tensor)
+        self._block = block_size(self._entries.width)
+        blocked = [operand.value.tensor for operand in product.operands if self._label in operand.value.variables]
+        has_factor = any(isinstance(scope, Take) for scope in product.cells) or self._scales_cells
+        is_shared = all(self._entries.width_of(tensor) == 1 for tensor in blocked)
+        self._is_along_labels = self._inputs == 1 or (is_shared and not has_factor)
+
+    @property
+    def _scales_cells(self) -> bool:
+        """Whether the terms come from several pairs of cells, whose exponents differ."""
+        return self._is_scaled and has_loop(self._product.cells)
+
+    def write(self, point: Point) -> None:
+        emitter, code, product, inputs = self._emitter, self._code, self._product, self._inputs
+        top = Variable(code, [code.constant(-math.inf, inputs)])
+        if self._is_scaled:
+            with emitter.inside(product.cells, point) as cell:
+                top.set([self._exponent(cell).at_least(top.get()[0])])
+        results = code.buffer(self._block * inputs)
+        last = emitter.ends(product.labels[product.blocked], point)[1]
+        with emitter.inside(product.labels[: product.blocked], point) as outer:
+            inner = product.labels[product.blocked + 1 :]
+            with code.loop(0, last, self._block) as start, emitter.inside(inner, outer) as row:
+                if inner:
+                    self._fetch_next(row.binding(self._label, start), inner[-1].name)
+                for number, vector in enumerate(self._sums(row.binding(self._label, start), top.get()[0])):
+                    (results + number * LANES * WORD).store(vector)
+                end = last.least(start + (self._block - 1))
+                with code.loop(start, end) if inputs > 1 else self._entries.spread(self._label, start, end) as label:
+                    entry = row.binding(self._label, label)
+                    result = (results + (label - start) * (inputs * WORD)).vector(LANES)
+                    value = self._unpacked(result, top.get()[0], entry) if self._is_scaled else (result,)
+                    emitter.put(product.assign, entry, [value], are_settled=True)
+
+    def _fetch_next(self, point: Point, name: str) -> None:
+        """Blocks that are written in turn lie far apart, so the processor cannot foresee the next."""
+        target, names = self._product.assign.target, point.binding(name, point.names[name] + 1).names
+        place = self._entries.place(target, names)
+        for offset in range(0, self._block * self._entries.shapes[target.tensor].entry_bytes, LINE):
+            (place + offset).prefetch()
+
+    def _exponent(self, cell: Point) -> Vector:
+        places = [(self._entries.place(x.exponent, cell.names), x.exponent.tensor) for x in self._product.operands]
+        a, b = (place.vector(self._entries.width_of(tensor)) for place, tensor in places)
+        return a + b + cell.product[1] if cell.product else a + b
+
+    def _sums(self, point: Point, top: Vector) -> Sequence[Vector]:
+        """Gives the block with the labels in order, and the inputs in order within each."""
+        emitter, product = self._emitter, self._product
+        sums = Variable(self._code, [_nothing(emitter).widened(LANES)] * (self._block * self._inputs // LANES))
+        with emitter.inside(product.cells, point) as cell:
+            factor = self._factor(cell, top)
+            with emitter.inside(product.summed, cell) as inner:
+                a, b = sorted(
+                    (self._operand(operand, inner) for operand in product.operands), key=lambda v: len(set(v))
+                )
+                if factor:
+                    scaled = {x: x * factor if self._is_scaled else x + factor for x in dict.fromkeys(a)}
+                    a = [scaled[x] for x in a]
+                terms = zip(a, b, sums.get(), strict=True)
+                if self._is_scaled:
+                    sums.set([x.times_plus(y, old) for x, y, old in terms])
+                else:
+                    sums.set([x.plus_on_multipliers(y).at_least(old) for x, y, old in terms])
+        vectors = sums.get()
+        if self._inputs == 1 or not self._is_along_labels:
+            return vectors
+        return [row for first in range(0, len(vectors), LANES) for row in _transposed(vectors[first : first + LANES])]
+
+    def _factor(self, cell: Point, top: Vector) -> Vector | None:
+        """Gives what all the terms from one pair of cells are multiplied by."""
+        if not self._scales_cells:
+            return cell.product[0] if cell.product else None
+        scale = power_of_two((self._exponent(cell) - top).at_least(_FLOOR))
+        return (
+            self._emitter.arithmetic.is_present(cell.product).choose(scale * cell.product[0], 0)
+            if cell.product
+            else scale
+        )
+
+    def _operand(self, operand: Packed, point: Point) -> list[Vector]:
+        """Gives its vector for each of the block's sums. Those that are the same are loaded once."""
+        place, width = self._entries.place(operand.value, point.names), self._entries.width_of(operand.value.tensor)
+        is_blocked, groups = self._label in operand.value.variables, self._block // LANES
+        if not self._is_along_labels and is_blocked:
+            return [(place + label * width * WORD).vector(width) for label in range(self._block)]
+        if not self._is_along_labels:
+            return [place.vector(width)] * self._block
+        if is_blocked:
+            rows = [(place + group * LANES * WORD).vector(LANES) for group in range(groups)]
+            return [row for row in rows for _ in range(self._inputs)]
+        return [(place + lane * WORD).vector() for lane in range(width)] * (groups * self._inputs // width)
+
+    def _unpacked(self, result: Vector, top: Vector, entry: Point) -> Value:
+        """A value that is to be added to another need not be normalised first."""
+        arithmetic = self._emitter.arithmetic
+        assert isinstance(arithmetic, Total)
+        is_present = result.compare(">", 0)
+        quick = (result, top) if self._product.assign.adds else arithmetic.normalised((result, top))
+        value = Variable(self._code, arithmetic.only(is_present, quick))
+        is_doubtful = is_present & result.compare("<", _LEAST_SURE)
+        with self._code.when(is_doubtful.any(), likely=False):
+            exact = arithmetic.settled(self._emitter.total(self._product.assign, entry)[0])
+            value.set([is_doubtful.choose(new, old) for new, old in zip(exact, value.get(), strict=True)])
+        return value.get()
+
+
+def _transposed(rows: Sequence[Vector]) -> list[Vector]:
+    """Turns four vectors of four lanes about their diagonal."""
+    pairs = [[rows[k].picked(lanes, rows[k + 1]) for k in (0, 2)] for lanes in ((0, 4, 2, 6), (1, 5, 3, 7))]
+    return [first.picked(lanes, second) for lanes in ((0, 1, 4, 5), (2, 3, 6, 7)) for first, second in pairs]
