@@ -55,7 +55,7 @@ _HOMES = {
     "Sampler": "tools.sampling",
     "Scorer": "treebank.scoring",
     "Semiring": "semirings",
-    "Stats": "prover.chart",
+    "Stats": "provers.common.chart",
     "Tree": "model.tree",
     "WithArrays": "api.arrays",
     "Word": "model.symbols",

@@ -69,8 +69,8 @@ class Intake:
 
     @lazy
     def _lattice_fault(self) -> str | None:
-        from deduce.provers.reference.predictions import rules_that_filter
         from deduce.rules.paths import path_faults
+        from deduce.schedule.predictions import rules_that_filter
 
         if fault := next(path_faults(self._system.plan), None):
             return f"the rule {fault.removeprefix('rule ')}"

@@ -6,7 +6,6 @@ from deduce.estimates.boundary import Boundary
 from deduce.estimates.skeleton import Plus, Skeleton, skeleton_of
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
-from deduce.provers.reference.grounding import grounding_of
 from deduce.rules.chains import Chains, NotAChain
 from deduce.search.outlook import Outlook
 from deduce.semirings.inside import log_add
@@ -59,4 +58,4 @@ class Outlooks:
         return remembered(("astar", self._system.digest), lambda: AStar(self._skeleton(max), self._skeleton(log_add)))
 
     def _skeleton(self, plus: Plus) -> Skeleton:
-        return skeleton_of(self._system, grounding_of(self._system), plus)
+        return skeleton_of(self._system, plus)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deduce.provers.common.system import System
-from deduce.provers.reference.grounding import Grounding
-from deduce.rules.chains import Chain, Head, NotAChain
+from deduce.rules.chains import Chain, Chains, Head, NotAChain
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, WORD
+from deduce.schedule.labels import of_chains
 from deduce.support.graphs import reachable
 
 Array = Any
@@ -44,9 +44,9 @@ class _Rule(NamedTuple):
     score: float
 
 
-def skeleton_of(system: System, grounding: Grounding, plus: Plus) -> Skeleton:
+def skeleton_of(system: System, plus: Plus) -> Skeleton:
     """`plus` adds two scores. Raises NotAChain unless the goal covers the whole sentence."""
-    written = _rules(system, grounding)
+    written = _rules(system)
     rules, aliases = _inline_words(written)
     lexicon: dict[Item, list[_Rule]] = defaultdict(list)
     phrasal = []
@@ -87,15 +87,16 @@ def skeleton_of(system: System, grounding: Grounding, plus: Plus) -> Skeleton:
     return Skeleton(tags, tags + len(numbers), nothing, goal, heads, lefts, rights, scores, dict(emissions), columns)
 
 
-def _rules(system: System, grounding: Grounding) -> list[_Rule]:
-    rules, scores = [], system.facts.scores
-    for chain, instances in zip(grounding.chains.chains, grounding.instances, strict=True):
+def _rules(system: System) -> list[_Rule]:
+    rules, scores, is_mirrored = [], system.facts.scores, Chains.of(system.plan).mirrored
+    for chain, instances in of_chains(system):
         if chain.head is Head.NOWHERE:
-            _require_whole_sentence(chain.mirrored() if grounding.chains.mirrored else chain)
+            _require_whole_sentence(chain.mirrored() if is_mirrored else chain)
         if not chain.is_boolean:
-            for head, _, factors in instances:  # the plan has put the factors in the order of their spans
-                children = tuple(f for f in factors if f not in scores and f[0] not in (POSITION, FINAL))
-                rules.append(_Rule(head, children, sum(scores.get(factor, 0.0) for factor in factors)))
+            factors = chain.factors  # the plan has put them in the order of their spans
+            for head, labels, _, facts in instances:
+                children = tuple([labels[k] for k in factors if labels[k][0] not in (POSITION, FINAL)])
+                rules.append(_Rule(head, children, sum(map(scores.__getitem__, facts))))
     return rules
 
 

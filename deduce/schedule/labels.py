@@ -7,6 +7,7 @@ input could have, and every *instance*: a way to fill a rule with labels.
 import copy
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from attrs import evolve, frozen
 
@@ -15,8 +16,9 @@ from deduce.provers.common.store import Store
 from deduce.provers.common.system import System
 from deduce.provers.common.terms import Terms
 from deduce.provers.reference.deduction import Deduction, OverBudget
+from deduce.rules.chains import Chain, Chains, NotAChain
 from deduce.rules.clauses import Clause, Item, Pattern, Relation, Test, slots_in
-from deduce.rules.inputs import POSITION, WORD
+from deduce.rules.inputs import FINAL, POSITION, WORD
 from deduce.rules.plan import Plan, Stratum
 from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
@@ -126,16 +128,17 @@ def listed(system: System, labelled: Collection[int]) -> Labels:
     """Raises NoSweep."""
     plan = system.plan
     erasures = [_erasure(c, plan.relations, labelled) for c in plan.dynamic.clauses if c.head.relation in labelled]
-    words = Store()
-    for code in system.word_codes.values():
-        words.add((WORD, code), 0.0)
+    inputs = Store()
+    for label in *((WORD, code) for code in system.word_codes.values()), (POSITION,), (FINAL,):
+        inputs.add(label, 0.0)
     # To the join planner these are all tables of facts, however the input's own are indexed.
+    derived = plan.dynamic.derived.intersection(labelled)
     relations = [
-        Relation("start" if r.name == "start" else "", len(r.labels), static=number not in labelled)
+        Relation("start" if r.name == "start" else "", len(r.labels), static=number not in derived)
         for number, r in enumerate(plan.relations)
     ]
     stratum, terms = Stratum.of([erasure.erased for erasure in erasures], relations), Terms(system.terms)
-    stores = [system.facts if relation.static else words for relation in plan.relations]
+    stores = [system.facts if relation.static else inputs for relation in plan.relations]
     ranking = Ranking(Policy(), relations, system.symbols, 0)
     deduction = Deduction(stratum, relations, stores, system.constants, terms, Policy(), ranking)
     try:
@@ -152,6 +155,24 @@ def listed(system: System, labelled: Collection[int]) -> Labels:
             found[number][Instance(head, body[:items], carried, body[items : items + erasure.facts])] = None
     needs_words = any(pattern.relation == WORD for erasure in erasures for pattern in erasure.erased.factors)
     return Labels(tuple(erasures), tuple(list(instances) for instances in found.values()), terms, needs_words)
+
+
+_OF_CHAINS: WeakKeyDictionary[System, list[tuple[Chain, list[Instance]]]] = WeakKeyDictionary()
+
+
+def of_chains(system: System) -> list[tuple[Chain, list[Instance]]]:
+    """Lists instances that have a label for each of a chain's atoms, the input's too. Raises NotAChain."""
+    if system not in _OF_CHAINS:
+        chains, found = Chains.of(system.plan).chains, []
+        try:
+            labels = listed(system, {*system.plan.dynamic.derived, WORD, POSITION, FINAL})
+        except NoSweep as cause:
+            raise NotAChain(str(cause)) from None
+        for chain, erasure, instances in zip(chains, labels.erasures, labels.instances, strict=True):
+            order = list(map(erasure.labelled.index, chain.atoms))
+            found.append((chain, [one._replace(labels=tuple([one.labels[k] for k in order])) for one in instances]))
+        _OF_CHAINS[system] = found
+    return _OF_CHAINS[system]
 
 
 def _places_of(erasure: Erasure) -> list[tuple[int, int]]:

@@ -11,12 +11,14 @@ from functools import cache, reduce
 from operator import or_
 
 from deduce.provers.common.system import System
-from deduce.provers.reference.grounding import Grounding, Instance, grounding_of
-from deduce.rules.chains import Chain, Head, NotAChain
+from deduce.rules.chains import Chain, Chains, Head, NotAChain
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import POSITION
 from deduce.rules.paths import clauses_of_goal
+from deduce.schedule.labels import Instance, of_chains
 from deduce.support.graphs import components
+
+Grounding = list[tuple[Chain, list[Instance]]]
 
 
 def rules_that_filter(system: System) -> list[str]:
@@ -30,10 +32,10 @@ def rules_that_filter(system: System) -> list[str]:
     if not doubtful:
         return []
     try:
-        grounding = grounding_of(system)
+        grounding = of_chains(system)
     except NotAChain:
         return doubtful
-    if not grounding.chains.ignores_unknown_words:  # the grounding has only the known ones
+    if not Chains.of(plan).ignores_unknown_words:  # the grounding has only the known ones
         return doubtful
     return sorted(set(_unmet(grounding, (plan.goal,))), key=doubtful.index)
 
@@ -42,7 +44,7 @@ def _unmet(grounding: Grounding, goal: Item) -> Iterator[str]:
     """What a label is sure of only shrinks, so a condition that fails once has failed."""
     predictions = _Predictions(grounding)
     proofs: dict[Item, list[tuple[Chain, Instance]]] = defaultdict(list)
-    for chain, instances in zip(grounding.chains.chains, grounding.instances, strict=True):
+    for chain, instances in grounding:
         for instance in instances:
             proofs[instance.head].append((chain, instance))
     sure_of, pending = {goal: 0}, {goal: None}
@@ -68,8 +70,8 @@ class _Predictions:
         self.bits: dict[Item, int] = {}
         heads: dict[Hashable, list[Item]] = defaultdict(list)
         self._across: dict[Item, list[tuple[Item | None, Item]]] = defaultdict(list)
-        for chain, instances in zip(grounding.chains.chains, grounding.instances, strict=True):
-            for head, labels, _ in instances if _is_a_step(chain) else ():
+        for chain, instances in grounding:
+            for head, labels, _, _ in instances if _is_a_step(chain) else ():
                 self.bits.setdefault(head, 1 << len(self.bits))
                 if chain.spans:  # by a span: what it needs at its last point, and what it then proves at its first
                     self._across[labels[0]].append((labels[1] if chain.pins else None, head))
