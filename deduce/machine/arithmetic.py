@@ -132,7 +132,7 @@ class Best(Arithmetic):
         return (self.code.constant(0),)
 
     def is_present(self, value: Value) -> Vector:
-        return value[0].compare(">", -math.inf)
+        return value[0] > -math.inf
 
     def times(self, a: Value, b: Value) -> Value:
         return (a[0] + b[0],)
@@ -144,10 +144,10 @@ class Best(Arithmetic):
         return (value[0].at_least(-math.inf),)
 
     def star(self, value: Value) -> Value:
-        return (value[0].compare(">", TIE).choose(math.inf, 0),)
+        return ((value[0] > TIE).choose(math.inf, 0),)
 
     def is_in_doubt(self, loop: Value) -> Vector:
-        return loop[0].compare(">", TIE) & loop[0].compare("<", NEAREST_CYCLE)
+        return (loop[0] > TIE) & (loop[0] < NEAREST_CYCLE)
 
 
 class Total(Arithmetic):
@@ -177,7 +177,7 @@ class Total(Arithmetic):
         return self.code.constant(1), self.code.constant(0)
 
     def is_present(self, value: Value) -> Vector:
-        return value[1].compare(">", -math.inf)
+        return value[1] > -math.inf
 
     def only(self, mask: Vector, value: Value) -> Value:
         return value[0], mask.choose(value[1], -math.inf), *value[2:]
@@ -214,14 +214,14 @@ class Total(Arithmetic):
     def star(self, value: Value) -> Value:
         """Is infinite for a loop that is in doubt, so that all which depends on it can be found."""
         loop = self.real(value)
-        converges = (loop + self._nearest()).compare("<=", 1)
+        converges = loop + self._nearest() <= 1
         total = self.code.constant(1) / converges.choose(self.code.constant(1) - loop, 1)
         return total, converges.choose(0, math.inf)
 
     def is_in_doubt(self, loop: Value) -> Vector:
         """Unless the parameter is 0, so is a weight that is one as far as floats can tell."""
         gap = (self.real(loop) - 1).call("fabs")
-        return (gap + self._parameter().as_float()).compare(">", 0) & gap.compare("<", self._nearest())
+        return (gap + self._parameter().as_float() > 0) & (gap < self._nearest())
 
     def _nearest(self) -> Vector:
         """The parameter says how many times the usual rounding the weights may have."""
@@ -229,7 +229,7 @@ class Total(Arithmetic):
 
     def inverse(self, value: Value) -> Value:
         """Is absent for a value that is absent or infinite."""
-        is_finite = self.is_present(value) & value[1].compare("<", math.inf)
+        is_finite = self.is_present(value) & (value[1] < math.inf)
         return self.code.constant(1) / value[0], is_finite.choose(value[1] * -1, -math.inf)
 
     def real(self, value: Value) -> Vector:
@@ -284,7 +284,7 @@ class Slope(Total):
 
     def star(self, value: Value) -> Value:
         total, exponent = super().star(value)
-        return total, exponent, exponent.compare("==", 0).choose(self.tally(value) * total * total, 0)
+        return total, exponent, (exponent == 0).choose(self.tally(value) * total * total, 0)
 
     def inverse(self, value: Value) -> Value:
         mantissa, exponent = super().inverse(value)
@@ -334,10 +334,10 @@ class Residue(Arithmetic):
         return (self.code.constant(1),)
 
     def is_present(self, value: Value) -> Vector:
-        return value[0].compare(">", 0)
+        return value[0] > 0
 
     def of_entry(self, number: Vector, direction: Callable[[], Vector]) -> Value:
-        return (number.compare(">", -math.inf).choose(1, 0),)
+        return ((number > -math.inf).choose(1, 0),)
 
     def times(self, a: Value, b: Value) -> Value:
         product = (a[0].as_integer() * b[0].as_integer() - 1) % self._parameter() + 1
@@ -345,7 +345,7 @@ class Residue(Arithmetic):
 
     def plus(self, term: Value, total: Value) -> Value:
         both, modulus = term[0] + total[0], self._parameter().as_float()
-        return (both.compare(">", modulus).choose(both - modulus, both),)
+        return ((both > modulus).choose(both - modulus, both),)
 
     def star(self, value: Value) -> Value:
         return self.one()  # residues are taken only of a finite count, whose proofs use no loop
@@ -376,7 +376,7 @@ class Own(Arithmetic):
         return self._call(ONE, self.absent(), self.absent())
 
     def is_present(self, value: Value) -> Vector:
-        return ~value[0].compare("==", ABSENT)
+        return ~(value[0] == ABSENT)
 
     def of_fact(self, number: Vector) -> Value:
         return tuple(number.lane(part) for part in range(self.parts))

@@ -7,14 +7,16 @@ handlers and calls `clock.check`. If either raises an exception, the function en
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 from llvmlite import ir
+
+from deduce.machine.processor import lanes
 
 _FLOAT, _INTEGER, _BYTE, _POINTER = ir.DoubleType(), ir.IntType(64), ir.IntType(8), ir.PointerType()
 _LANE = ir.IntType(32)
 WORD = 8  # the bytes in a double or an integer
-LANES = 4  # the doubles in a vector
+LANES = lanes()  # the doubles in a vector
 ENTRY = "kernel"
 INTERRUPTED = -(1 << 62)
 TURNS_BETWEEN_LOOKS = 1 << 24  # a few hundredths of a second
@@ -30,7 +32,34 @@ PYTHON_API = {
 CLOCK_CHECK = "deduce_clock_check"
 
 
-class Integer:
+class _Compared:
+    """Each comparison writes code, and gives the truth values that the code will have."""
+
+    def compare(self, operator: str, other: Any) -> Self:
+        raise NotImplementedError
+
+    def __lt__(self, other: Any) -> Self:
+        return self.compare("<", other)
+
+    def __le__(self, other: Any) -> Self:
+        return self.compare("<=", other)
+
+    def __gt__(self, other: Any) -> Self:
+        return self.compare(">", other)
+
+    def __ge__(self, other: Any) -> Self:
+        return self.compare(">=", other)
+
+    def __eq__(self, other: Any) -> Self:  # type: ignore[override]
+        return self.compare("==", other)
+
+    def __ne__(self, other: Any) -> Self:  # type: ignore[override]
+        return self.compare("!=", other)
+
+    __hash__ = object.__hash__
+
+
+class Integer(_Compared):
     def __init__(self, code: "Code", value: Any) -> None:
         self.code, self.value = code, value
 
@@ -79,7 +108,7 @@ class Integer:
 
     def low_bits(self) -> "Integer":
         """Gives an integer with this many of its lowest bits set, or all 64."""
-        return self.compare("<", 64).choose((self.code.integer(1) << (self % 64)) - 1, -1)
+        return (self < 64).choose((self.code.integer(1) << (self % 64)) - 1, -1)
 
     def count_bits(self) -> "Integer":
         return Integer(self.code, self.code.builder.ctpop(self.value))
@@ -90,23 +119,28 @@ class Integer:
 
     def compare(self, operator: str, other: "Integer | int") -> "Integer":
         """Gives a truth value, which is an integer of one bit."""
-        return Integer(self.code, self.code.builder.icmp_signed(operator, self.value, self.code.integer(other).value))
+        return _Truth(self.code, self.code.builder.icmp_signed(operator, self.value, self.code.integer(other).value))
 
     def choose(self, yes: "Integer | int", no: "Integer | int") -> "Integer":
         code = self.code
         return Integer(code, code.builder.select(self.value, code.integer(yes).value, code.integer(no).value))
 
     def least(self, other: "Integer | int") -> "Integer":
-        return self.compare("<", other).choose(self, other)
+        return (self < other).choose(self, other)
 
     def greatest(self, other: "Integer | int") -> "Integer":
-        return self.compare(">", other).choose(self, other)
+        return (self > other).choose(self, other)
 
     def as_float(self) -> "Vector":
         return self.code.gathered([self.code.builder.sitofp(self.value, _FLOAT)])
 
 
-class Vector:
+class _Truth(Integer):
+    def __bool__(self) -> bool:
+        raise TypeError("this is known only when the code runs; use Code.when")
+
+
+class Vector(_Compared):
     """Doubles, or truth values, one in each lane. A vector of one lane stands for the same value in all."""
 
     def __init__(self, code: "Code", value: Any) -> None:
@@ -158,10 +192,10 @@ class Vector:
 
     def at_least(self, floor: "Vector | float") -> "Vector":
         """Gives the floor in place of NaN, as the processor's own maximum does."""
-        return self.compare(">", floor).choose(self, floor)
+        return (self > floor).choose(self, floor)
 
     def at_most(self, ceiling: "Vector | float") -> "Vector":
-        return self.compare("<", ceiling).choose(self, ceiling)
+        return (self < ceiling).choose(self, ceiling)
 
     def times_plus(self, factor: "Vector | float", addend: "Vector | float") -> "Vector":
         return self.call("fmuladd", factor, addend)
@@ -187,9 +221,9 @@ class Vector:
             bits = getattr(builder, operation)(bits, ir.Constant(kind, [constant] * self.width))
         return Vector(self.code, builder.bitcast(bits, self.value.type))
 
-    def picked(self, lanes: Iterable[int], other: "Vector | None" = None) -> "Vector":
+    def picked(self, chosen: Iterable[int], other: "Vector | None" = None) -> "Vector":
         """Gives some lanes of this vector, or of it and then the other."""
-        numbers = list(lanes)
+        numbers = list(chosen)
         mask = ir.Constant(ir.VectorType(_LANE, len(numbers)), numbers)
         return Vector(self.code, self.code.builder.shuffle_vector(self.value, (other or self).value, mask))
 
@@ -229,16 +263,13 @@ class Address:
     def vector(self, width: int = 1) -> Vector:
         return Vector(self.code, self.code.builder.load(self.value, typ=ir.VectorType(_FLOAT, width), align=1))
 
-    def short(self, size: int) -> Integer:
+    def unsigned(self, size: int) -> Integer:
         """Reads an unsigned integer of this many bytes."""
         return Integer(self.code, self.code.builder.load(self.value, typ=ir.IntType(8 * size))).widened()
 
-    def store_short(self, size: int, value: Integer | int) -> None:
+    def store_unsigned(self, size: int, value: Integer | int) -> None:
         builder = self.code.builder
         builder.store(builder.trunc(self.code.integer(value).value, ir.IntType(8 * size)), self.value)
-
-    def add_bits(self, bits: Integer) -> None:
-        self.store(self.integer() | bits)
 
     def store_series(self, first: Integer, step: int, count: int) -> None:
         """Stores some integers at once, each a step above the last."""
@@ -442,13 +473,13 @@ class Code:
 
     @contextmanager
     def while_positive(self, variable: Variable) -> Iterator[Integer]:
-        with self.as_long_as(lambda: variable.get()[0].compare(">", 0)):
+        with self.as_long_as(lambda: variable.get()[0] > 0):
             yield variable.get()[0]
 
     @contextmanager
     def each_bit(self, bits: Counter) -> Iterator[Integer]:
         """Clears the bits from the lowest up, and gives the place of each. The body may set others."""
-        with self.as_long_as(lambda: bits.now.compare("!=", 0)):
+        with self.as_long_as(lambda: bits.now != 0):
             bits.set((waiting := bits.now) & (waiting - 1))
             yield waiting.lowest_bit()
 
@@ -477,7 +508,7 @@ class Code:
             return
         builder = self.builder
         look, after = builder.append_basic_block(), builder.append_basic_block()
-        builder.cbranch(self._count_turns(1).compare("<", 0).value, look, after).set_weights([1, TURNS_BETWEEN_LOOKS])
+        builder.cbranch((self._count_turns(1) < 0).value, look, after).set_weights([1, TURNS_BETWEEN_LOOKS])
         builder.position_at_end(look)
         builder.store(_INTEGER(TURNS_BETWEEN_LOOKS), self._turns_left)
         builder.cbranch(builder.call(self._look_up, [self._thread]), after, self._interrupted)

@@ -10,6 +10,7 @@ import llvmlite
 import llvmlite.binding as llvm
 
 from deduce.machine.code import CLOCK_CHECK, ENTRY, PYTHON_API
+from deduce.machine.processor import processor
 from deduce.support import clock
 from deduce.support.cache import digest, keep, recall
 
@@ -25,13 +26,6 @@ def address_of(array: object) -> int:
 
 
 @cache
-def _processor() -> tuple[str, str]:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-
-
-@cache
 def _link_to_python() -> None:
     for name in *PYTHON_API, "PyObject_CallMethod", "PyMem_RawRealloc":
         llvm.add_symbol(name, ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p).value)
@@ -39,7 +33,7 @@ def _link_to_python() -> None:
 
 
 def _target() -> Any:
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*_processor(), jit=True)
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*processor(), jit=True)
 
 
 class Library:
@@ -55,14 +49,19 @@ class Library:
             return int(self._engine.get_function_address(function))
 
 
-@lru_cache(256)
 def library_of(text: str) -> Library:
-    with _lock:
-        key = "machine", digest(llvmlite.__version__, *_processor(), text)
-        if (machine_code := recall(key)) is None:
-            keep(key, machine_code := _machine_code(text))
-        _link_to_python()
-        return Library(machine_code)
+    """All threads get the same one, since they may keep the addresses in it."""
+    with clock.paused(), _lock:
+        return _library(text)
+
+
+@lru_cache(256)
+def _library(text: str) -> Library:
+    key = "machine", digest(llvmlite.__version__, *processor(), text)
+    if (machine_code := recall(key)) is None:
+        keep(key, machine_code := _machine_code(text))
+    _link_to_python()
+    return Library(machine_code)
 
 
 def compiled(text: str) -> Callable[[bytes, bytes], int]:

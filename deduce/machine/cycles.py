@@ -15,6 +15,7 @@ from deduce.machine.encoding import Encoding
 from deduce.machine.operations import Operations
 from deduce.machine.records import Int32, Record, Struct, Vec, hook, poll
 from deduce.semirings import COUNTING
+from deduce.semirings.inside import NEAREST_CYCLE
 from deduce.semirings.viterbi import ROUNDING, cycle_noise
 
 _LARGEST_DENSE = 1500  # unknowns
@@ -126,15 +127,19 @@ class Equations(Record):
     def _is_linear(self) -> bool:
         return len(self.factors) == len(self.terms)
 
-    # The best score. A value is one float.
-
-    def _solve_for_best(self) -> None:
-        gains, greatest, head = 0.0, 0.0, 0
+    def _gains(self) -> float:
+        """Gives what `viterbi.gains_of` does, from the last part of each coefficient: its score, or its exponent."""
+        gains, greatest, head, parts = 0.0, 0.0, 0, self.operations.parts
         for number in range(len(self.terms)):
             if self.terms[number].head != head:
                 gains, greatest, head = gains + greatest, 0.0, self.terms[number].head
-            greatest = max(greatest, self.coefficients[number])
-        gains += greatest
+            greatest = max(greatest, self.coefficients[(number + 1) * parts - 1])
+        return gains + greatest
+
+    # The best score. A value is one float.
+
+    def _solve_for_best(self) -> None:
+        gains = self._gains()
         is_bounded = gains < math.inf
         for constant in self.constants:
             is_bounded &= constant < math.inf
@@ -172,6 +177,8 @@ class Equations(Record):
         operations, size, last_change = self.operations, self.size, math.inf
         if self.method == Method.ELIMINATION and not self._is_linear():
             return False
+        if self.method == Method.NEWTON:  # large logs that cancel leave their rounding behind
+            operations.parameter = 1 + int(min(self._gains(), 1 / NEAREST_CYCLE))
         self._blank(self.point, size)
         self._blank(self.step, 2 * size)
         residuals = operations.at(self.step, size)

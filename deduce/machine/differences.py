@@ -33,16 +33,16 @@ class Difference(Arithmetic):
         return self.code.constant(1), self.code.constant(1), self.code.constant(0)
 
     def is_present(self, value: Value) -> Vector:
-        return (value[0] + value[1]).compare(">", 0)
+        return value[0] + value[1] > 0
 
     def only(self, mask: Vector, value: Value) -> Value:
         return tuple(mask.choose(part, 0) for part in value)
 
     def of_fact(self, number: Vector) -> Value:
-        return self.only(number.compare(">", -math.inf), self.one())
+        return self.only(number > -math.inf, self.one())
 
     def of_entry(self, number: Vector, direction: Callable[[], Vector]) -> Value:
-        both, ours, theirs = (number.compare("==", code).choose(1, 0) for code in (_IN_BOTH, _ONLY_OURS, _ONLY_THEIRS))
+        both, ours, theirs = ((number == code).choose(1, 0) for code in (_IN_BOTH, _ONLY_OURS, _ONLY_THEIRS))
         return both + ours, both + theirs, ours
 
     def of_condition(self, value: Value, *, is_negated: bool) -> Value:

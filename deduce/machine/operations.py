@@ -83,7 +83,7 @@ def _write(arithmetic: Arithmetic) -> None:
             (place + number * WORD).store(part)
 
     def is_asked(wanted: _Operation) -> Integer:
-        return operation.number.compare("==", wanted)
+        return operation.number == wanted
 
     with code.when(is_asked(_Operation.ADD_PRODUCTS)):
         factor = load(first)

@@ -16,7 +16,7 @@ import struct
 from collections.abc import Callable, Iterator
 from functools import cache
 from types import MethodType
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar, cast, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeVar, cast, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,12 +30,14 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 Int32 = Annotated[int, "32 bits"]  # as it is stored. All arithmetic is on 64 bits, and wraps round
+UInt32 = Annotated[int, "32 bits with no sign"]  # this and the next are for `views`, and not for routines
+UInt16 = Annotated[int, "16 bits with no sign"]
 Shared = Annotated[T, "by address"]  # a field that leads to a record. Any other struct lies inside its owner
 
 CHECKS_BOUNDS = bool(os.environ.get("DEDUCE_CHECK_BOUNDS"))  # for finding a fault in a routine
 
 # How the `struct` module and NumPy spell each kind of number.
-FORMATS: dict[Any, str] = {int: "q", float: "d", bool: "?", Int32: "i"}
+FORMATS: dict[Any, str] = {int: "q", float: "d", bool: "?", Int32: "i", UInt32: "I", UInt16: "H"}
 _C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool, None: None}
 _WORD = struct.Struct("q")
 _LEAST_BYTES, _WATCHED_BYTES, _HUGE_PAGE = 1 << 10, 1 << 18, 1 << 21
@@ -116,6 +118,18 @@ class Struct:
         self._memory, self._offset, self._kept = _buffer_type(self.BYTES)(), 0, {}
         for name, value in fields.items():
             self.FIELDS[name].__set__(self, value)
+
+    @property
+    def place(self) -> int:
+        """Its address, which is good for as long as it lasts."""
+        return ctypes.addressof(self._memory) + self._offset
+
+    def __copy__(self) -> Self:
+        """For one whose lists are all borrowed. The copy shares them."""
+        other = object.__new__(type(self))
+        other._memory, other._offset = type(self._memory).from_buffer_copy(self._memory), self._offset
+        other._kept = self._kept.copy()
+        return other
 
 
 @cache
@@ -227,6 +241,12 @@ class Vec(Struct, Generic[T]):
         if room:
             _free(address)
 
+    @property
+    def borrowed(self) -> NDArray[Any]:
+        """The array that it last borrowed, in that array's own shape."""
+        array: NDArray[Any] = self._kept[self._offset]
+        return array
+
     def view(self) -> NDArray[Any]:
         """Gives the elements in place. They must not be read after another routine has run, or the owner has gone."""
         address, size, _ = _VEC.unpack_from(self._memory, self._offset)
@@ -327,7 +347,7 @@ class Record(Struct):
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(python_object=id(self), **self._virtual_methods(), **fields)
-        self.address = ctypes.addressof(self._memory)
+        self.address = self.place
 
     def __del__(self, free: Callable[[int], None] = _free) -> None:
         for offset, _ in self._lists:

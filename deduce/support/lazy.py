@@ -18,5 +18,6 @@ class lazy(Generic[T]):
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        value = instance.__dict__[self._name] = self._compute(instance)
+        # Where two threads compute it at once, both get the first value. Machine code may hold addresses in that.
+        value: T = instance.__dict__.setdefault(self._name, self._compute(instance))
         return value

@@ -54,7 +54,7 @@ class Sentence:
             arcs = _arcs_of_tokens(source, spell)
         else:
             arcs = self._arcs_of_lattice()
-        self._unknown = sorted(set(arcs.vocabulary) - system.word_codes.keys())
+        self._unknown = sorted(set(arcs.vocabulary).difference(system.word_codes))
         new_codes = {word: code for code, word in enumerate(self._unknown, FIRST_SYMBOL + len(system.symbols.symbols))}
         self.columns = arcs._replace(codes=[new_codes.get(word) or system.word_codes[word] for word in arcs.vocabulary])
 

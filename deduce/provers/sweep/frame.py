@@ -54,7 +54,7 @@ class Call(IntEnum):
     BOUNDS = auto()  # the address of two doubles, for the listing of proofs
     FIRST = auto()  # the first row of inputs to sweep. What all inputs share is worked out only with row 0
     LANE = auto()  # how far past that is the input whose proofs are listed
-    REGISTERS = auto()  # the address of the state of a sweep in rows
+    STATE = auto()  # the address of that of a sweep in rows
 
 
 INPUT_ROW = 3

@@ -12,7 +12,7 @@ from deduce.provers.sweep.kernel import Kernel
 from deduce.provers.sweep.lister import NO_QUESTION, Factor, Kind, Legend, Reading, Source, SweepLister
 from deduce.provers.sweep.lists import FactSources, Lists
 from deduce.provers.sweep.tables.proofs import children_of
-from deduce.rules.inputs import POSITION
+from deduce.rules.inputs import POSITION, WORD
 from deduce.rules.plan import Plan
 from deduce.schedule.equations import Access, Equation, Role, Tensor
 from deduce.schedule.schedule import Schedule
@@ -127,7 +127,8 @@ def _label_cells(schedule: Schedule, plan: Plan) -> Any:
     """Gives each label's item with zeros for positions, and then the places of its first and its last position."""
     assert schedule.rows
     labels = [label for tensor in (schedule.rows.wide, schedule.rows.narrow) for label in schedule.rows.labels[tensor]]
-    packed = cells_of(labels, plan.width)
+    # The schedule may have added relations for side conditions, whose items are never children.
+    packed = cells_of([label if label[0] < len(plan.relations) else (WORD,) for label in labels], plan.width)
     cells = np.zeros((len(labels), plan.width + 2), np.int32)
     for number in set(packed[:, 0].tolist()):
         relation, own = plan.relations[number], np.flatnonzero(packed[:, 0] == number)

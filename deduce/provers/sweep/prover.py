@@ -17,8 +17,7 @@ from deduce.provers.sweep.chart import SweepChart
 from deduce.provers.sweep.kernel import Task
 from deduce.provers.sweep.rows.agenda import can_search
 from deduce.provers.sweep.rows.chart import RowChart, SearchChart
-from deduce.provers.sweep.rows.runs import RowRun
-from deduce.provers.sweep.rows.searches import BeamRun, SearchRun
+from deduce.provers.sweep.rows.runs import BeamRun, RowRun, SearchRun
 from deduce.provers.sweep.runs import VANISHING_WEIGHT, Input, Run
 from deduce.provers.sweep.runtime import Sweeper
 from deduce.schedule.equations import NoSweep

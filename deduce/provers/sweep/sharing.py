@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from attrs import astuple
 
+from deduce.machine.code import LANES
 from deduce.schedule.equations import Tensor
 from deduce.schedule.schedule import Schedule
 from deduce.support.cache import remembered
@@ -37,7 +38,7 @@ class Outline:
 
     def shared(self, name: str, make: Callable[[], T]) -> T:
         """Gives what `make` would, which must depend only on the outline and the name."""
-        key = "nest", self._digest, name
+        key = "nest", self._digest, name, str(LANES)
         if (content := _in_memory.get(key)) is None:
             if len(_in_memory) >= _MOST_IN_MEMORY:
                 _in_memory.clear()

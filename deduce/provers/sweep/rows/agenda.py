@@ -6,20 +6,19 @@ at a time. Entries wait in buckets of priority, and only the first bucket is kep
 
 import math
 
-from deduce.machine.code import LANES, WORD, Address, Counter, Integer, Variable, Vector
+from deduce.machine.code import LANES, Counter, Integer, Vector
+from deduce.machine.views import View
 from deduce.provers.sweep.frame import Status
-from deduce.provers.sweep.rows.entries import Row, RowEntries
-from deduce.provers.sweep.rows.estimates import estimate
-from deduce.provers.sweep.rows.joins import ANCHOR, END, LABEL, Guided, Join
-from deduce.provers.sweep.rows.registers import BUCKETS, Register
+from deduce.provers.sweep.rows.beam import estimate
+from deduce.provers.sweep.rows.entries import RowEntries, chunks_in
+from deduce.provers.sweep.rows.joins import Guided, Join
+from deduce.provers.sweep.rows.state import BUCKETS
 from deduce.provers.sweep.tables.emit import Point
 from deduce.schedule.equations import Access, Tensor, Use
 from deduce.schedule.schedule import Schedule
 
 _BUCKETS_IN_A_NAT = 8
 _GOAL = -1  # in the place of an item's cell
-# An entry is one vector: its priority in nats, its score, its node, and in a bucket the number of the next.
-ENTRY_BYTES, _SCORE, _NODE, _NEXT = LANES * WORD, 1, 2, 3
 _SIDE_BY_SIDE = 8  # of one bucket's entries, since a list that is scattered over memory is slow to follow
 
 
@@ -32,60 +31,69 @@ def can_search(schedule: Schedule) -> bool:
     return not rows.used(rows.points) and all(access.use is Use.FACTOR for own in items for access in own)
 
 
-class Search:
+class BestFirst:
     """The joins of a popped item list their *offers*, which then go on the agenda if they are improvements."""
 
     def __init__(self, entries: RowEntries, goal: Access) -> None:
         self._entries, self._code, self._goal = entries, entries.code, goal
-        self._pool, self._offered = entries.values(Register.POOL), entries.values(Register.OFFERED)
-        self._offers, self._heap = Counter(self._code), _Heap(entries)
+        self._state = entries.state
+        self._agenda = entries.state.agenda
+        self._pool = entries.pool
+        self._offered = entries.values(self._agenda.offered)
+        self._offers = Counter(self._code)
+        self._heap = _Heap(self._agenda)
 
     def write(self) -> None:
         code, entries, rows = self._code, self._entries, self._entries.rows
         equations = [e for e in rows.equations if all(a.tensor is not rows.narrow for a in (e.head, *e.body))]
         places = [(e, [k for k, a in enumerate(e.body) if a.tensor is rows.wide]) for e in equations]
-        with code.when(entries.read(Register.PUSHES).compare("==", 0)):
+        with code.when(self._agenda.pushes == 0):
             entries.store(self._goal, {}, entries.arithmetic.absent())
             for join in (entries.joins.anywhere(equation) for equation, own in places if not own):
                 self._meet(Guided(join, None), Point({}), None)
         with code.as_long_as(self._has_next):
-            score, node = self._heap.pop()
-            given = entries.given_by(node)
-            label, anchor, end = (given.names[name] for name in (LABEL, ANCHOR, END))
-            place = entries.row(anchor, label).origin * LANES + entries.along(end)
-            is_stale = score.compare("<", self._offered[place].get()[0]).any() | entries.is_there(
-                self._pool[place].get()
-            )
+            score, item = self._heap.pop()
+            place = self._place_of(item)
+            is_stale = (score < self._offered[place].get()[0]).any() | entries.is_there(self._pool[place].get())
             with code.when(~is_stale):
-                entries.count(Register.POPS)
+                self._agenda.pops += 1
+                label, anchor, end = entries.unpacked(item)
                 self._enter(rows.wide, label, anchor, end, score)
                 self._enter(entries.joins.mirror, label, end, anchor, score)
+                given = entries.given_by(item)
                 for equation, own in places:
                     for trigger in own:
                         self._meet(entries.joins.guided(equation, trigger), given, score)
 
-    def _has_next(self) -> Integer:
-        code, entries = self._code, self._entries
-        with code.loop(0, self._offers.now - 1) as number:
-            offer = entries.array(Register.OFFERS) + number * (2 * WORD)
-            self._push(offer.integer(), (offer + WORD).vector())
-        self._offers.set(0)
-        with code.when(entries.read(Register.POPS).compare(">", entries.read(Register.PAUSE_AT)), likely=False):
-            code.leave(Status.PAUSED)
-        with code.as_long_as(lambda: self._heap.is_empty & entries.read(Register.BUCKET).compare("<", BUCKETS - 1)):
-            self._open_bucket(entries.count(Register.BUCKET) + 1)
-        last_priority = entries.register(Register.MARGIN).vector() - entries.value(self._goal, {})[0]
-        return ~self._heap.is_empty & self._heap.least_priority.compare("<", last_priority).any()
+    def _place_of(self, item: Integer) -> Integer:
+        """Gives an item's place in the pool. Its row must be open."""
+        label, anchor, end = self._entries.unpacked(item)
+        origin: Integer = self._entries.row(anchor, label).origin
+        return origin * LANES + self._entries.along(end)
 
-    def _open(self, tensor: Tensor, label: Integer, anchor: Integer) -> Row:
+    def _has_next(self) -> Integer:
+        code, agenda = self._code, self._agenda
+        with agenda.offers.each(self._offers.now) as offer:
+            self._push(offer.item, offer.score)
+        self._offers.set(0)
+        with code.when(agenda.pops > self._state.pause_at, likely=False):
+            code.leave(Status.PAUSED)
+        with code.as_long_as(lambda: self._heap.is_empty & (agenda.bucket < BUCKETS - 1)):
+            agenda.bucket += 1
+            self._open_bucket()
+        last_priority: Vector = self._state.outlook.margin - self._entries.value(self._goal, {})[0]
+        return ~self._heap.is_empty & (last_priority > agenda.heap[1].priority).any()
+
+    def _open(self, tensor: Tensor, label: Integer, anchor: Integer) -> View:
         """Gives a row, with room for every end."""
-        code, entries = self._code, self._entries
-        row = entries.row(anchor, label, Register.ROWS if tensor is entries.rows.wide else Register.MIRROR_ROWS)
-        with code.when(row.origin.compare("==", 0), likely=False):
+        entries, state = self._entries, self._state
+        row = entries.row(anchor, label, entries.rows_of(tensor))
+        with self._code.when(row.origin == 0, likely=False):
             first, last = (entries.along(anchor, tensor) + 1) // LANES, entries.length // LANES
-            origin = entries.count(Register.POOL_USED, last + 1 - first) - first
-            entries.need_room(entries.read(Register.POOL_USED), Register.POOL_ROOM)
-            row.move_to(origin)
+            origin = state.pool_used - first
+            state.pool_used += last + 1 - first
+            entries.need_room(state.pool_used, state.pool_room)
+            row.origin = origin
             for values in self._pool, self._offered:
                 values.chunk(origin + first).clear((last + 1 - first) * LANES)
         return row
@@ -93,7 +101,7 @@ class Search:
     def _enter(self, tensor: Tensor, label: Integer, anchor: Integer, end: Integer, score: Vector) -> None:
         row, along = self._open(tensor, label, anchor), self._entries.along(end, tensor)
         self._pool[row.origin * LANES + along].set((score,))
-        row.extend(row.first.compare("==", 0).choose(along, row.first.least(along)), row.past.greatest(along + 1))
+        row.assign(first=(row.first == 0).choose(along, row.first.least(along)), past=row.past.greatest(along + 1))
 
     def _meet(self, guided: Guided, given: Point, trigger: Vector | None) -> None:
         code, entries, join, source = self._code, self._entries, guided.join, guided.source
@@ -103,118 +111,108 @@ class Search:
                 with code.when(entries.is_there((weight,))):
                     self._offer(join, inner, weight)
                 return
-            neighbours, (far_end,) = entries.row_of(source, inner.names), source.at[source.tensor.row_axis or 0].names
-            with code.when(neighbours.past.compare("!=", 0)):
+            neighbours, far_end = entries.row_of(source, inner.names), source.at[source.tensor.row_axis or 0]
+            with code.when(neighbours.past != 0):
                 ends = (entries.integer(head.at[axis], inner.names) for axis in (0, 3 - (head.tensor.row_axis or 0)))
                 origin = self._open(head.tensor, *ends).origin
-                with neighbours.chunks() as chunk:
+                with chunks_in(neighbours) as chunk:
                     others, offered = self._pool.chunk(neighbours.origin + chunk), self._offered.chunk(origin + chunk)
-                    is_better = (others.get(LANES)[0] + weight).compare(">", offered.get(LANES)[0])
+                    is_better = others.get(LANES)[0] + weight > offered.get(LANES)[0]
                     with code.each_bit(Counter(code, is_better.bits())) as lane:
                         score = others.chunk(0, lane).get()[0] + weight
                         if head.tensor is not entries.rows.wide:  # so the mirror's best may lag, but never lead
                             offered.chunk(0, lane).set((score,))
-                        end = (
-                            entries.along(chunk * LANES + lane, head.tensor)
-                            - source.at[source.tensor.row_axis or 0].constant
-                        )
-                        self._offer(join, inner.binding(far_end, end), score)
+                        end = entries.along(chunk * LANES + lane, head.tensor) - far_end.constant
+                        self._offer(join, inner.binding(far_end.names[0], end), score)
 
     def _offer(self, join: Join, point: Point, score: Vector) -> None:
-        entries = self._entries
-        entries.need_room(self._offers.now + 1, Register.ENTRIES_ROOM)
-        offer = entries.array(Register.OFFERS) + self._offers.take() * (2 * WORD)
-        offer.store(entries.cells_of(head, point.names)[0] if (head := join.equation.head).at else _GOAL)
-        (offer + WORD).store(score)
+        entries, head = self._entries, join.equation.head
+        entries.need_room(self._offers.now + 1, self._agenda.room)
+        item = entries.cells_of(head, point.names)[0] if head.at else _GOAL
+        self._agenda.offers[self._offers.take()].assign(item=item, score=score)
 
-    def _push(self, node: Integer, score: Vector) -> None:
-        code, entries = self._code, self._entries
-        with code.when(node.compare("==", _GOAL), likely=False):
+    def _push(self, item: Integer, score: Vector) -> None:
+        code, entries, agenda = self._code, self._entries, self._agenda
+        with code.when(item == _GOAL, likely=False):
             entries.store(self._goal, {}, entries.arithmetic.plus((score,), entries.value(self._goal, {})))
-        with code.when(node.compare("!=", _GOAL)):
-            label, anchor, end = (entries.given_by(node).names[name] for name in (LABEL, ANCHOR, END))
+        with code.when(item != _GOAL):
+            label, anchor, end = entries.unpacked(item)
             offered = self._offered[self._open(entries.rows.wide, label, anchor).origin * LANES + entries.along(end)]
-            with code.when(score.compare(">", old := offered.get()[0]).any()):
+            with code.when((score > (old := offered.get()[0])).any()):
                 offered.set((score,))
-                entries.count(Register.ITEMS, old.compare("==", -math.inf).bits())
-                entries.count(Register.PUSHES)
-                priority = (score + estimate(entries, label, (node >> 16) & 0xFFFF, node & 0xFFFF, is_joint=True)) * -1
+                self._state.items += (old == -math.inf).bits()
+                agenda.pushes += 1
+                priority = (score + estimate(entries, label, *entries.in_order(anchor, end), is_joint=True)) * -1
                 bucket = (priority * _BUCKETS_IN_A_NAT).at_least(0).at_most(BUCKETS - 1).as_integer()
-                newest = entries.array(Register.BUCKETS) + bucket * WORD
-                number = self._place_after(newest.integer())
-                entry = entries.array(Register.ENTRIES) + number * ENTRY_BYTES
-                fields: list[Vector | Integer] = [priority, score, node, newest.integer()]
-                for field, value in enumerate(fields):
-                    (entry + field * WORD).store(value)
-                newest.store(number)
-                with code.when(bucket.compare("<=", entries.read(Register.BUCKET))):
+                number = self._place_after(newest := agenda.buckets[bucket])
+                (entry := agenda.entries[number]).assign(priority=priority, score=score, item=item, older=newest)
+                agenda.buckets[bucket] = number
+                with code.when(bucket <= agenda.bucket):
                     self._heap.push(entry)
 
     def _place_after(self, newest: Integer) -> Integer:
-        """Gives the number for a bucket's next entry. Numbers start at 1."""
-        entries, is_full = self._entries, (newest % _SIDE_BY_SIDE).compare("==", 0)
-        used = entries.count(Register.ENTRIES_USED, is_full.choose(_SIDE_BY_SIDE, 0))
-        entries.need_room(entries.read(Register.ENTRIES_USED), Register.ENTRIES_ROOM)
+        """Gives the number for a bucket's next entry."""
+        agenda, is_full = self._agenda, newest % _SIDE_BY_SIDE == 0
+        used = agenda.entries_used
+        agenda.entries_used = used + is_full.choose(_SIDE_BY_SIDE, 0)
+        self._entries.need_room(agenda.entries_used, agenda.room)
         return is_full.choose(used, newest) + 1
 
-    def _open_bucket(self, bucket: Integer) -> None:
+    def _open_bucket(self) -> None:
         """Makes a heap of the entries that have not been bettered."""
-        code, entries = self._code, self._entries
-        number = Counter(code, entries.array(Register.BUCKETS).integer(bucket))
-        with code.as_long_as(lambda: number.now.compare("!=", 0)):
-            entry = entries.array(Register.ENTRIES) + number.now * ENTRY_BYTES
-            label, anchor, end = (entries.given_by(entry.integer(_NODE)).names[name] for name in (LABEL, ANCHOR, END))
-            place = entries.row(anchor, label).origin * LANES + entries.along(end)
-            (best,) = self._offered[place].get()
+        code, agenda = self._code, self._agenda
+        number = Counter(code, agenda.buckets[agenda.bucket])
+        with code.as_long_as(lambda: number.now != 0):
+            entry = agenda.entries[number.now]
+            (best,) = self._offered[place := self._place_of(entry.item)].get()
             # The entries that come next, and this item's place for when it is popped, are fetched meanwhile.
             first = (number.now - 1) // _SIDE_BY_SIDE * _SIDE_BY_SIDE + 1
-            earlier = (entries.array(Register.ENTRIES) + first * ENTRY_BYTES).integer(_NEXT) - (number.now - first)
-            (entries.array(Register.ENTRIES) + earlier * ENTRY_BYTES).prefetch()
+            agenda.entries[agenda.entries[first].older - (number.now - first)].address.prefetch()
             self._pool[place].prefetch()
-            with code.when((entry + _SCORE * WORD).vector().compare(">=", best).any()):
+            with code.when((entry.score >= best).any()):
                 self._heap.push(entry)
-            number.set(entry.integer(_NEXT))
+            number.set(entry.older)
 
 
 class _Heap:
-    """A binary heap of entries, from place 1. Place 0 has a priority that nothing is less than."""
+    """A binary heap of entries. Place 0 has a priority that nothing is less than."""
 
-    def __init__(self, entries: RowEntries) -> None:
-        self._entries, self._code = entries, entries.code
-        self._at(0).store(self._code.constant(-math.inf))
-
-    def _at(self, place: Integer | int) -> Address:
-        return self._entries.array(Register.HEAP) + place * ENTRY_BYTES
+    def __init__(self, agenda: View) -> None:
+        self._agenda = agenda
+        self._heap = agenda.heap
+        self._code = self._heap.address.code
+        self._heap[0].priority = self._code.constant(-math.inf)
 
     @property
     def is_empty(self) -> Integer:
-        return self._entries.read(Register.IN_HEAP).compare("==", 0)
+        size: Integer = self._agenda.in_heap
+        return size == 0
 
-    @property
-    def least_priority(self) -> Vector:
-        return self._at(1).vector()
-
-    def push(self, entry: Address) -> None:
-        place, priority = Counter(self._code, self._entries.count(Register.IN_HEAP) + 1), entry.vector()
-        with self._code.as_long_as(lambda: priority.compare("<", self._at(place.now >> 1).vector()).any()):
-            self._at(place.now).store(self._at(place.now >> 1).vector(LANES))
+    def push(self, entry: View) -> None:
+        heap, priority = self._heap, entry.priority
+        self._agenda.in_heap += 1
+        place = Counter(self._code, self._agenda.in_heap)
+        with self._code.as_long_as(lambda: (priority < heap[place.now >> 1].priority).any()):
+            heap[place.now] = heap[place.now >> 1]
             place.set(place.now >> 1)
-        self._at(place.now).store(entry.vector(LANES))
+        heap[place.now] = entry
 
     def pop(self) -> tuple[Vector, Integer]:
-        """Gives the first entry's score and node."""
-        code, first = self._code, ((self._at(1) + _SCORE * WORD).vector(), self._at(1).integer(_NODE))
-        size = self._entries.count(Register.IN_HEAP, -1)
-        last, place, child = Variable(code, [self._at(size).vector(LANES)]), Counter(code, 1), Counter(code)
+        """Gives the first entry's score and item."""
+        code, heap, last = self._code, self._heap, self._agenda.in_heap
+        first, priority = (heap[1].score, heap[1].item), heap[last].priority
+        self._agenda.in_heap = last - 1
+        place, child = Counter(code, 1), Counter(code)
 
         def sinks() -> Integer:
-            left = (place.now * 2).least(size)
-            right = (left + 1).least(size)
-            child.set(self._at(right).vector().compare("<", self._at(left).vector()).any().choose(right, left))
-            return self._at(child.now).vector().compare("<", last.get()[0].lane(0)).any()
+            left = (place.now * 2).least(last)
+            right = (left + 1).least(last)
+            child.set((heap[right].priority < heap[left].priority).any().choose(right, left))
+            is_lower: Vector = heap[child.now].priority < priority
+            return is_lower.any()
 
         with code.as_long_as(sinks):
-            self._at(place.now).store(self._at(child.now).vector(LANES))
+            heap[place.now] = heap[child.now]
             place.set(child.now)
-        self._at(place.now).store(last.get()[0])
+        heap[place.now] = heap[last]
         return first

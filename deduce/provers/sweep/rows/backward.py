@@ -8,12 +8,11 @@ from deduce.machine.arithmetic import Total, Value
 from deduce.machine.code import LANES, WORD, Counter, Integer
 from deduce.provers.sweep.frame import Fixed, Kind
 from deduce.provers.sweep.rows.cycles import Cycle
-from deduce.provers.sweep.rows.entries import RowEntries
+from deduce.provers.sweep.rows.entries import RowEntries, chunks_in
 from deduce.provers.sweep.rows.joins import ANCHOR, Join
-from deduce.provers.sweep.rows.live import LabelList, Live
 from deduce.provers.sweep.rows.moves import Mover
-from deduce.provers.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, Register
-from deduce.provers.sweep.rows.work import Cell, Work
+from deduce.provers.sweep.rows.state import BLOCK, CHUNKS_IN_A_PAGE
+from deduce.provers.sweep.rows.work import Cell, LabelList, Live, Work
 from deduce.provers.sweep.tables.emit import Point
 from deduce.schedule.equations import Access, Equation, Role, Use
 from deduce.schedule.rows import WITH_EDGES
@@ -28,7 +27,7 @@ class Backward:
         self._joins, self._rows, self._has_survivors = entries.joins, entries.rows, has_survivors
 
     def goal(self, goal: Access) -> None:
-        self._entries.values(Register.OUTSIDE_POOL).clear(self._entries.read(Register.POOL_USED) * LANES)
+        self._entries.outside_pool.clear(self._entries.state.pool_used * LANES)
         above = self._arithmetic.inverse(self._entries.value(goal, {}))
         for join in map(self._joins.anywhere, self._rows.goals):
             with self._entries.instances(join, Point({})) as (inner, product):
@@ -37,7 +36,7 @@ class Backward:
     def point(self) -> None:
         """The outside weights at this point are whole already, so they pass only to what lies elsewhere."""
         entries = self._entries
-        given = Point({ANCHOR: entries.along(entries.read(Register.ANCHOR))})
+        given = Point({ANCHOR: entries.along(entries.state.anchor)})
         for join in map(self._joins.at_anchor, _weighted(self._rows.points)):
             with entries.instances(join, given) as (inner, product):
                 above = entries.item(join.equation.head, inner.names, is_outside=True).get()
@@ -46,36 +45,35 @@ class Backward:
 
     def columns(self) -> None:
         code, entries = self._code, self._entries
-        with code.loop(entries.read(Register.ANCHOR), entries.read(Register.LAST_ANCHOR)) as start:
+        with code.loop(entries.state.anchor, entries.state.last_anchor) as start:
             self._column(start)
-            entries.count(Register.ANCHOR)
+            entries.state.anchor += 1
             entries.pause_if_due()
 
     def posteriors(self) -> Integer:
         """Lists and counts the named wide items that are in proofs of the goal. It writes one place past those."""
         code, entries, arithmetic, points = self._code, self._entries, self._arithmetic, self._entries.length + 1
-        pool, outside = map(entries.values, (Register.POOL, Register.OUTSIDE_POOL))
-        keys, posteriors, count = entries.array(Register.KEYS), entries.array(Register.POSTERIORS), Counter(code)
+        pool, outside = entries.pool, entries.outside_pool
+        listed, count = entries.state.outside, Counter(code)
         with code.loop(0, entries.length) as anchor, code.loop(0, entries.labels - 1) as label:
-            name, row = entries.array(Register.NAMES).integer(label), entries.row(anchor, label)
-            with code.when(name.compare(">=", 0)), row.chunks() as chunk:
+            name, row = listed.names[label], entries.row(anchor, label)
+            with code.when(name >= 0), chunks_in(row) as chunk:
                 share = arithmetic.times(*(values.chunk(row.origin + chunk).get(LANES) for values in (pool, outside)))
                 lanes, reals = arithmetic.is_present(share).bits(), arithmetic.real(share)
                 for lane in range(LANES):
-                    ends = anchor, entries.along(chunk * LANES + lane)
-                    start, end = ends[::-1] if self._rows.is_mirrored else ends
-                    place = count.take(lanes >> lane & 1) * WORD
-                    (keys + place).store((name * points + start) * points + end)
-                    (posteriors + place).store(reals.lane(lane))
+                    start, end = entries.in_order(anchor, entries.along(chunk * LANES + lane))
+                    place = count.take(lanes >> lane & 1)
+                    listed.keys[place] = (name * points + start) * points + end
+                    listed.posteriors[place] = reals.lane(lane)
         return count.now
 
     def _column(self, start: Integer) -> None:
         code, entries, arithmetic = self._code, self._entries, self._arithmetic
         anchor, furthest, work = entries.along(start), Counter(code, start), Work(entries)
-        pool, outside = map(entries.values, (Register.POOL, Register.OUTSIDE_POOL))
-        opened = LabelList(entries, Register.OPENED)
+        pool, outside = entries.pool, entries.outside_pool
+        opened = LabelList(entries.state.work.opened)
         with code.loop(0, entries.labels - 1) as label:
-            opened.add_if(entries.row(anchor, label).past.compare("!=", 0), label)
+            opened.add_if(entries.row(anchor, label).past != 0, label)
         with opened.each() as label:
             row = entries.row(anchor, label)
             furthest.set(furthest.now.greatest(row.past - 1))
@@ -98,17 +96,17 @@ class Backward:
     def _span(self, cell: Cell) -> None:
         code, entries, rows = self._code, self._entries, self._rows
         live = Live(entries, cell)
-        entries.count(Register.EFFORT, live.count + entries.blocks)
-        with code.when(live.count.compare(">", 0) & cell.along.compare("<", entries.length)):
+        entries.state.effort += live.count + entries.blocks
+        with code.when((live.count > 0) & (cell.along < entries.length)):
             for number, equation in enumerate(rows.extensions):
                 join = self._joins.triggered(equation)
-                if (moves := self._joins.moves(join)) and moves.is_reversible:
-                    Mover(entries, join, moves, number).pull(cell, live)
+                if (extension := self._joins.in_moves(join)) and extension.is_reversible:
+                    Mover(entries, join, extension, number).pull(cell, live)
                 elif _weighted([equation]):
-                    with live.labels(Register.ALIVE).each() as label:
+                    with live.labels().each() as label:
                         self._pass_down(join, cell.anchor, cell.point(label), cell)
                         cell[label].set(self._arithmetic.settled(cell[label].get()))
-        labels, with_edges = LabelList(entries, Register.ALIVE), entries.frame.integer(Fixed.SIZE, WITH_EDGES)
+        labels, with_edges = LabelList(entries.state.work.alive), entries.frame.integer(Fixed.SIZE, WITH_EDGES)
         with live.blocks() as (block, bits):
             labels.extend(block, bits & (with_edges - block * BLOCK).greatest(0).low_bits())
         with labels.backwards() as (label, before):
@@ -117,16 +115,15 @@ class Backward:
             if rows.loops:
                 with code.when(entries.is_in_cycle(label)):
                     cycle = Cycle(entries, label, is_reversed=True)
-                    with code.when(before.compare("<", cycle.first)):
+                    with code.when(before < cycle.first):
                         self._solve(cycle, cell)
             cell[label].set(self._arithmetic.settled(cell[label].get()))
 
     def _solve(self, cycle: Cycle, cell: Cell) -> None:
-        entries, loops = self._entries, list(map(self._joins.triggered, self._rows.loops))
+        loops = list(map(self._joins.triggered, self._rows.loops))
         cycle.solve(cell, loops, has_survivors=self._has_survivors)
         with cycle.members() as label:
-            inside = entries.row(cell.anchor, label).entry(entries.values(Register.POOL), cell.along).get()
-            cell[label].set(self._arithmetic.only(self._arithmetic.is_present(inside), cell[label].get()))
+            cell[label].set(self._arithmetic.only(self._arithmetic.is_present(cell.inside(label)), cell[label].get()))
         with cycle.members() as label:
             for loop in (loop for loop in loops if _weighted([loop.equation])):
                 self._pass_down(loop, cell.anchor, cell.point(label))

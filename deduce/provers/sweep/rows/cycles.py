@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from functools import reduce
 
 from deduce.machine.arithmetic import Best, Value
-from deduce.machine.code import LANES, WORD, Counter, Integer, Variable, Vector
-from deduce.provers.sweep.rows.entries import RowEntries, Values, chunks_for
+from deduce.machine.code import LANES, Counter, Integer, Variable, Vector
+from deduce.provers.sweep.rows.entries import RowEntries, Values
 from deduce.provers.sweep.rows.joins import Join
-from deduce.provers.sweep.rows.registers import Register
+from deduce.provers.sweep.rows.state import chunks_of
 from deduce.provers.sweep.rows.work import Cell
 from deduce.semirings.viterbi import ROUNDING
 
@@ -22,12 +22,13 @@ class Cycle:
 
     def __init__(self, entries: RowEntries, label: Integer, *, is_reversed: bool = False) -> None:
         self._entries, self._code, self._arithmetic = entries, entries.code, entries.arithmetic
-        about = entries.array(Register.CYCLES) + label * (5 * WORD)
-        self.first, self.size, self._first_edge, past_edge, start = (about.integer(column) for column in range(5))
-        self._edges, self._is_reversed = past_edge - self._first_edge, is_reversed
-        self._unknowns = entries.values(Register.MATRICES).chunk(start)
+        self._cycles, self._is_reversed = entries.state.cycles, is_reversed
+        about = self._cycles.of_label[label]
+        self.first, self.size = about.first, about.size
+        self._first_edge, self._edges = about.first_edge, about.past_edge - about.first_edge
+        self._unknowns = entries.values(self._cycles.matrices).chunk(about.memory)
         self._old = self._row(self.size)
-        self._new = self._old.chunk(chunks_for(self._edges))
+        self._new = self._old.chunk(chunks_of(self._edges))
 
     @contextmanager
     def members(self) -> Iterator[Integer]:
@@ -47,12 +48,12 @@ class Cycle:
                     with _only_survivors(cell, head, has_survivors):
                         self._new[entries.integer(loop.serial, inner.names) - self._first_edge].add(weight)
         changed = Counter(code)
-        with code.loop(0, chunks_for(self._edges) - 1) as chunk:
+        with code.loop(0, chunks_of(self._edges) - 1) as chunk:
             new, old = self._new.chunk(chunk).get(LANES), self._old.chunk(chunk)
-            same = reduce(Vector.__and__, [a.compare("==", b) for a, b in zip(new, old.get(LANES), strict=True)])
+            same = reduce(Vector.__and__, [a == b for a, b in zip(new, old.get(LANES), strict=True)])
             changed.set(changed.now | (~same).bits())
             old.set(new, LANES)
-        with code.when(changed.now.compare("!=", 0), likely=False):
+        with code.when(changed.now != 0, likely=False):
             self._eliminate()
         self._substitute()
         with self.members() as label:
@@ -61,14 +62,15 @@ class Cycle:
                 cell.flag(label, arithmetic.is_present(value).bits())
 
     def _row(self, source: Integer) -> Values:
-        return self._unknowns.chunk((source + 1) * chunks_for(self.size))
+        return self._unknowns.chunk((source + 1) * chunks_of(self.size))
 
     def _eliminate(self) -> None:
         code, entries, arithmetic, size = self._code, self._entries, self._arithmetic, self.size
-        self._row(code.integer(0)).clear(size * chunks_for(size) * LANES)
+        self._row(code.integer(0)).clear(size * chunks_of(size) * LANES)
         with code.loop(0, self._edges - 1) as edge:
-            ends = entries.array(Register.LOOP_ENDS) + (self._first_edge + edge) * (2 * WORD)
-            self._row(ends.integer(self._is_reversed))[ends.integer(not self._is_reversed)].add(self._new[edge].get())
+            ends = self._cycles.edges[self._first_edge + edge]
+            source, head = (ends.head, ends.source) if self._is_reversed else (ends.source, ends.head)
+            self._row(source)[head].add(self._new[edge].get())
         rounding = self._gains() * ROUNDING if isinstance(arithmetic, Best) else None
         with code.loop(0, size - 1) as pivot:
             row = self._row(pivot)
@@ -76,13 +78,13 @@ class Cycle:
             if rounding:
                 loop = (loop[0] - rounding,)
             elif is_in_doubt := arithmetic.is_in_doubt(loop):
-                entries.count(Register.DOUBTS, is_in_doubt.bits())
+                self._cycles.doubts += is_in_doubt.bits()
             row[pivot].set(arithmetic.one())
             with code.when(entries.is_there(loop)):
                 row[pivot].set(arithmetic.star(loop))
                 with code.loop(pivot + 1, size - 1) as head:
                     row[head].set(arithmetic.times(row[head].get(), row[pivot].get()))
-            with code.loop(0, chunks_for(size) - 1) as chunk:
+            with code.loop(0, chunks_of(size) - 1) as chunk:
                 row.chunk(chunk).set(arithmetic.settled(row.chunk(chunk).get(LANES)), LANES)
             with code.loop(pivot + 1, size - 1) as source:
                 self._add_multiple(self._row(source), row, self._row(source)[pivot].get(), pivot + 1, size)
@@ -95,7 +97,7 @@ class Cycle:
             greatest = Variable(code, [code.constant(0)])
             with code.loop(0, self.size - 1) as source:
                 (score,) = self._row(source)[head].get()
-                greatest.set([score.compare("<", math.inf).choose(score, 0).at_least(greatest.get()[0])])
+                greatest.set([(score < math.inf).choose(score, 0).at_least(greatest.get()[0])])
             total.set([total.get()[0] + greatest.get()[0]])
         gains: Vector = total.get()[0]
         return gains
@@ -118,14 +120,14 @@ class Cycle:
                     target[place].add(arithmetic.times(source[place].get(), weight))
                 return
             lanes = code.gathered([code.constant(lane).scalar() for lane in range(LANES)])
-            with code.loop(first // LANES, chunks_for(past) - 1) as chunk:
+            with code.loop(first // LANES, chunks_of(past) - 1) as chunk:
                 places = lanes + (chunk * LANES).as_float()
-                is_inside = places.compare(">=", first.as_float()) & places.compare("<", past.as_float())
+                is_inside = (places >= first.as_float()) & (places < past.as_float())
                 product = arithmetic.times(source.chunk(chunk).get(LANES), weight)
                 target.chunk(chunk).add(arithmetic.only(is_inside, product), LANES)
 
 
 @contextmanager
 def _only_survivors(cell: Cell, label: Integer, has_survivors: bool) -> Iterator[None]:
-    with label.code.when(cell.survives(label) if has_survivors else label.compare("==", label)):
+    with label.code.when(cell.survives(label) if has_survivors else label == label):
         yield

@@ -5,11 +5,12 @@ from contextlib import AbstractContextManager, contextmanager
 
 from deduce.machine.arithmetic import Arithmetic, Value
 from deduce.machine.code import LANES, WORD, Address, Counter, Integer
+from deduce.machine.views import Many, View
 from deduce.provers.sweep.frame import Call, Fixed, Status
 from deduce.provers.sweep.lister import POSITION_BITS
 from deduce.provers.sweep.loops.nest import For
-from deduce.provers.sweep.rows.joins import ANCHOR, END, LABEL, Join, Joins
-from deduce.provers.sweep.rows.registers import BLOCK, CHUNKS_IN_A_PAGE, PAGE, ROW_BYTES, Register
+from deduce.provers.sweep.rows.joins import GIVEN, Join, Joins
+from deduce.provers.sweep.rows.state import BLOCK, CHUNKS_IN_A_PAGE, PAGE, State, chunks_of
 from deduce.provers.sweep.tables.emit import Emitter, Point
 from deduce.provers.sweep.tables.entries import Entries, Frame, Names
 from deduce.provers.sweep.tables.layout import Shape
@@ -44,48 +45,19 @@ class Values:
         self._start.prefetch()
 
     def clear(self, count: Integer) -> None:
-        with self._arithmetic.code.loop(0, chunks_for(count) - 1) as number:
+        with self._arithmetic.code.loop(0, chunks_of(count) - 1) as number:
             self.chunk(number).set(self._arithmetic.absent(), LANES)
 
 
-def chunks_for(count: Integer) -> Integer:
-    return (count + (LANES - 1)) // LANES
+def item_in(row: View, pool: Values, along: Integer) -> Values:
+    """Gives an item's place, which is in the empty chunk if it lies outside the row."""
+    is_inside = (along >= row.first) & (along < row.past)
+    return pool.chunk(is_inside.choose(row.origin + along // LANES, 0), along % LANES)
 
 
-class Row:
-    """Where the items of one label and anchor are. With none, its first and its past position are 0."""
-
-    def __init__(self, place: Address) -> None:
-        self._place = place
-
-    @property
-    def origin(self) -> Integer:
-        return self._place.short(4)
-
-    @property
-    def first(self) -> Integer:
-        return (self._place + 4).short(2)
-
-    @property
-    def past(self) -> Integer:
-        return (self._place + 6).short(2)
-
-    def move_to(self, origin: Integer) -> None:
-        self._place.store_short(4, origin)
-
-    def extend(self, first: Integer, past: Integer) -> None:
-        (self._place + 4).store_short(2, first)
-        (self._place + 6).store_short(2, past)
-
-    def entry(self, pool: Values, along: Integer) -> Values:
-        """Gives an item's place, which is in the empty chunk if it lies outside the row."""
-        is_inside = self.first.compare("<=", along) & along.compare("<", self.past)
-        return pool.chunk(is_inside.choose(self.origin + along // LANES, 0), along % LANES)
-
-    @contextmanager
-    def chunks(self) -> Iterator[Integer]:
-        with self._place.code.loop(self.first // LANES, chunks_for(self.past) - 1) as chunk:
-            yield chunk
+def chunks_in(row: View) -> AbstractContextManager[Integer]:
+    first: Integer = row.first
+    return first.code.loop(first // LANES, chunks_of(row.past) - 1)
 
 
 class RowEntries(Entries):
@@ -101,43 +73,42 @@ class RowEntries(Entries):
         self.joins, self.rows, self.length = joins, joins.rows, self.sizes[LENGTHS[0]]
         self.labels, self.narrow_labels = (frame.integer(Fixed.SIZE, size) for size in (WIDE_LABELS, NARROW_LABELS))
         self.blocks = (self.labels + (BLOCK - 1)) // BLOCK
-        self.is_short = self.length.compare("<", PAGE)
+        self.is_short = self.length < PAGE
         self.emitter = Emitter(self, lambda *_: None)
-
-    def register(self, register: Register) -> Address:
-        return self.frame.address(Call.REGISTERS) + register * WORD
-
-    def read(self, register: Register) -> Integer:
-        return self.register(register).integer()
-
-    def count(self, register: Register, more: Integer | int = 1) -> Integer:
-        """Adds to a register, and gives its old value."""
-        self.register(register).store((old := self.read(register)) + more)
-        return old
-
-    def array(self, register: Register) -> Address:
-        """Gives an address that a step reads once, as it starts."""
-        registers = self.frame.integer(Call.REGISTERS)
-        with self.code.builder.goto_block(self._start_of_step):
-            return self.code.address(self.code.address(registers).integer(register))
+        place = frame.integer(Call.STATE)
+        with self.code.at_entry():
+            start = self.code.address(place)
+        self.state = View(State, start, early=lambda: self.code.builder.goto_block(self._start_of_step))
 
     def begin_step(self) -> None:
+        """A step loads the addresses of its arrays here, once."""
         builder = self.code.builder
         self._start_of_step, rest = builder.block, builder.append_basic_block()
         builder.branch(rest)
         builder.position_at_end(rest)
 
-    def values(self, register: Register, parts: int | None = None) -> Values:
-        return Values(self.arithmetic, self.array(register), parts)
+    def values(self, chunks: Many, parts: int | None = None) -> Values:
+        return Values(self.arithmetic, chunks.address, parts)
 
-    def need_room(self, used: Integer, room: Register) -> None:
-        with self.code.when(used.compare(">", self.read(room)), likely=False):
+    @property
+    def pool(self) -> Values:
+        return self.values(self.state.pool)
+
+    @property
+    def outside_pool(self) -> Values:
+        return self.values(self.state.outside.pool)
+
+    def need_room(self, used: Integer, room: Integer) -> None:
+        with self.code.when(used > room, likely=False):
             self.code.leave(Status.NO_ROOM)
 
     def pause_if_due(self) -> None:
-        spent = self.read(Register.ITEMS) + self.read(Register.EFFORT)
-        with self.code.when(spent.compare(">", self.read(Register.PAUSE_AT)), likely=False):
+        with self.code.when(self.state.items + self.state.effort > self.state.pause_at, likely=False):
             self.code.leave(Status.PAUSED)
+
+    def in_order(self, anchor: Integer, end: Integer) -> tuple[Integer, Integer]:
+        """Gives a span's two positions from left to right. Doing so twice gives them back."""
+        return (end, anchor) if self.rows.is_mirrored else (anchor, end)
 
     def along(self, position: Integer, tensor: Tensor | None = None) -> Integer:
         """Counts a position in the direction of a tensor's rows. Doing so twice gives the position back."""
@@ -146,25 +117,29 @@ class RowEntries(Entries):
     def end(self, access: Access, names: Names) -> Integer:
         return self.along(self.integer(end_of(access), names), access.tensor)
 
-    def row(self, anchor: Integer, label: Integer, table: Register = Register.ROWS) -> Row:
-        return Row(self.array(table) + (anchor * self.labels + label) * ROW_BYTES)
+    def rows_of(self, tensor: Tensor) -> Many:
+        rows: Many = self.state.rows if tensor is self.rows.wide else self.state.agenda.mirror_rows
+        return rows
 
-    def row_of(self, access: Access, names: Names) -> Row:
-        table = Register.ROWS if access.tensor is self.rows.wide else Register.MIRROR_ROWS
-        return self.row(self.integer(anchor_of(access), names), self.integer(access.at[0], names), table)
+    def row(self, anchor: Integer, label: Integer, rows: Many | None = None) -> View:
+        row: View = (rows or self.state.rows)[anchor * self.labels + label]
+        return row
 
-    def point(self, position: Integer, points: Register = Register.POINTS) -> Values:
-        return self.values(points).chunk(position * chunks_for(self.narrow_labels))
+    def row_of(self, access: Access, names: Names) -> View:
+        anchor, label = self.integer(anchor_of(access), names), self.integer(access.at[0], names)
+        return self.row(anchor, label, self.rows_of(access.tensor))
+
+    def point(self, position: Integer, *, is_outside: bool = False) -> Values:
+        points = self.state.outside.points if is_outside else self.state.points
+        return self.values(points).chunk(position * chunks_of(self.narrow_labels))
 
     def item(self, access: Access, names: Names, *, is_outside: bool = False) -> Values:
         """Gives the place of a finished item's value, or of its outside weight."""
         if access.tensor is self.rows.narrow:
-            point = self.point(
-                self.integer(access.at[1], names), Register.OUTSIDE_POINTS if is_outside else Register.POINTS
-            )
+            point = self.point(self.integer(access.at[1], names), is_outside=is_outside)
             return point[self.integer(access.at[0], names)]
-        pool = self.values(Register.OUTSIDE_POOL if is_outside else Register.POOL)
-        return self.row_of(access, names).entry(pool, self.end(access, names))
+        pool = self.outside_pool if is_outside else self.pool
+        return item_in(self.row_of(access, names), pool, self.end(access, names))
 
     def is_labelled(self, tensor: Tensor) -> bool:
         return tensor is self.rows.narrow or tensor.row_axis is not None
@@ -182,12 +157,13 @@ class RowEntries(Entries):
         """Visits the instances whose head has these cells."""
         return self.instances(join, self.given_by(cells.integer()))
 
-    def given_by(self, packed: Integer) -> Point:
+    def unpacked(self, cell: Integer) -> tuple[Integer, Integer, Integer]:
         """Gives the label, the anchor and the end of the item with this cell."""
         mask = (1 << POSITION_BITS) - 1
-        start, end = packed >> POSITION_BITS & mask, packed & mask
-        anchor, end = (end, start) if self.rows.is_mirrored else (start, end)
-        return Point({LABEL: packed >> 2 * POSITION_BITS, ANCHOR: anchor, END: end})
+        return cell >> 2 * POSITION_BITS, *self.in_order(cell >> POSITION_BITS & mask, cell & mask)
+
+    def given_by(self, cell: Integer) -> Point:
+        return Point(dict(zip(GIVEN, self.unpacked(cell), strict=True)))
 
     def width_of(self, tensor: Tensor) -> int:
         return 1
@@ -206,18 +182,16 @@ class RowEntries(Entries):
             first, last = first.greatest(least), last.least(greatest)
         return first, last
 
-    def poll(self) -> None:
-        """These kernels pause of themselves."""
-
     def is_in_cycle(self, label: Integer) -> Integer:
-        return (self.array(Register.IN_CYCLE) + label).short(1).compare("!=", 0)
+        flag: Integer = self.state.cycles.has_label[label]
+        return flag != 0
 
-    def chunks_kept(self, row: Row, start: Integer, is_source: Integer | int) -> tuple[Integer, Integer]:
+    def chunks_kept(self, row: View, start: Integer, is_source: Integer | int) -> tuple[Integer, Integer]:
         """Gives the first and last chunk that the pool has for a row, whose anchor is this far along.
 
         Where a chunk costs less than a wrong guess at a loop's end, a short input's sources of moves are kept whole.
         """
-        is_whole = self.is_short & self.code.integer(is_source if self.arithmetic.parts == 1 else 0).compare("!=", 0)
+        is_whole = self.is_short & (self.code.integer(is_source if self.arithmetic.parts == 1 else 0) != 0)
         return is_whole.choose(start + 1, row.first) // LANES, is_whole.choose(self.length, row.past - 1) // LANES
 
     @contextmanager
@@ -229,10 +203,10 @@ class RowEntries(Entries):
 
     def row_flags(self, origin: Integer, first: Integer, last: Integer) -> Integer:
         """Gives the flags of some chunks of a finished row, which lie in one page."""
-        flags, row = Counter(self.code), self.values(Register.POOL).chunk(origin)
+        flags, row = Counter(self.code), self.pool.chunk(origin)
         with self.code.either(self.is_short) as (then, otherwise):
             with then:
-                flags.set(self.array(Register.ROW_FLAGS).integer(origin + first))
+                flags.set(self.state.row_flags[origin + first])
             with otherwise, self.code.loop(first, last) as chunk:
                 lanes = self.arithmetic.is_present(row.chunk(chunk).get(LANES)).bits()
                 flags.set(flags.now | lanes << (chunk * LANES % PAGE))

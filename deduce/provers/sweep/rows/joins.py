@@ -34,7 +34,7 @@ class Join:
 
 
 @frozen
-class Moves:
+class Extension:
     """An extension, split so that the part which does not depend on the anchor is done once for all anchors.
 
     For a trigger's label and end, that part is a list of *moves*. Each adds one finished row or a single value,
@@ -88,7 +88,7 @@ class Joins:
         rest = evolve(equation, body=equation.body[:place] + equation.body[place + 1 :])
         return Join(equation, self._scopes(rest, self._context(item=trigger)), trigger)
 
-    def moves(self, extension: Join) -> Moves | None:
+    def in_moves(self, extension: Join) -> Extension | None:
         """Is None if the anchor has a say in which labels are joined."""
         equation, trigger, domains = extension.equation, extension.trigger, self._domains
         assert trigger
@@ -120,7 +120,7 @@ class Joins:
         factors = [
             a for a in body[1:] if a.use is Use.FACTOR and a is not source and a.tensor.role is not Role.POSITION
         ]
-        return Moves(
+        return Extension(
             self._scopes(near.equation(self._nothing), context),
             self._scopes(far_loop, context) if far.body or far.tests or far.unequal else (),
             self._scopes(listing, ends),

@@ -1,23 +1,23 @@
 """The kernels for a schedule with rows. Each also has the code of the schedule's tables, which are filled first."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 from deduce.machine.arithmetic import Arithmetic
 from deduce.machine.code import Integer
 from deduce.provers.sweep.frame import Call, Status
 from deduce.provers.sweep.kernel import Kernel
-from deduce.provers.sweep.rows.agenda import Search
+from deduce.provers.sweep.rows.agenda import BestFirst
 from deduce.provers.sweep.rows.backward import Backward
-from deduce.provers.sweep.rows.columns import Columns, Pruning
 from deduce.provers.sweep.rows.entries import RowEntries
+from deduce.provers.sweep.rows.forward import Columns, Pruning, prove_point
 from deduce.provers.sweep.rows.joins import Joins
-from deduce.provers.sweep.rows.points import prove_point
-from deduce.provers.sweep.rows.registers import Step
+from deduce.provers.sweep.rows.state import Step
 from deduce.provers.sweep.tables.emit import Point
 from deduce.provers.sweep.tables.entries import Entries, Frame
 from deduce.provers.sweep.tables.proofs import Instances, Listing
 from deduce.schedule.equations import Access, Equation, Tensor, Use
+from deduce.support.lazy import lazy
 
 
 class RowKernel(Kernel):
@@ -27,7 +27,7 @@ class RowKernel(Kernel):
         assert self.schedule.rows
         return tensor in (self.schedule.rows.wide, self.schedule.rows.narrow)
 
-    @cached_property
+    @lazy
     def listings(self) -> list[Listing]:
         """The goal's proofs are all among the equations over rows."""
         assert self.schedule.rows
@@ -76,7 +76,7 @@ class SurvivorKernel(RowKernel):
 
 class SearchKernel(RowKernel):
     def _write_steps(self, entries: RowEntries, goal: Access) -> None:
-        _step(entries, lambda: Search(entries, goal).write(), Step.SEARCH)
+        _step(entries, lambda: BestFirst(entries, goal).write(), Step.SEARCH)
 
 
 class BackwardKernel(RowKernel):
@@ -101,6 +101,6 @@ class SurvivorBackwardKernel(BackwardKernel):
 def _step(entries: RowEntries, write: Callable[[], Integer | None], step: Step) -> None:
     """Writes what the kernel does when a call asks for this step. It returns a count, if it has one."""
     asked = entries.frame.integer(Call.QUESTION)
-    with entries.code.when(asked.compare("==", step)):
+    with entries.code.when(asked == step):
         entries.begin_step()
         entries.code.leave(write() or Status.DONE)

@@ -1,5 +1,6 @@
-"""One sweep in rows over one sentence: gives the kernel its memory, and takes it through its steps."""
+"""One sweep in rows over one sentence: lends the kernel its memory, and takes it through its steps."""
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import Any, Self
@@ -9,40 +10,48 @@ import numpy as np
 from deduce.errors import GivesUp
 from deduce.machine.arithmetic import Residue
 from deduce.machine.code import LANES, WORD
-from deduce.machine.compiler import address_of
 from deduce.machine.encoding import Encoding
 from deduce.model.weights import out_of_range
 from deduce.provers.sweep.frame import Call, Status
 from deduce.provers.sweep.kernel import Kernel, Task
-from deduce.provers.sweep.rows.chunks import empty_chunk, entries_at, fixed_chunks, point_of, store_at
-from deduce.provers.sweep.rows.kernel import RowKernel, SurvivorKernel
-from deduce.provers.sweep.rows.live import LIST_SLACK
+from deduce.provers.sweep.rows.kernel import BeamKernel, RowKernel, SearchKernel, SurvivorKernel
 from deduce.provers.sweep.rows.moves import LEAST_MOVE_WORDS, SCRIPTED_AT_ONCE
-from deduce.provers.sweep.rows.registers import (
+from deduce.provers.sweep.rows.state import (
     BLOCK,
+    BUCKETS,
     CHUNKS_IN_A_PAGE,
     FIXED_CHUNKS,
     LONGEST_INPUT,
     PAGE,
-    Register,
+    Array,
+    Entry,
+    State,
     Step,
+    chunks_of,
+    empty_chunk,
+    entries_at,
+    fixed_chunks,
+    point_of,
+    store_at,
 )
-from deduce.provers.sweep.rows.tables import Array, Layout, chunks_of
 from deduce.provers.sweep.rows.terms import Solution
+from deduce.provers.sweep.rows.work import LISTED_AT_ONCE
 from deduce.provers.sweep.runs import Input, Run, too_large
 from deduce.provers.sweep.runtime import Prepared
 from deduce.schedule.equations import Tensor
 from deduce.schedule.rows import NARROW_LABELS, TERMS, WIDE_LABELS
+from deduce.search.outlook import Outlook
+from deduce.search.policy import TIE_MARGIN
+from deduce.search.priorities import NATS_IN_A_BIT
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI
 from deduce.semirings.inside import ROUGH_INSIDE
 from deduce.support import clock
 
-ROW = np.dtype([("origin", "u4"), ("first", "u2"), ("past", "u2")])
 WORK_BETWEEN_PAUSES = 1 << 20
 # Past this much effort, a chart with fewer than one item to _SPARSE of it is left to the agenda.
 _ALWAYS_DENSE, _SPARSE = 1 << 22, 64
 FIRST_BYTES, _GROWTH = 1 << 25, 8
-BYTES_FOR_AN_ENTRY = 200  # of an agenda
+_BYTES_FOR_AN_ENTRY = 200  # of an agenda
 _MOST_CHUNKS = 1 << 28  # that a move can name
 
 
@@ -56,20 +65,19 @@ class RowRun(Run):
     kind: type[RowKernel] = RowKernel
 
     def __init__(
-        self,
-        source: Input,
-        encoding: Encoding,
-        *,
-        may_give_up: bool,
-        survivors: "RowRun | None" = None,
+        self, source: Input, encoding: Encoding, *, may_give_up: bool, survivors: "RowRun | None" = None
     ) -> None:
         if source.sentence.length > LONGEST_INPUT:
             raise GivesUp(f"a row has room for {LONGEST_INPUT:,} positions")
         super().__init__(source, Task.CHART, encoding, SurvivorKernel if survivors else self.kind)
-        self.tables, self.length, self.survivors = source.sweeper.row_tables, source.sentence.length, survivors
-        self._may_give_up, self._storage_kind = may_give_up, (self.kind, self.arithmetic, self.parameter)
-        self._blocks = -(-source.sizes[WIDE_LABELS] // BLOCK)
-        self.solutions: dict[int, Solution] = {}
+        self.tables = source.sweeper.row_tables
+        self.length = source.sentence.length
+        self.survivors = survivors
+        self.solutions: dict[int, Solution] = {}  # of the terms at each position
+        self._may_give_up = may_give_up
+        self._storage_kind = self.kind, self.arithmetic, self.parameter
+        self._labels, self._narrow_labels = source.sizes[WIDE_LABELS], source.sizes[NARROW_LABELS]
+        self._blocks = -(-self._labels // BLOCK)
 
     def swept(self) -> Self:
         super().swept()
@@ -86,9 +94,25 @@ class RowRun(Run):
                     raise self._out_of_room() from None
                 room *= _GROWTH
         self.is_clean = True
-        self.storage.has_doubts |= bool(self.registers[Register.DOUBTS])
+        self.storage.has_doubts |= bool(self.state.cycles.doubts)
         self.is_in_doubt |= self.storage.has_doubts
         return self
+
+    def with_encoding(self, encoding: Encoding) -> "RowRun":
+        return RowRun(self.input, encoding, may_give_up=False, survivors=self.survivors).swept()
+
+    def prepare_beside(self, kernel: Kernel, uses: Mapping[Tensor, Array]) -> tuple[Prepared, list[int]]:
+        """Gives another kernel this run's memory too."""
+        prepared, block = self.prepare(kernel, uses)
+        block[Call.MEMORY], block[Call.STATE] = self._block[Call.MEMORY], self._block[Call.STATE]
+        return prepared, block
+
+    def __del__(self) -> None:
+        super().__del__()
+        if getattr(self, "is_clean", False) and self.arithmetic is not Residue:
+            self.tables.give_back(self._storage_kind, self.storage)
+
+    # The memory.
 
     @property
     def _most_room(self) -> int:
@@ -101,115 +125,87 @@ class RowRun(Run):
 
     def _out_of_room(self) -> Exception:
         """Blames the limit only if an agenda would pass it too."""
-        policy, items = self.input.policy, int(self.registers[Register.ITEMS])
-        if items > policy.most_items(BYTES_FOR_AN_ENTRY):
+        policy, items = self.input.policy, self.state.items
+        if items > policy.most_items(_BYTES_FOR_AN_ENTRY):
             return policy.past_limit(items)
         return GivesUp(f"its rows would take more than {self._most_room >> 20:,} MB; --max-memory raises the limit")
 
-    def with_encoding(self, encoding: Encoding) -> "RowRun":
-        return RowRun(self.input, encoding, may_give_up=False, survivors=self.survivors).swept()
-
-    def __del__(self) -> None:
-        super().__del__()
-        if getattr(self, "is_clean", False) and self.arithmetic is not Residue:
-            self.tables.give_back(self._storage_kind, self.storage)
-
-    def prepare_beside(self, kernel: Kernel, uses: Mapping[Tensor, Array]) -> tuple[Prepared, list[int]]:
-        """Gives another kernel this run's memory too."""
-        prepared, block = self.prepare(kernel, uses)
-        block[Call.MEMORY], block[Call.REGISTERS] = self._block[Call.MEMORY], self._block[Call.REGISTERS]
-        return prepared, block
-
-    def chunks(self, name: Register, count: int, fill: Array | None = None) -> Array:
-        """Gives the kernel an array of chunks. A new one is empty unless it has a fill."""
-        array = self.storage.array(name, count, float, empty_chunk(self.arithmetic) if fill is None else fill)
-        return self.lend(name, array)
-
-    def lend(self, name: Register, array: Array) -> Array:
-        self.registers[name] = address_of(array)
-        self.lent[name] = array
-        return array
-
-    def lend_zeros(self, name: Register, length: int) -> Array:
-        return self.lend(name, self.storage.zeros(name, length))
-
     def _lay_out(self, room: int) -> None:
-        """Lends the kernel its memory. Most of it stays as the storage's last run had it, if that was no shorter."""
-        storage, points, sizes = self.storage, self.length + 1, self.input.sizes
+        """Most of the memory stays as the storage's last run had it, if that was no shorter."""
+        storage, points = self.storage, self.length + 1
         if (size := self._least_bytes()) > self.input.policy.max_memory << 20:
             raise too_large(size)
-        if storage.layout is None or storage.layout.points < points or storage.room != room:
-            self.registers, self.lent, storage.room = np.zeros(len(Register), np.int64), dict[Register, Array](), room
-            self._lay_out_lasting(points)
-            storage.layout = Layout(points, self.registers, self.lent)
-        self.registers, self.lent = storage.layout.registers.copy(), storage.layout.arrays.copy()
-        self._block[Call.REGISTERS], self.pool = address_of(self.registers), self.lent[Register.POOL]
-        self.points = self.lent[Register.POINTS][: points * chunks_of(sizes[NARROW_LABELS])]
-        self.rows = self.lend_zeros(Register.ROWS, points * sizes[WIDE_LABELS]).view(ROW).reshape(points, -1)
-        self._lay_out_fresh()
+        if storage.state is None or storage.points < points or storage.room != room:
+            storage.room, storage.points = room, points
+            self._lend_lasting(state := State(), points)
+            storage.state = state
+        self.state = state = copy.copy(storage.state)
+        self._block[Call.STATE] = state.place
+        storage.lend_zeros(state, rows=points * self._labels)
+        self.pool, self.rows = state.pool.borrowed, state.rows.borrowed.reshape(points, -1)
+        self.points = state.points.borrowed[: points * chunks_of(self._narrow_labels)]
+        self._lend_fresh(state, points)
 
     def _least_bytes(self) -> int:
         parts, extensions = self.arithmetic.parts, len(self.tables.rows.extensions)
-        for_a_position = (
-            self.input.sizes[WIDE_LABELS] * (1 + parts + extensions) + self.input.sizes[NARROW_LABELS] * parts
-        )
+        for_a_position = self._labels * (1 + parts + extensions) + self._narrow_labels * parts
         return (self.length + LANES) * for_a_position * WORD
 
-    def _lay_out_lasting(self, points: int) -> None:
+    def _lend_lasting(self, state: State, points: int) -> None:
         """Lends what a run leaves fit for the next."""
-        sizes, chunk = self.input.sizes, empty_chunk(self.arithmetic)
-        self.chunks(Register.POINTS, points * chunks_of(sizes[NARROW_LABELS]))
-        # No row's origin is 0, or less.
-        self.registers[Register.POOL_USED] = unused = FIXED_CHUNKS + chunks_of(points)
-        rows = points * (2 * sizes[WIDE_LABELS] + self.tables.instances)
+        chunk = empty_chunk(self.arithmetic)
+        state.pool_used = unused = FIXED_CHUNKS + chunks_of(points)  # so that no row's origin is 0, or less
+        rows = points * (2 * self._labels + self.tables.instances)
         most = self._room_for(2 * rows * (chunks_of(points) + 1) * chunk.nbytes) // chunk.nbytes
-        count = unused + min(most, _MOST_CHUNKS - unused)
-        self.registers[Register.POOL_ROOM] = count
-        self.chunks(Register.POOL, count, np.zeros_like(chunk))[:FIXED_CHUNKS] = fixed_chunks(self.arithmetic)
-        self._lay_out_own(points)
+        state.pool_room = unused + min(most, _MOST_CHUNKS - unused)
+        self.storage.lend(state, chunk, points=points * chunks_of(self._narrow_labels))
+        self.storage.lend(state, np.zeros_like(chunk), pool=state.pool_room)
+        state.pool.borrowed[:FIXED_CHUNKS] = fixed_chunks(self.arithmetic)
+        self._lend_own(state, points)
 
-    def _lay_out_own(self, points: int) -> None:
+    def _lend_own(self, state: State, points: int) -> None:
         """Lends the lasting arrays of this kind of kernel."""
-        sizes, storage, tables = self.input.sizes, self.storage, self.tables
-        labels, narrow = sizes[WIDE_LABELS], sizes[NARROW_LABELS]
-        pages = -(-points // PAGE)
-        self.chunks(Register.WORK, pages * self._blocks * BLOCK * (min(chunks_of(points), CHUNKS_IN_A_PAGE) | 1))
-        self.chunks(Register.FAR_FACTORS, chunks_of(points))
-        self.chunks(Register.CONSTANTS, chunks_of(narrow))
-        self.chunks(Register.COEFFICIENTS, chunks_of(sizes[TERMS]))
-        self.chunks(Register.MATRICES, tables.matrix_chunks, empty_chunk(self.arithmetic) * math.nan)
-        for name, length, dtype in (
-            (Register.FLAGS, pages * self._blocks * BLOCK + 1, np.int64),
-            (Register.BLOCK_FLAGS, pages * self._blocks + BLOCK, np.int64),
-            (Register.ROW_FLAGS, len(self.lent[Register.POOL]), np.int64),
-            (Register.FAR_FLAGS, pages, np.int64),
-            (Register.LIVE, 2 * (self._blocks + 1), np.int64),
-            (Register.IN_COLUMN, self._blocks, np.int64),
-            (Register.ALIVE, max(labels, narrow) + LIST_SLACK, np.uint32),
-            (Register.BUSY, labels + LIST_SLACK, np.uint32),
-            (Register.OPENED, labels + LIST_SLACK, np.uint32),
-            (Register.LISTINGS, points * labels * len(tables.rows.extensions), np.int64),
-        ):
-            self.lend(name, storage.array(name, length, dtype))
-        self._lend_moves(self._room_for(max(1024, tables.instances * points * pages * 64)) // WORD)
-        self.lend(Register.IS_SOURCE, tables.is_source)
-        self.lend(Register.IN_CYCLE, tables.in_cycle)
-        self.lend(Register.CYCLES, tables.cycles)
-        self.lend(Register.LOOP_ENDS, tables.rows.loop_ends)
+        lend, tables, chunk = self.storage.lend, self.tables, empty_chunk(self.arithmetic)
+        labels, blocks, pages = self._labels, self._blocks, -(-points // PAGE)
+        lend(state, row_flags=state.pool_room)
 
-    def _lay_out_fresh(self) -> None:
+        work, page_size = state.work, min(chunks_of(points), CHUNKS_IN_A_PAGE) | 1
+        lend(work, chunk, values=pages * blocks * BLOCK * page_size)
+        lend(work, chunk, constants=chunks_of(self._narrow_labels), coefficients=chunks_of(self.input.sizes[TERMS]))
+        lend(work, flags=pages * blocks * BLOCK + 1, block_flags=pages * blocks + BLOCK, in_column=blocks)
+        lend(work, live=blocks + 1, opened=labels + LISTED_AT_ONCE)
+        lend(work, alive=max(labels, self._narrow_labels) + LISTED_AT_ONCE)
+
+        moves, words = state.moves, self._room_for(max(1024, tables.instances * points * pages * 64)) // WORD
+        moves.room = min(words, (1 << 32) - 1)
+        moves.is_source.borrow(tables.is_source)
+        lend(moves, words=words, script=words // LEAST_MOVE_WORDS + SCRIPTED_AT_ONCE, triggers=labels + LISTED_AT_ONCE)
+        lend(moves, listings=points * labels * len(tables.rows.extensions), far_flags=pages)
+        lend(moves, chunk, far_factors=chunks_of(points))
+
+        state.cycles.has_label.borrow(tables.in_cycle)
+        state.cycles.of_label.borrow(tables.cycles)
+        state.cycles.edges.borrow(tables.edges)
+        lend(state.cycles, chunk * math.nan, matrices=tables.matrix_chunks)
+
+    def _lend_fresh(self, state: State, points: int) -> None:
         """Lends what this kind of kernel needs anew for each input."""
-        self.lend_zeros(Register.LISTED, (self.length + 1) * len(self.tables.rows.extensions) * 2 * self._blocks)
-        self.lend_zeros(Register.REACHES, self.length + 1)
+        blocks = points * len(self.tables.rows.extensions) * self._blocks
+        self.storage.lend_zeros(state.moves, blocks=blocks, reaches=points)
         if self.survivors:
-            self.lend(Register.SURVIVOR_ROWS, self.survivors.rows)
-            self.lend(Register.SURVIVOR_POOL, self.survivors.pool)
+            state.beam.kept_rows.borrow(self.survivors.rows)
+            state.beam.kept_pool.borrow(self.survivors.pool)
 
-    def _lend_moves(self, room: int) -> None:
-        lines = room // LEAST_MOVE_WORDS + SCRIPTED_AT_ONCE
-        self.lend(Register.MOVES, self.storage.array(Register.MOVES, room, np.int64))
-        self.lend(Register.SCRIPT, self.storage.array(Register.SCRIPT, lines, np.int64))
-        self.registers[Register.MOVES_ROOM] = min(room, (1 << 32) - 1)
+    def _lend_outlook(self, outlook: Outlook | None, margin: float) -> None:
+        own, (labels, scores, step) = self.state.outlook, self.tables.estimates(outlook.table if outlook else None)
+        own.labels.borrow(labels)
+        own.scores.borrow(scores)
+        own.context_step, own.margin = step, margin * NATS_IN_A_BIT
+        sides = outlook.sides if outlook else (np.zeros((self.length + 1, 1)),) * 4
+        for side, (contexts, logs) in (own.left, sides[:2]), (own.right, sides[2:]):
+            side.contexts, side.scores, side.width = contexts, logs, logs.shape[1]
+
+    # The steps.
 
     def _prove(self) -> None:
         if self.tables.has_points:
@@ -220,18 +216,16 @@ class RowRun(Run):
         self._call(Step.GOAL)
 
     def _columns(self, first: int, last: int) -> None:
-        registers = self.registers
-        registers[Register.ANCHOR], registers[Register.LAST_ANCHOR] = first, last
-        # The first pause comes early enough to hold a small limit on items.
-        if not registers[Register.PAUSE_AT]:
-            registers[Register.PAUSE_AT] = min(WORK_BETWEEN_PAUSES, self.input.policy.max_items)
+        state, policy = self.state, self.input.policy
+        state.anchor, state.last_anchor = first, last
+        if not state.pause_at:  # the first pause comes early enough to hold a small limit on items
+            state.pause_at = min(WORK_BETWEEN_PAUSES, policy.max_items)
         while self._is_paused(Step.COLUMNS):
-            items, pruned, effort = registers[[Register.ITEMS, Register.PRUNED, Register.EFFORT]].tolist()
-            if items > self.input.policy.max_items:
-                raise self.input.policy.past_limit(items)
-            if self._may_give_up and effort > max(_ALWAYS_DENSE, _SPARSE * (items + pruned)):
+            if state.items > policy.max_items:
+                raise policy.past_limit(state.items)
+            if self._may_give_up and state.effort > max(_ALWAYS_DENSE, _SPARSE * (state.items + state.pruned)):
                 raise GivesUp("its chart would be mostly empty")
-            registers[Register.PAUSE_AT] = items + effort + WORK_BETWEEN_PAUSES
+            state.pause_at = state.items + state.effort + WORK_BETWEEN_PAUSES
 
     def _is_paused(self, step: Step) -> bool:
         status = self._call(step)
@@ -245,29 +239,31 @@ class RowRun(Run):
         return self.length - start if self.tables.rows.is_mirrored else start
 
     def _column_with_point(self, start: int) -> None:
-        rows, anchor = self.tables.rows, self.anchor_at(start)
-        point, read = point_of(self.points, anchor, self.length), rows.read_at_anchor
+        state, anchor = self.state, self.anchor_at(start)
+        point, read = point_of(self.points, anchor, self.length), self.tables.rows.read_at_anchor
         items = self._point(start) if len(read) or not self.tables.has_feedback else 0
-        counts = [Register.ITEMS, Register.PRUNED]
-        before = self.registers[counts]
+        before = state.items, state.pruned
         self._columns(start, start)
         # The wide items may predict narrow ones that they themselves could have used. Then they are done again.
         while self.tables.has_feedback:
             used, items = entries_at(point, read).tobytes(), self._point(start)
             if used == entries_at(point, read).tobytes():
                 break
-            self.registers[counts], self.rows[anchor] = before, 0
+            state.items, state.pruned = before
+            self.rows[anchor].view(np.int64).fill(0)
             self._columns(start, start)
-        self.registers[Register.ITEMS] += items
+        state.items += items
 
     def _point(self, start: int) -> int:
         """Proves the narrow items of one position, and counts them."""
-        self.registers[Register.ANCHOR] = start
+        self.state.anchor = start
         items, solver = self._call(Step.POINT), self.tables.terms
-        terms = np.arange(self.input.sizes[TERMS])
-        if solver.labels and (coefficients := self._present(self.lent[Register.COEFFICIENTS], terms)):
+        if not solver.labels:
+            return items
+        work = self.state.work
+        if coefficients := self._present(work.coefficients.borrowed, np.arange(self.input.sizes[TERMS])):
             semiring = {BOOLEAN: VITERBI, COUNTING: ROUGH_INSIDE}.get(self.semiring, self.semiring)
-            constants = self._present(self.lent[Register.CONSTANTS], np.array(solver.labels))
+            constants = self._present(work.constants.borrowed, np.array(solver.labels))
             solution = solver.solve(COUNTING if self.arithmetic is Residue else semiring, constants, coefficients)
             self.solutions[start] = solution
             point = point_of(self.points, self.anchor_at(start), self.length)
@@ -290,3 +286,43 @@ class RowRun(Run):
         logs = np.array(values, float)
         self.is_in_doubt |= self.semiring is INSIDE and bool(np.isnan(logs).any())
         return self.arithmetic.stored(np.where(np.isnan(logs), math.inf, logs))
+
+
+class BeamRun(RowRun):
+    """The sweep under a span beam."""
+
+    kind = BeamKernel
+
+    def _lend_own(self, state: State, points: int) -> None:
+        super()._lend_own(state, points)
+        ring = 1 << self._labels.bit_length()
+        self.storage.lend(state.beam, candidates=self._labels, queue=ring)
+        state.beam.queue_mask = ring - 1
+
+    def _lend_fresh(self, state: State, points: int) -> None:
+        super()._lend_fresh(state, points)
+        self._lend_outlook(self.input.policy.span_outlook, self.input.policy.span_beam)
+
+
+class SearchRun(RowRun):
+    """Exact best-first search."""
+
+    kind = SearchKernel
+
+    def _lend_own(self, state: State, points: int) -> None:
+        agenda = state.agenda
+        agenda.room = room = self._room_for(max(1 << 18, self.tables.instances * points**3)) // Entry.BYTES
+        self.storage.lend(agenda, np.zeros_like(empty_chunk(self.arithmetic)), offered=state.pool_room)
+        self.storage.lend(agenda, entries=room + 2, heap=room + 2, offers=room + 2)
+
+    def _lend_fresh(self, state: State, points: int) -> None:
+        self._lend_outlook(self.input.policy.outlook, TIE_MARGIN)
+        self.storage.lend_zeros(state.agenda, mirror_rows=self.rows.size, buckets=BUCKETS)
+
+    def _prove(self) -> None:
+        state, policy = self.state, self.input.policy
+        state.pause_at = WORK_BETWEEN_PAUSES >> 3
+        while self._is_paused(Step.SEARCH):
+            if state.items > policy.most_items(_BYTES_FOR_AN_ENTRY):
+                raise policy.past_limit(state.items)
+            state.pause_at += WORK_BETWEEN_PAUSES >> 3

@@ -4,21 +4,19 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
-from deduce.machine.code import LANES
+from deduce.machine.records import Struct, dtype_of
 from deduce.provers.common.chart import Namer
-from deduce.provers.sweep.rows.registers import Register
+from deduce.provers.sweep.rows.state import Array, CycleOfLabel, Edge, LabelEstimate, State, chunks_of
 from deduce.provers.sweep.rows.terms import TermSolver
 from deduce.schedule.equations import Tensor
 from deduce.schedule.rows import WIDE_LABELS, Rows
 from deduce.schedule.schedule import Schedule
 from deduce.search.outlook import ContextTable
-
-Array = NDArray[Any]
 
 _ALIGNMENT = 64
 _MOST_SPARE_BYTES = 1 << 29
@@ -33,25 +31,28 @@ class RowTables:
         firsts, sizes, first_edges, past_edges = rows.cycles.T
         room = (sizes + 1) * chunks_of(sizes) + 2 * chunks_of(past_edges - first_edges)
         pasts = np.cumsum(room * (firsts == np.arange(len(firsts))))
-        self.cycles, self.matrix_chunks = np.column_stack([rows.cycles, pasts - room]), int(pasts.max(initial=0))
+        self.cycles = _as_structs(CycleOfLabel, np.column_stack([rows.cycles, pasts - room]))
+        self.edges = _as_structs(Edge, rows.loop_ends)
+        self.matrix_chunks = int(pasts.max(initial=0))
         self.in_cycle, self.has_feedback = sizes > 0, rows.has_feedback
         self.has_points, self.is_source = bool(rows.used(rows.points)), _sources(rows)
         self.instances = sum(len(instances.codes) for instances in rows.lists.values())
         self.relations = {t: np.array([label[0] for label in own], np.int64) for t, own in rows.labels.items()}
         self.terms = TermSolver(rows.terms)
-        self.columns, self.names = cache(self._columns), lru_cache(4)(self._names)
+        self.estimates, self.names = cache(self._estimates), lru_cache(4)(self._names)
         self._spare: dict[object, list[Storage]] = defaultdict(list)
 
-    def _columns(self, table: ContextTable | None) -> tuple[Array, Array]:
-        """Gives the table's scores by symbol, and for each wide label where its own begin and what to add to them."""
+    def _estimates(self, table: ContextTable | None) -> tuple[Array, Array, int]:
+        """Gives each wide label's `LabelEstimate`, the table's scores laid flat, and the step between two contexts."""
         labels = self.rows.labels[self.rows.wide]
         columns = [table.columns.get(label, (0, math.inf)) if table else (0, 0.0) for label in labels]
-        fields = np.array(columns, [("place", "i8"), ("score", "f8")])
+        own = np.array(columns, dtype_of(LabelEstimate))
         scores = np.asarray(table.scores, float) if table else np.zeros((1, 1))
         if table and not table.is_joint:  # a span reads few contexts for many labels, so those of one lie together
-            scores, fields["place"] = np.asfortranarray(scores[fields["place"]]), np.arange(len(labels))
-        fields["place"] *= scores.strides[0]
-        return fields, scores
+            scores, own["first"] = scores[own["first"]], np.arange(len(labels))
+            return own, scores.ravel("F"), len(labels)
+        own["first"] *= scores.shape[1]
+        return own, scores.ravel(), 1
 
     def _names(self, name: Namer) -> tuple[dict[str, int], dict[Tensor, Array]]:
         """Gives the names, numbered, and the number of each label's name or -1."""
@@ -84,28 +85,35 @@ def _sources(rows: Rows) -> Array:
     return marks
 
 
-class Layout(NamedTuple):
-    """The arrays that any run with no more than this many points can use, and the registers that tell of them."""
-
-    points: int
-    registers: Array
-    arrays: dict[Register, Array]
-
-
 class Storage:
-    """Arrays by name. They only grow."""
+    """The arrays for the lists of a state. They only grow."""
 
     def __init__(self) -> None:
         self._arrays: dict[Hashable, Array] = {}
         self.size = 0
-        self.layout: Layout | None = None
+        self.state: State | None = None  # with the arrays that any run can use that has no more `points`
+        self.points = 0
         self.has_doubts = False  # about any cycle whose elimination it may still hold
         self.room = 0  # the bytes that its last run allowed for each array whose use cannot be foreseen
 
+    def lend(self, owner: Struct, fill: Array | None = None, /, **lengths: int) -> None:
+        """Gives a struct's lists their arrays. A new one has copies of `fill`, and an old one is as it was left."""
+        for name, length in lengths.items():
+            vec = getattr(owner, name)
+            vec.borrow(self.array((type(owner), name), length, dtype_of(vec.ELEMENT), fill))
+
+    def lend_zeros(self, owner: Struct, /, **lengths: int) -> None:
+        for name, length in lengths.items():
+            vec = getattr(owner, name)
+            if (size := length * vec.EACH) > _MOST_CLEARED:
+                memory = np.zeros(size, np.uint8)
+            else:
+                (memory := self.array((type(owner), name), size, np.uint8)).fill(0)
+            vec.borrow(memory.view(dtype_of(vec.ELEMENT)))
+
     def array(self, name: Hashable, length: int, dtype: DTypeLike, fill: Any = None) -> Array:
-        """A new one is filled with copies of `fill`, which may have a shape. An old one is as its last user left it."""
         if (array := self._arrays.get(name)) is None or len(array) < length:
-            self.layout = None  # it may hold the old array
+            self.state = None  # it may hold the old array
             shape = length + (0 if array is None else length // 2), *np.shape(fill)
             size = math.prod(shape) * np.dtype(dtype).itemsize
             memory = np.zeros(size + _ALIGNMENT, np.uint8)
@@ -115,12 +123,7 @@ class Storage:
                 array[:] = fill
         return array[:length]
 
-    def zeros(self, name: Hashable, length: int) -> Array:
-        if length * 8 > _MOST_CLEARED:
-            return np.zeros(length, np.int64)
-        (array := self.array(name, length, np.int64)).fill(0)
-        return array
 
-
-def chunks_of(count: Any) -> Any:
-    return -(-count // LANES)
+def _as_structs(kind: type[Struct], columns: Array) -> Array:
+    """Takes an integer column for each field."""
+    return np.ascontiguousarray(columns, np.int64).reshape(-1).view(dtype_of(kind))

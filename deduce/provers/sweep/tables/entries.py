@@ -190,7 +190,7 @@ class Entries:
         if access.tensor.role is not Role.ARRAY:
             return visible
         flags = self.code.gathered(
-            [place.short(1).compare("!=", 0).value for place in self._places(Kind.GIVEN, access, names)]
+            [place.unsigned(1).compare("!=", 0).value for place in self._places(Kind.GIVEN, access, names)]
         )
         return flags & visible if visible else flags
 

@@ -176,6 +176,13 @@ class _Multiplication:
 
 
 def _transposed(rows: Sequence[Vector]) -> list[Vector]:
-    """Turns four vectors of four lanes about their diagonal."""
-    pairs = [[rows[k].picked(lanes, rows[k + 1]) for k in (0, 2)] for lanes in ((0, 4, 2, 6), (1, 5, 3, 7))]
-    return [first.picked(lanes, second) for lanes in ((0, 1, 4, 5), (2, 3, 6, 7)) for first, second in pairs]
+    """Turns a square of vectors about its diagonal, by swapping ever larger blocks across it."""
+    turned, size = list(rows), 1
+    while size < LANES:
+        upper = [LANES + lane - size if lane & size else lane for lane in range(LANES)]
+        for row in (row for row in range(LANES) if not row & size):
+            first, second = turned[row], turned[row + size]
+            turned[row] = first.picked(upper, second)
+            turned[row + size] = first.picked([lane + size for lane in upper], second)
+        size *= 2
+    return turned
