@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from attrs import evolve
+
 from deduce.errors import DeduceError, GivesUp, LimitError, NotCompilable, Unanswerable
 from deduce.provers.common.chart import Chart
 from deduce.provers.common.refined import Refined
@@ -17,6 +19,7 @@ from deduce.search.policy import Policy
 from deduce.semirings import BOOLEAN, INSIDE, VITERBI, Semiring
 from deduce.support import clock
 from deduce.support.cache import remembered
+from deduce.support.lazy import lazy
 
 if TYPE_CHECKING:
     from deduce.machine.encoding import Encoding
@@ -32,9 +35,12 @@ _Prove = Callable[[Sentence, Semiring[Any], Policy], Chart]
 
 # `auto` stays in Python for about as many join steps as loading machine code would cost. Steps are counted and
 # not timed, so that the choice is the same in every run. A large grammar or table would use them up at once.
-_PYTHON_STEPS = 50_000
+_PYTHON_STEPS, _STEPS_FOR_A_WORD = 50_000, 10
 _LARGE_GRAMMAR, _LARGE_TABLES = 5_000, 1_000
 _LONGEST_SEARCH_IN_ROWS = 300  # a longer sentence's chart may be mostly empty, which only hashing can afford
+# Past this length, the agenda looks ahead. Where spans are joined, it has the first try, with few enough items that
+# it takes a small share of the time that a sweep would need if the chart were full.
+_LONG_INPUT, _SPARSENESS = 1_000, 16
 _log = logging.getLogger("deduce")
 
 
@@ -94,6 +100,8 @@ class Engines:
     def _attempts(self, sentence: Sentence, policy: Policy) -> Iterator[_Attempt]:
         """Yields the provers that may serve, the quickest first. The last never gives up."""
         why = self._why_no_sweep(sentence, policy)
+        if why is None and self._schedule == "auto" and self._is_long(sentence, policy) and self._joins_spans:
+            yield _Attempt(self._on_sparse_agenda, "the input is long, and its chart is mostly empty")
         if why is None:
             yield _Attempt(self._sweep, None)
         if self._python_steps > 0:
@@ -101,6 +109,17 @@ class Engines:
         if not policy.any_order and policy.is_plain_best_first and sentence.length <= _LONGEST_SEARCH_IN_ROWS:
             yield _Attempt(self._search_in_rows, why)
         yield _Attempt(self._on_compiled_agenda, why)
+
+    def _is_long(self, sentence: Sentence, policy: Policy) -> bool:
+        """Whether it pays to look ahead, and nothing but the goal is wanted."""
+        is_plain = sentence.lattice is None and not sentence.arrays and self._system.plan.query is None
+        return sentence.length > _LONG_INPUT and policy.any_order and policy.span_beam == math.inf and is_plain
+
+    @lazy
+    def _joins_spans(self) -> bool:
+        from deduce.schedule.labels import joins_spans
+
+        return joins_spans(self._system.plan)
 
     def _why_no_sweep(self, sentence: Sentence, policy: Policy) -> str | None:
         # Python would take longer to list an array's entries than a sweep takes in all.
@@ -117,6 +136,8 @@ class Engines:
     def _chart(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         """Tries the provers in order. One that gives up leaves the input to the next."""
         cause = None  # of the sweep's giving up
+        if self.may_change and sentence.length * _STEPS_FOR_A_WORD > _PYTHON_STEPS:
+            self._python_steps = 0
         try:
             for prove, why in self._attempts(sentence, policy):
                 if self._schedule == "sweep" and (cause or why):
@@ -161,7 +182,16 @@ class Engines:
     def _on_compiled_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         priority = self._once(Engines._own_functions).address(policy.own_priority) if policy.own_priority else 0
         agenda = self._once(Engines._agenda, self._for_agenda(sentence, policy))
-        return self._marked(agenda.prove(sentence, self._encoding(semiring), policy, priority))
+        looks_ahead = self._is_long(sentence, policy)
+        return self._marked(agenda.prove(sentence, self._encoding(semiring), policy, priority, looks_ahead=looks_ahead))
+
+    def _on_sparse_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+        few_items = min(policy.max_items, sentence.length**2 // _SPARSENESS)
+        try:
+            return self._on_compiled_agenda(sentence, semiring, evolve(policy, max_items=few_items))
+        except LimitError:
+            policy.deadline.check()
+            raise GivesUp("the chart is not sparse") from None
 
     def _in_python(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         steps = self._python_steps
@@ -181,7 +211,7 @@ class Engines:
         return self._once(Engines._bounded, bounds, bounds.sizes({n: array.shape for n, array in arrays.items()}))
 
     def _marked(self, chart: Chart) -> Chart:
-        if self._bounds:
+        if self._bounds and self._bounds.cells:
             chart.bounded = self._bounds.cells.keys()
         return chart
 

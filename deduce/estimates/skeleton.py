@@ -38,7 +38,7 @@ class Skeleton(NamedTuple):
     columns: dict[Item, tuple[int, float]]  # by label: the symbol with its outside weight, and a score to add
 
 
-class _Rule(NamedTuple):
+class Rule(NamedTuple):
     head: Item
     children: tuple[Item, ...]
     score: float
@@ -46,9 +46,9 @@ class _Rule(NamedTuple):
 
 def skeleton_of(system: System, plus: Plus) -> Skeleton:
     """`plus` adds two scores. Raises NotAChain unless the goal covers the whole sentence."""
-    written = _rules(system)
+    written = rules_of(system)
     rules, aliases = _inline_words(written)
-    lexicon: dict[Item, list[_Rule]] = defaultdict(list)
+    lexicon: dict[Item, list[Rule]] = defaultdict(list)
     phrasal = []
     for rule in rules:
         if len(rule.children) == 1 and rule.children[0][0] == WORD:
@@ -56,7 +56,7 @@ def skeleton_of(system: System, plus: Plus) -> Skeleton:
         else:
             phrasal.append(rule)
     for word in sorted({child for rule in phrasal for child in rule.children if child[0] == WORD}):
-        lexicon[word].append(_Rule(word, (word,), 0.0))
+        lexicon[word].append(Rule(word, (word,), 0.0))
 
     symbols = 1 + len(lexicon) + len({rule.head for rule in phrasal})
     tags = min(1 + len(lexicon), MOST_TAGS, max(2, math.isqrt(_MOST_CELLS // symbols)))
@@ -87,7 +87,8 @@ def skeleton_of(system: System, plus: Plus) -> Skeleton:
     return Skeleton(tags, tags + len(numbers), nothing, goal, heads, lefts, rights, scores, dict(emissions), columns)
 
 
-def _rules(system: System) -> list[_Rule]:
+def rules_of(system: System) -> list[Rule]:
+    """Lists the weighted instances. Raises NotAChain unless the goal covers the whole sentence."""
     rules, scores, is_mirrored = [], system.facts.scores, Chains.of(system.plan).mirrored
     for chain, instances in of_chains(system):
         if chain.head is Head.NOWHERE:
@@ -96,7 +97,7 @@ def _rules(system: System) -> list[_Rule]:
             factors = chain.factors  # the plan has put them in the order of their spans
             for head, labels, _, facts in instances:
                 children = tuple([labels[k] for k in factors if labels[k][0] not in (POSITION, FINAL)])
-                rules.append(_Rule(head, children, sum(map(scores.__getitem__, facts))))
+                rules.append(Rule(head, children, sum(map(scores.__getitem__, facts))))
     return rules
 
 
@@ -106,7 +107,7 @@ def _require_whole_sentence(chain: Chain) -> None:
         raise NotAChain(f"{chain.clause.name} does not span the input from 0 to its final position")
 
 
-def _inline_words(rules: list[_Rule]) -> tuple[list[_Rule], dict[Item, tuple[Item, float]]]:
+def _inline_words(rules: list[Rule]) -> tuple[list[Rule], dict[Item, tuple[Item, float]]]:
     """Skips the labels that only pass one word on to one parent, as a dotted lexical rule does.
 
     Each would otherwise be a tag. Returns the new rules, and each such label's parent and outside score.
@@ -129,6 +130,6 @@ def _inline_words(rules: list[_Rule]) -> tuple[list[_Rule], dict[Item, tuple[Ite
         if len(rule.children) == 1 and rule.children[0] in words and uses[rule.children[0]] == 1:
             word, score = words[rule.children[0]]
             aliases[rule.children[0]] = rule.head, rule.score
-            rule = _Rule(rule.head, (word,), rule.score + score)
+            rule = Rule(rule.head, (word,), rule.score + score)
         inlined.append(rule)
     return [rule for rule in inlined if rule.head not in aliases], aliases

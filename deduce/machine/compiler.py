@@ -43,10 +43,13 @@ class Library:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(machine_code))
         self._engine.finalize_object()
+        self._addresses: dict[str, int] = {}
 
     def address(self, function: str = ENTRY) -> int:
-        with _lock:
-            return int(self._engine.get_function_address(function))
+        if function not in self._addresses:
+            with clock.paused(), _lock:
+                self._addresses[function] = self._engine.get_function_address(function)
+        return self._addresses[function]
 
 
 def library_of(text: str) -> Library:

@@ -35,8 +35,10 @@ class AgendaChart(CompiledChart):
     ) -> None:
         super().__init__(system, sentence, encoding)
         self._joiner, self._facts_table = joiner, facts
-        self.stats = Stats(joiner.items.count - joiner.input_facts - joiner.terms, search.pushes, search.pops)
-        self.stats.pruned = search.pruned
+        items = joiner.items.count - joiner.input_facts - joiner.terms - search.left_out
+        self.stats = Stats(items, search.pushes, search.pops, search.pruned)
+        if search.left_out:
+            self.bounded = system.plan.dynamic.derived
         self.goal = search.goal_node or None
         self.ran_to_the_end = not search.by_priority.entries
         may_gain = system.gains_weight or sentence.gains_weight  # only a solver can tell a small gain from rounding

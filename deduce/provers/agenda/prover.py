@@ -1,6 +1,7 @@
 """Sets up the compiled agenda for a system, and then for each input."""
 
 import math
+from collections.abc import Iterable
 from functools import cache, partial
 
 import numpy as np
@@ -23,6 +24,9 @@ from deduce.rules.clauses import Item
 from deduce.search import priorities
 from deduce.search.outlook import ContextTable, Outlook
 from deduce.search.policy import Policy
+from deduce.support import clock
+from deduce.support.cache import remembered
+from deduce.support.lazy import lazy
 
 _BYTES_FOR_AN_ITEM = 128  # beside its cells and links: its score, its buckets, and its place in the heaps and sums
 
@@ -35,15 +39,31 @@ class AgendaProver:
         self._texts = [system.code(text) for text in self._layout.texts]
         self._estimates: dict[ContextTable, Estimates] = {}
 
-    def prove(self, sentence: Sentence, encoding: Encoding, policy: Policy, own_priority: int) -> Chart:
-        """`own_priority` is the address of the user's."""
+    def prove(
+        self, sentence: Sentence, encoding: Encoding, policy: Policy, own_priority: int, *, looks_ahead: bool
+    ) -> Chart:
+        """`own_priority` is the address of the user's. Looking ahead leaves out items that the goal cannot need."""
         joiner = self._joiner(sentence, policy)
         search = self._search(joiner, policy, own_priority)
+        if looks_ahead and self._neighbours:
+            search.lookahead.use(*self._neighbours, sentence)
         search._explain_priority = partial(self._explain_priority, joiner, policy)
         search.run()
         chart = AgendaChart(self._system, sentence, joiner, search, encoding, self._facts)
         chart.events = self._events(search, chart) if policy.events else []
         return chart
+
+    @lazy
+    def _neighbours(self) -> tuple[Items, list[tuple[int, int]], dict[int, int]] | None:
+        from deduce.estimates.neighbours import neighbours_of  # only long input needs it
+
+        with clock.paused():
+            found = remembered(("neighbours", self._system.digest), partial(neighbours_of, self._system))
+        return found and (self._label_table(found.sets), list(found.sets.values()), found.bits)
+
+    def _label_table(self, labels: Iterable[Item]) -> Items:
+        width = self._layout.width
+        return entered(Items(width=width), cells_of(list(map(self._at_zero, labels)), width))
 
     def _new_table(self) -> Indexed:
         return Indexed(width=self._layout.width, indexes=self._layout.indexes, masks=self._layout.masks)
@@ -106,9 +126,8 @@ class AgendaProver:
             side.contexts, side.scores, side.width = contexts, scores, scores.shape[1]
 
     def _estimates_of(self, table: ContextTable) -> Estimates:
-        labels = cells_of(list(map(self._at_zero, table.columns)), self._layout.width)
         return Estimates(
-            labels=entered(Items(width=self._layout.width), labels),
+            labels=self._label_table(table.columns),
             symbols=[0, *(symbol for symbol, _ in table.columns.values())],
             offsets=[0.0, *(offset for _, offset in table.columns.values())],
             scores=table.scores,

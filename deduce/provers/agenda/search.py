@@ -6,6 +6,7 @@ from collections.abc import Callable
 from deduce.machine.records import Int32, Record, Shared, Struct, Vec, hook, poll, routine
 from deduce.provers.agenda.heap import Heap
 from deduce.provers.agenda.joiner import Joiner
+from deduce.provers.agenda.lookahead import Lookahead
 from deduce.provers.agenda.ranking import Ranking
 from deduce.provers.common.chart import Action
 from deduce.search.policy import TIE_MARGIN, Order
@@ -27,6 +28,7 @@ class Search(Record):
 
     joiner: Shared[Joiner]
     ranking: Ranking
+    lookahead: Lookahead
     goal: int  # its relation
     is_boolean: Vec[bool]  # by relation
     beam: int
@@ -45,6 +47,7 @@ class Search(Record):
     pushes: int
     pops: int
     pruned: int
+    left_out: int  # by the lookahead
     has_late_proofs: bool
 
     most_events: int
@@ -87,6 +90,9 @@ class Search(Record):
             self.booleans.append(node)
             self.pushes += 1
             self._record(Action.PUSH, node, score, -math.inf, proof)
+        elif best == -math.inf and self.lookahead.is_used and not self.lookahead.allows(joiner, node):
+            joiner.scores[node] = math.inf  # so that its other proofs all lose
+            self.left_out += 1
         else:
             self._push(node, score, proof)
 

@@ -90,7 +90,7 @@ class Chart(ABC):
     goal: Node | None  # None if it was not proved
     ran_to_the_end: bool = True
     events: Sequence[Event] = ()
-    bounded: Collection[int] = ()  # the relations whose rules were given bounds, so that the agenda would end
+    bounded: Collection[int] = ()  # the relations of which an agenda has proved only what the goal may need
 
     @property
     def compiled(self) -> Any:
