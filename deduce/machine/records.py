@@ -279,7 +279,9 @@ def _vec_of(element: Any) -> type:
 
 @rare
 def _grow(vec: Vec[T], size: int, each: int) -> None:
-    room = max(size, 2 * vec.room, _LEAST_BYTES // each)
+    # Room that is never used costs nothing, whereas each move of a list of middling size takes fresh pages.
+    growth = 8 if _WATCHED_BYTES // 8 <= vec.room * each < 2 * _HUGE_PAGE else 2
+    room = max(size, growth * vec.room, _LEAST_BYTES // each)
     if room * each > _WATCHED_BYTES:
         running().will_take((size - vec.room) * each)
     address = PyMem_RawRealloc(vec.address if vec.room else 0, room * each)

@@ -48,12 +48,10 @@ class Stratum:
                 proofs[clause.head.relation].append(backward_join(clause, relations))
         return Stratum(tuple(clauses), derived, tuple(seeds), dict(triggers), dict(proofs))
 
-    def indexes(self) -> list[tuple[int, tuple[int, ...]]]:
+    def indexes(self, *, for_proofs: bool = True) -> list[tuple[int, tuple[int, ...]]]:
         """Each relation and key that some join searches by, other than the whole item."""
-        joins = [
-            *self.seeds,
-            *(j for group in (*self.triggers.values(), *self.proofs.values()) for j in group),
-        ]
+        groups = [self.seeds, *self.triggers.values(), *(self.proofs.values() if for_proofs else ())]
+        joins = [join for group in groups for join in group]
         steps = searches([step for join in joins for step in join.steps])
         return sorted({(s.pattern.relation, s.key) for s in steps if len(s.key) < len(s.pattern.slots)})
 

@@ -1,6 +1,7 @@
 """A system's facts as the compiled agenda has them: in a table with the indexes that its joins need."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,25 +10,42 @@ from deduce.machine.encoding import OF_SCORES, Encoding
 from deduce.provers.agenda.joiner import Indexed
 from deduce.provers.common.system import System
 from deduce.provers.compiled.columns import cells_from, cells_of, entered, fact_cells, fact_numbers
+from deduce.support.lazy import lazy
 
 
 class AgendaFacts:
     """Each has the number that it has in the system's list. Tables in columns come here without ever being items."""
 
-    def __init__(self, system: System, table: Indexed) -> None:
-        self._system, self.table = system, table
+    def __init__(self, system: System, new_table: Callable[[], Indexed]) -> None:
+        self._system, self._new_table = system, new_table
         self._stored: dict[Encoding, Floats] = {}
-        self._line_scores: Floats | None = None  # if each line is a fact of its own
+        self._line_scores: Floats | None = None
+        self.table = self._filled_table()
+        if system.is_in_columns:
+            self._line_scores = np.concatenate([system.lines.scores, *(own.scores for own in system.tables)])
+            self.scores = np.append(0.0, self.numbers(OF_SCORES))
+        else:
+            self.scores = np.array([0.0, *system.facts.scores.values()])
+            self.table.complete()
+
+    def _filled_table(self) -> Indexed:
+        system, table = self._system, self._new_table()
         if system.is_in_columns:
             parts = [cells_from(t.source.relation, t.columns, len(t.rows), table.width) for t in system.tables]
             entered(table, np.concatenate([cells_of(system.lines.facts, table.width), *parts]))
-            self._line_scores = np.concatenate([system.lines.scores, *(own.scores for own in system.tables)])
         else:
             entered(table, fact_cells(system))
         table.enter_all()
-        self.scores = np.append(
-            0.0, self.numbers(OF_SCORES) if system.is_in_columns else list(system.facts.scores.values())
-        )
+        return table
+
+    def complete_table(self) -> Indexed:
+        """Gives one that has every index. Other threads may be reading the first, so that is never changed."""
+        return self.table if self.table.is_complete else self._second_table
+
+    @lazy
+    def _second_table(self) -> Indexed:
+        (table := self._filled_table()).complete()
+        return table
 
     def numbers(self, encoding: Encoding) -> Floats:
         if self._line_scores is None:

@@ -2,16 +2,24 @@
 
 import math
 import sys
+from collections.abc import Callable
 
 from deduce.machine.records import Int32, Shared, Struct, Vec, hook, poll, routine, virtual
 from deduce.model.symbols import number_too_large
 from deduce.readers.items import Items
 from deduce.readers.listing import Lister
+from deduce.rules.inputs import POSITION
 from deduce.search.policy import Policy
+from deduce.semirings.viterbi import noise
 
 # A score that has underflowed must not pass for minus infinity, which means that there is no proof.
 _LEAST_SCORE = -sys.float_info.max
 NO_CLAUSE = -1
+_CLEAR_LEAD = 16  # times the noise in a score. A proof that is further below the best cannot tie with it
+
+
+def may_tie(score: float, best: float) -> bool:
+    return not score < best - _CLEAR_LEAD * noise(best)
 
 
 class Link(Struct):
@@ -22,10 +30,15 @@ class Link(Struct):
 
 
 class Indexed(Items):
-    """The bucket for a key has the newest node with it that is in the chart. Indexes are numbered from 1."""
+    """The bucket for a key has the newest node with it that is in the chart. Indexes are numbered from 1.
+
+    Those that serve only to list proofs come last, and are filled only if they come to be needed.
+    """
 
     indexes: int  # the most that a relation has
     masks: Vec[int]  # [relation, index - 1]: the places in the key, or 0 past the relation's last index
+    early: Vec[int]  # by relation: how many of its indexes are filled from the start
+    is_complete: bool
     links: Vec[Link]  # [node, index - 1]
     is_in_chart: Vec[bool]
 
@@ -38,16 +51,7 @@ class Indexed(Items):
     def enter_chart(self, node: int) -> None:
         """Lets joins find an item."""
         self.is_in_chart[node] = True
-        self.reserve(self.indexes)
-        for place in range(self.indexes):
-            if not (mask := self.masks[self.cell(node, 0) * self.indexes + place]):
-                break
-            tag = self.tag(self.cells, node * self.width, mask, 1 + place)
-            bucket = self.probe(tag, self.cells, node * self.width, mask)
-            older = self.node_in(bucket)
-            count = self.links[older * self.indexes + place].count + 1
-            self.links[node * self.indexes + place] = Link(older=older, count=count)
-            self.fill(bucket, tag, node)
+        self._index(node, 0, self.early[self.cell(node, 0)])
 
     @routine
     def enter_all(self) -> None:
@@ -56,6 +60,25 @@ class Indexed(Items):
         for node in range(1, self.count + 1):
             self.enter_chart(node)
             poll(1)
+
+    @routine
+    def complete(self) -> None:
+        for node in range(1, 0 if self.is_complete else self.count + 1):
+            if self.is_in_chart[node]:
+                self._index(node, self.early[self.cell(node, 0)], self.indexes)
+        self.is_complete = True
+
+    def _index(self, node: int, first: int, past: int) -> None:
+        self.reserve(past - first)
+        for place in range(first, past):
+            if not (mask := self.masks[self.cell(node, 0) * self.indexes + place]):
+                break
+            tag = self.tag(self.cells, node * self.width, mask, 1 + place)
+            bucket = self.probe(tag, self.cells, node * self.width, mask)
+            older = self.node_in(bucket)
+            count = self.links[older * self.indexes + place].count + 1
+            self.links[node * self.indexes + place] = Link(older=older, count=count)
+            self.fill(bucket, tag, node)
 
 
 class Joiner(Lister):
@@ -73,12 +96,16 @@ class Joiner(Lister):
     texts: Vec[Int32]  # the codes of the rules' strings, so that the source is the same whatever they say
     found: Vec[Int32]
     row_width: int  # of a proof, without its head
-    notes_losers: bool  # proofs that are no better than one that their head has
+    notes_losers: bool  # proofs that are worse than one that their head has
     input_facts: int  # the first nodes
     terms: int  # which lie among the items
     most_items: int
 
+    # By node, while the scores are those of the search: the row of its best proof, or a clause of -1 if that has a tie.
+    best_proofs: Vec[Int32]
+
     _policy: Policy
+    _complete_facts: Callable[[], Indexed]
     _rule_names: dict[int, str]
 
     @virtual
@@ -86,12 +113,48 @@ class Joiner(Lister):
         """Notes the proofs that use a new item of the chart; or for 0, those that need none."""
         raise NotImplementedError
 
+    @virtual
+    def find_proofs(self, node: int) -> None:
+        """Notes all of an item's proofs."""
+        raise NotImplementedError
+
+    def list_proofs(self, node: int, margin: float) -> None:
+        self.found.clear()
+        first = node * self.row_width
+        if not margin and first < len(self.best_proofs) and self.best_proofs[first] != NO_CLAUSE:
+            self.next_log = self.scores[node] - _CLEAR_LEAD * noise(self.scores[node])
+            self.note(self.scores[node], self.row_width)
+            for place in range(self.row_width):
+                self.found[place] = self.best_proofs[first + place]
+            return
+        if not self.chart.is_complete:
+            self.complete_indexes()
+        self.find_proofs(node)
+
+    @hook
+    def complete_indexes(self) -> None:
+        self.chart.complete()
+        self.facts = self.given = self._complete_facts()
+
+    def keep_if_best(self, proof: int, node: int) -> None:
+        """Takes a proof that has just been found, before its head's score is changed."""
+        first, score, best = node * self.row_width, self.logs[proof], self.scores[node]
+        self.best_proofs.stretch(max(len(self.best_proofs), first + self.row_width))
+        if not may_tie(best, score):
+            for place in range(self.row_width):
+                self.best_proofs[first + place] = self.found[proof * (self.row_width + 1) + place]
+        elif may_tie(score, best):
+            self.best_proofs[first] = NO_CLAUSE
+
     def open_proof(self, number: int) -> None:
         first = number * self.row_width
         self.clause = self.found[first]
         self.children.clear()
         for place in range(first + 1, first + self.row_width):
-            if child := self.found[place]:
+            if (child := self.found[place]) > 0 and self.chart.cell(child, 0) != POSITION:
+                self.children.append(child)
+        for place in range(first + 1, first + self.row_width):
+            if (child := self.found[place]) < 0:
                 self.children.append(child)
 
     def note(self, score: float, cells: int) -> int:

@@ -19,7 +19,7 @@ class Border(Struct):
     sets: Vec[int]  # by label: where its set of words is among the members
 
     def allows(self, label: int, position: int, members: Vec[bool]) -> bool:
-        for place in range(self.firsts[position], self.firsts[position + 1]):  # noqa: SIM110
+        for place in range(self.firsts[position], self.firsts[position + 1]):
             if members[self.sets[label] + self.words[place]]:
                 return True
         return False

@@ -24,6 +24,7 @@ from deduce.rules.clauses import Item
 from deduce.search import priorities
 from deduce.search.outlook import ContextTable, Outlook
 from deduce.search.policy import Policy
+from deduce.semirings import VITERBI
 from deduce.support import clock
 from deduce.support.cache import remembered
 from deduce.support.lazy import lazy
@@ -31,11 +32,15 @@ from deduce.support.lazy import lazy
 _BYTES_FOR_AN_ITEM = 128  # beside its cells and links: its score, its buckets, and its place in the heaps and sums
 
 
+def _new_table(layout: Layout) -> Indexed:
+    return Indexed(width=layout.width, indexes=layout.indexes, masks=layout.masks, early=layout.early)
+
+
 class AgendaProver:
     def __init__(self, system: System) -> None:
         self._system, self._layout = system, Layout(system.plan)
         self._joins = joiner_of(agenda_source(system.plan, self._layout))
-        self._facts = AgendaFacts(system, self._new_table())
+        self._facts = AgendaFacts(system, partial(_new_table, self._layout))
         self._texts = [system.code(text) for text in self._layout.texts]
         self._estimates: dict[ContextTable, Estimates] = {}
 
@@ -45,6 +50,8 @@ class AgendaProver:
         """`own_priority` is the address of the user's. Looking ahead leaves out items that the goal cannot need."""
         joiner = self._joiner(sentence, policy)
         search = self._search(joiner, policy, own_priority)
+        search.keeps_best_proofs = encoding.semiring is VITERBI and self._system.plan.has_structure
+        search.may_skip_heap = policy.any_order and not policy.has_beam and (looks_ahead or self._system.is_in_columns)
         if looks_ahead and self._neighbours:
             search.lookahead.use(*self._neighbours, sentence)
         search._explain_priority = partial(self._explain_priority, joiner, policy)
@@ -65,14 +72,11 @@ class AgendaProver:
         width = self._layout.width
         return entered(Items(width=width), cells_of(list(map(self._at_zero, labels)), width))
 
-    def _new_table(self) -> Indexed:
-        return Indexed(width=self._layout.width, indexes=self._layout.indexes, masks=self._layout.masks)
-
     def _joiner(self, sentence: Sentence, policy: Policy) -> Joiner:
         system, layout = self._system, self._layout
         # The system's own terms come first, so that their nodes give the codes that its facts hold.
         terms = cells_of(list(system.terms.codes), layout.width)
-        chart = entered(self._new_table(), np.concatenate([terms, input_cells(sentence, system.plan)]))
+        chart = entered(_new_table(layout), np.concatenate([terms, input_cells(sentence, system.plan)]))
         chart.enter_all()
         joiner = self._joins(
             items=chart,
@@ -90,7 +94,7 @@ class AgendaProver:
             input_facts=chart.count,
             most_items=policy.most_items(_BYTES_FOR_AN_ITEM + 4 * layout.width + 8 * layout.indexes),
         )
-        joiner._policy = policy
+        joiner._policy, joiner._complete_facts = policy, self._facts.complete_table
         joiner._rule_names = {clause.number: clause.name for clause in system.plan.dynamic.clauses}
         return joiner
 

@@ -35,11 +35,14 @@ class Search(Record):
     beam_delta: float
     overparse: float
     first_is_best: bool
+    keeps_best_proofs: bool
 
     by_priority: Heap
     worst_first: Heap  # by merit, for either beam
     best_first: Heap  # by merit, for the beam of bits
-    booleans: Vec[Int32]  # they have no cost, and are popped first
+    at_once: Vec[Int32]  # popped before the heap's: the boolean items, which have no cost, and any that skip it
+    may_skip_heap: bool  # if an item ties with the last that came from there, and nobody minds the order of ties
+    last_score: float
     last_pop: float
     last_priority: float
 
@@ -77,7 +80,10 @@ class Search(Record):
     def _offer(self, proof: int) -> None:
         joiner = self.joiner
         node, score = joiner.found[(proof + 1) * (joiner.row_width + 1) - 1], joiner.logs[proof]
-        best, is_boolean = joiner.scores[node], self.is_boolean[joiner.items.cell(node, 0)]
+        best, relation = joiner.scores[node], joiner.items.cell(node, 0)
+        is_boolean = self.is_boolean[relation]
+        if self.keeps_best_proofs:
+            joiner.keep_if_best(proof, node)
         if score <= best:
             if not is_boolean:
                 self._record(Action.LOSE, node, score, math.nan, proof)
@@ -87,12 +93,16 @@ class Search(Record):
             self._record(Action.LATE if is_late else Action.LOSE, node, score, math.nan, proof)
         elif is_boolean:
             joiner.scores[node] = 0.0
-            self.booleans.append(node)
+            self.at_once.append(node)
             self.pushes += 1
             self._record(Action.PUSH, node, score, -math.inf, proof)
         elif best == -math.inf and self.lookahead.is_used and not self.lookahead.allows(joiner, node):
             joiner.scores[node] = math.inf  # so that its other proofs all lose
             self.left_out += 1
+        elif self.may_skip_heap and best == -math.inf and score == self.last_score and relation != self.goal:
+            joiner.scores[node] = score
+            self.at_once.append(node)
+            self.pushes += 1
         else:
             self._push(node, score, proof)
 
@@ -134,9 +144,10 @@ class Search(Record):
 
     def _pop(self) -> int:
         """Gives the next item for the chart, or 0 if the search is over."""
-        if self.booleans:
-            self._record(Action.POP, self.booleans.last(), 0.0, -math.inf, _NO_PROOF)
-            return self.booleans.pop()
+        while self.at_once:
+            if not self.by_priority.has(node := self.at_once.pop()):  # or else it has since been improved
+                self._record(Action.POP, node, 0.0, -math.inf, _NO_PROOF)
+                return node
         while self.by_priority.entries:
             top = self.by_priority.top()
             node, score, priority = top.node, -top.minus_score, top.key
@@ -146,6 +157,7 @@ class Search(Record):
                 self._drop(node)
                 continue
             self._remove(node)
+            self.last_score = score
             if self.joiner.items.cell(node, 0) == self.goal:
                 self.goal_node, self.last_pop = node, self.overparse * (self.pops + 1)
                 if self.first_is_best:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deduce.errors import LimitError
@@ -191,7 +192,7 @@ def _arcs_of_tokens(tokens: Sequence[str], spell: "Speller | None") -> Arcs:
     if spell and tokens:
         spellings = {token: spell(token, False) for token in dict.fromkeys(tokens[1:])}
         spelt = [spell(tokens[0], True), *map(spellings.__getitem__, tokens[1:])]
-        words = [word for own in spelt for word in own]
+        words = list(chain.from_iterable(spelt))
         if len(words) > len(tokens):  # a token is a word for each pattern that matches it
             starts = [start for start, own in enumerate(spelt) for _ in own]
     places = {word: place for place, word in enumerate(dict.fromkeys(words))}

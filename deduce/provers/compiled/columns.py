@@ -113,4 +113,6 @@ def ones(count: int, encoding: Encoding | None) -> Floats:
 
 def _position_relations(sentence: Sentence, plan: Plan) -> list[tuple[int, int]]:
     second = [number for number, relation in enumerate(plan.relations) if relation.name == SECOND_POSITION]
-    return [*((number, sentence.lengths[1]) for number in second), (POSITION, sentence.length)]
+    relations = [*((number, sentence.lengths[1]) for number in second), (POSITION, sentence.length)]
+    read = {pattern.relation for clause in plan.dynamic.clauses for pattern in (*clause.body, *clause.negations)}
+    return [(number, length) for number, length in relations if number in read]
