@@ -52,17 +52,20 @@ class Library:
         return self._addresses[function]
 
 
-def library_of(text: str) -> Library:
-    """All threads get the same one, since they may keep the addresses in it."""
+def library_of(text: str, *, is_quick: bool = False) -> Library:
+    """All threads get the same one, since they may keep the addresses in it.
+
+    A quick compile takes a quarter of the time, and suits code that does little beside a prover's work.
+    """
     with clock.paused(), _lock:
-        return _library(text)
+        return _library(text, is_quick)
 
 
 @lru_cache(256)
-def _library(text: str) -> Library:
-    key = "machine", digest(llvmlite.__version__, *processor(), text)
+def _library(text: str, is_quick: bool) -> Library:
+    key = "machine", digest(llvmlite.__version__, *processor(), text, str(is_quick))
     if (machine_code := recall(key)) is None:
-        keep(key, machine_code := _machine_code(text))
+        keep(key, machine_code := _machine_code(text, is_quick))
     _link_to_python()
     return Library(machine_code)
 
@@ -75,7 +78,7 @@ def compiled(text: str) -> Callable[[bytes, bytes], int]:
     return function  # type: ignore[no-any-return]
 
 
-def _machine_code(text: str) -> bytes:
+def _machine_code(text: str, is_quick: bool) -> bytes:
     target, module = _target(), llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = target.triple, str(target.target_data)
     module.verify()
@@ -83,5 +86,15 @@ def _machine_code(text: str) -> bytes:
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
     passes = llvm.create_pass_builder(target, tuning)
-    passes.getModulePassManager().run(module, passes)
+    (_few_passes() if is_quick else passes.getModulePassManager()).run(module, passes)
     return bytes(target.emit_object(module))
+
+
+def _few_passes() -> Any:
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_always_inliner_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    return passes

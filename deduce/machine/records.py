@@ -343,6 +343,7 @@ class Record(Struct):
     """It frees its lists when it goes. A class's routines and virtual methods are compiled together, on first use."""
 
     WORK: ClassVar[str] = "reading the chart"  # for the message at the limit on memory
+    DOES_MOST_WORK: ClassVar[bool] = False  # of the jobs that use it, and so is worth a thorough compile
     SOURCE: ClassVar[str] = ""  # the text of a class that was generated
 
     python_object: int
@@ -375,7 +376,7 @@ class Record(Struct):
 
         key = "routines", cls.__module__, cls.__qualname__, cls.SOURCE, str(CHECKS_BOUNDS)
         with clock.paused():
-            return library_of(remembered(key, write, worth_keeping=0))
+            return library_of(remembered(key, write, worth_keeping=0), is_quick=not cls.DOES_MOST_WORK)
 
     @classmethod
     @cache

@@ -65,11 +65,15 @@ class _Place(NamedTuple):
     tag: str = ""
 
 
+_SMALL = 60  # lines, in a function that is inlined even by a quick compile
+
+
 class _Signature(NamedTuple):
     callee: str
     parameters: list[Any]
     result: Any
     may_fail: bool
+    inlined: int = 0  # the lines that a call adds
 
 
 def translated(owner: type[Record], routines: Mapping[str, _Function], virtuals: Mapping[str, _Function]) -> str:
@@ -124,10 +128,14 @@ class _Module:
                 writer.call_python(function.__name__, arguments)
             else:
                 writer.body(arguments)
-            traits = "cold noinline" if hasattr(function, "is_hook") or hasattr(function, "is_rare") else "inlinehint"
+            is_rare = hasattr(function, "is_hook") or hasattr(function, "is_rare")
+            size = 0 if is_rare else writer.size
+            traits = "cold noinline" if is_rare else "alwaysinline" if size <= _SMALL else "inlinehint"
             listed = ", ".join(["ptr %call", *map(str, arguments)])
             self.lines += writer.finished(f"define internal {_type_of(result)} {callee}({listed}) nounwind {traits}")
-            self._functions[function, owner] = _Signature(callee, parameters, result, writer.may_fail)
+            self._functions[function, owner] = _Signature(
+                callee, parameters, result, writer.may_fail, size if size <= _SMALL else 0
+            )
         return self._functions[function, owner]
 
     def entry(self, name: str, inner: _Signature) -> None:
@@ -170,6 +178,11 @@ class _Writer:
         self._variables: dict[str, _Place] = {}
         self._loops: list[tuple[str, str]] = []  # where `continue` and `break` go
         self.may_fail = False
+        self._inlined = 0
+
+    @property
+    def size(self) -> int:
+        return len(self._lines) + self._inlined
 
     # Instructions and blocks.
 
@@ -320,6 +333,7 @@ class _Writer:
     def invoke(self, function: _Signature, arguments: Sequence[_Value]) -> _Value:
         converted = [self._as(kind, value) for kind, value in zip(function.parameters, arguments, strict=True)]
         result = self._call_c(function.callee, [_Value(Call, "%call"), *converted], function.result)
+        self._inlined += function.inlined
         if function.may_fail:
             self.may_fail = True
             self._go_on_if(self._not(self.load(self.field(_Value(Call, "%call"), "has_failed"))), "failed")

@@ -26,7 +26,7 @@ class Uses(Struct):
 class Outside(Equations):
     """Its equations are over totals."""
 
-    WORK = "finding outside weights"
+    WORK, DOES_MOST_WORK = "finding outside weights", True
 
     lister: Shared[Lister]
     of_nodes: Vec[Uses]

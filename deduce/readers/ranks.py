@@ -12,7 +12,7 @@ _WIDENING = 4  # a head's proofs are listed again with this many times the margi
 class Ranker(Best):
     """A derivation's successor is the next of the same node. Each head's candidates are a skew heap."""
 
-    WORK = "ranking derivations"
+    WORK, DOES_MOST_WORK = "ranking derivations", True
 
     last: int  # the derivation that was last written
     loss: float  # its own

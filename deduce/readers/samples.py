@@ -37,7 +37,7 @@ class _Lottery(Struct):
 class Sampler(Deriver):
     """For a chart under inside, below a node whose value is finite."""
 
-    WORK = "drawing a sample"
+    WORK, DOES_MOST_WORK = "drawing a sample", True
 
     lotteries: Vec[_Lottery]
     lottery_of_node: Vec[Int32]  # its number, from 1

@@ -11,7 +11,7 @@ from deduce.readers.listing import Lister
 class Sums(Equations):
     """Python gives it the values of the system's facts, and of the input's, which are the first nodes."""
 
-    WORK = "summing proofs"
+    WORK, DOES_MOST_WORK = "summing proofs", True
 
     lister: Shared[Lister]
     of_facts: Vec[float]  # by number

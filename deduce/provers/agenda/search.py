@@ -24,7 +24,7 @@ class Event(Struct):
 
 
 class Search(Record):
-    WORK = "searching"
+    WORK, DOES_MOST_WORK = "searching", True
 
     joiner: Shared[Joiner]
     ranking: Ranking

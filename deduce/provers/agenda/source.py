@@ -50,7 +50,7 @@ def joiner_of(source: str) -> type[Joiner]:
     linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
     exec(compile(source, file, "exec"), names)
     joiner: type[Joiner] = names["Joins"]
-    joiner.SOURCE = source
+    joiner.SOURCE, joiner.DOES_MOST_WORK = source, True
     return joiner
 
 
