@@ -44,7 +44,7 @@ class AgendaChart(CompiledChart):
         may_gain = system.gains_weight or sentence.gains_weight  # only a solver can tell a small gain from rounding
         self._has_final_scores = not (search.has_late_proofs or search.pruned or may_gain)
         if not self._has_final_scores:
-            joiner.best_proofs.release()
+            joiner.best_proofs.borrow(())
         self._sums: Sums | None = None
         self._has_summed_logs = False
         self._searched = joiner.items.count  # any nodes past these are terms or stretches that a reader has met
