@@ -4,6 +4,7 @@ import math
 
 from deduce.explorer.cells import Cells
 from deduce.explorer.data import Data, share, shown
+from deduce.forest.mark_counts import arc_counts, tag_counts
 from deduce.forest.marks import MarkReader
 from deduce.forest.reader import Reader
 from deduce.model.annotation import Annotation, Arc, Tag
@@ -17,7 +18,9 @@ class Marks:
 
     def __init__(self, viterbi: Reader, inside: Reader, cells: Cells) -> None:
         self._cells, self._length = cells, viterbi.sentence.length
-        self._arc_shares, self._tag_shares = MarkReader(inside).marginals() if math.isfinite(cells.total) else ({}, {})
+        has_shares = math.isfinite(cells.total)
+        self._arc_shares = arc_counts(inside) if has_shares else {}
+        self._tag_shares = tag_counts(inside) if has_shares else {}
         reader = MarkReader(viterbi)
         self._likeliest: dict[Arc | Tag, Node] = {m: node for node in reversed(cells.weighed) for m in reader.of(node)}
         self._arcs: dict[Arc, int] = {}
