@@ -20,14 +20,17 @@ def size_of(data: object) -> int:
     return len(as_json(data).encode())
 
 
-def number(value: float, places: int = 5) -> float | str:
-    """JSON has no infinity, so that is spelt as JavaScript's `Number` reads it."""
+def number(value: float, places: int = 8) -> float | str:
+    """JSON has no infinity, so that is spelt as JavaScript's `Number` reads it.
+
+    The page rounds again, so a number must have either the places that are shown or many more.
+    """
     return round(float(value), places) + 0.0 if math.isfinite(value) else "Infinity" if value > 0 else "-Infinity"
 
 
 def share(value: float) -> float:
     """Rounds a posterior, and leaves a tiny one above zero."""
-    return float(f"{value:.5g}")
+    return float(f"{value:.8g}")
 
 
 def shown(text: str) -> str:

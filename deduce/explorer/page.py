@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from html import escape
 from importlib.resources import files
@@ -20,7 +21,7 @@ from deduce.explorer.searches import Search
 from deduce.explorer.sheets import Sheets
 from deduce.explorer.timeline import timeline_data
 from deduce.explorer.totals import totals_data
-from deduce.explorer.trees import arcs_of, parses_data
+from deduce.explorer.trees import Parses, arcs_of
 from deduce.forest.reader import Reader
 from deduce.forest.result import Result
 from deduce.pictures.tables import extra_tables, value_text
@@ -96,37 +97,50 @@ def _page_data(parser: Parser, given: Input, priorities: Sequence[str | OwnPrior
     if (length := max(sentence.lengths)) > _MOST_WORDS:
         raise DeduceError(f"the explorer draws at most {_MOST_WORDS} words or lattice states, not {length:,}")
     plays = [parser.with_search(priority=priority) for priority in priorities] or [parser]
-    charted = _as_first_agenda(parser, plays[0].options)
+    searches = [Search(play, given) for play in plays]
+    shown_search = next((number for number, search in enumerate(searches) if search.best), 0)
+    charted = _run_to_the_end(parser, plays[shown_search].options)
     result, job = charted.parse(given), charted.job(given)
     viterbi, notes = job.reader(VITERBI), _notes(parser)
     sheets = Sheets(viterbi)
     cells = Cells(viterbi, job.reader(INSIDE), sheets)
     # A lattice's parses have different words, so there is no one row of them to draw arcs over.
     marks = Marks(viterbi, job.reader(INSIDE), cells) if parser.plan.marks and sentence.lattice is None else None
-    parses = parses_data(viterbi, result, parser.options, cells, marks, notes)
+    parses = Parses(viterbi, sheets, cells, marks)
+    parses.collect(result, parser.options, searches, notes)
     totals = totals_data(parser, job, notes)
     if not viterbi.is_whole:
-        notes.append(f"The parses and the chart hold only what the {'left ' * (len(plays) > 1)}search kept.")
-    searches = [Search(play, given) for play in plays]
-    whole = Search(plays[0], given, whole=True) if viterbi.chart.stats.pruned else None
+        notes.append(_pruning_note(searches[shown_search], viterbi))
     return {
         **_heading(parser, viterbi, result),
-        "parses": parses,
+        "parses": parses.data,
+        "found": [parses.found.get(search) for search in searches],
+        "charted": shown_search,
         "marks": marks and marks.data(),
         "totals": totals,
         "chart": cells.data(notes),
-        "agenda": timeline_data(searches, whole, sheets, notes),
+        "agenda": timeline_data(searches, sheets, notes),
         "sheets": sheets.data(),
         "tables": [[t.title, [list(map(shown, row)) for row in t.rows]] for t in extra_tables(result)],
         "notes": [printable(note) for note in notes],
     }
 
 
-def _as_first_agenda(parser: Parser, first: Options) -> Parser:
-    """What a search keeps depends on its order. So one that may lose parses makes the chart as its agenda shows."""
-    if all(getattr(first, name) is None for name in WIDTHS):
-        return parser
-    return parser.with_search(priority=first.priority, schedule="agenda")
+def _run_to_the_end(parser: Parser, played: Options) -> Parser:
+    """Gives the parser for the heading and the chart, which must not stop at a parse that is not the best.
+
+    What a beam keeps depends on the order, so a search that may lose parses has that of its agenda.
+    """
+    if all(getattr(played, name) is None for name in WIDTHS):
+        return parser.with_search(priority=None)
+    return parser.with_search(priority=played.priority, schedule="agenda", overparse=played.overparse or math.inf)
+
+
+def _pruning_note(search: Search, charted: Reader) -> str:
+    note = f"The parses and the chart hold only what the {search.name} search kept."
+    if charted.chart.stats.pruned > search.reader.chart.stats.pruned:
+        note += " To fill the chart, it went on after its agenda stops. What it dropped from then on is not shown."
+    return note
 
 
 def _notes(parser: Parser) -> list[str]:

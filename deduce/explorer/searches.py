@@ -1,16 +1,17 @@
 """A recorded search for the best parse, and the moments in it that the page points out."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 from deduce.api.intake import Input
 from deduce.api.parser import Parser
+from deduce.forest.best import Best
 from deduce.forest.reader import Reader
 from deduce.provers.common.chart import Action, Event, Node
 from deduce.search.policy import Order, Policy
 from deduce.semirings import VITERBI
 from deduce.support.graphs import reachable
+from deduce.support.lazy import lazy
 
 MOST_EVENTS = 8_000_000
 _UNITS = {Order.COST: "bits", Order.PER_WORD: "bits/word", Order.WIDTH: "words", Order.OWN: "own"}
@@ -24,11 +25,11 @@ class Arrival(NamedTuple):
 
 
 class Search:
-    """Steps stay as the prover's events, since few of them will become text. `whole` goes on after the best parse."""
+    """Steps stay as the prover's events, since few of them will become text."""
 
-    def __init__(self, parser: Parser, given: Input, *, whole: bool = False) -> None:
+    def __init__(self, parser: Parser, given: Input) -> None:
         job = parser.job(given)
-        chart, self._tries = job.search(VITERBI, whole=whole, events=MOST_EVENTS, losers=False)
+        chart, self._tries = job.search(VITERBI, events=MOST_EVENTS, losers=False)
         priority = parser.options.priority or job.policies.priority_name
         self.name = priority if isinstance(priority, str) else getattr(priority, "__name__", "custom")
         self.reader, self.policy = Reader(job.naming, job.sentence, chart), self._tries[-1]
@@ -37,13 +38,13 @@ class Search:
         self.is_cut = len(chart.events) >= MOST_EVENTS
         self.priority_unit = _UNITS.get(self.policy.order, "order")
 
-    @cached_property
+    @lazy
     def first(self) -> Arrival | None:
         """The pop of the goal, with the weight that it had then."""
         goal = (self.reader.system.plan.goal,)
         return next((Arrival(pop, event.score) for pop, event in enumerate(self.pops, 1) if event.item == goal), None)
 
-    @cached_property
+    @lazy
     def best(self) -> Arrival | None:
         """The best parse in the final chart. It arrives with the last of its items to be popped."""
         chart = self.reader.chart
@@ -52,6 +53,15 @@ class Search:
         weight = chart.values([chart.goal])[0]
         pop = self._completion(chart.goal) if weight < math.inf and not self.is_cut else math.inf
         return Arrival(int(pop) if pop < math.inf else None, weight)
+
+    @lazy
+    def proof(self) -> set[str] | None:
+        """The items of the best parse, as text, since each chart has its own nodes. None if no parse is best."""
+        if not self.best or self.best.weight == math.inf:
+            return None
+        reader = self.reader
+        nodes = reachable([reader.chart.goal], Best(reader).children)
+        return {reader.text(reader.chart.item(node)) for node in nodes}
 
     @property
     def drops(self) -> list[tuple[int, Event]]:

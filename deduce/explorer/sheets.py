@@ -33,6 +33,7 @@ class Sheets:
         are_spans = reader.system.reads_grammar or (reader.naming.is_in_order and not plan.arrays)
         self.has_triangle = are_spans and bool(spans - self._narrow)
         self._in_triangle = spans | {plan.goal} | (plan.dynamic.derived - weighted) if self.has_triangle else set()
+        self._has_empty_spans = self._sentence.length == 0
         self._lines: dict[int, tuple[dict[_Line, None], dict[_Line, None]]] = {}
         self._cells: dict[tuple[int, _Line, _Line], int] = {}
 
@@ -41,6 +42,7 @@ class Sheets:
         length, relation = self._sentence.length, item[0]
         if relation in self._in_triangle:  # a position that rules computed past an end counts as that end
             start, end = (min(max(p, 0), length) for p in span_of(item, self._plan.relations, length))
+            self._has_empty_spans |= start == end
             return start * (length + 1) + end
         axes = zip(self._axes[relation], self._lines.setdefault(relation, ({}, {})), strict=True)
         row, column = (self._line(reader, item, axis, lines) for axis, lines in axes)
@@ -72,7 +74,7 @@ class Sheets:
             is_internal = plan.relations[r].name.startswith("%")
             return r == plan.goal, is_internal, r not in plan.arrays, r not in self._tree_relations, r not in marked
 
-        triangle = [{"name": "spans"}] * self.has_triangle
+        triangle = [{"name": "spans", "leastWidth": 0 if self._has_empty_spans else 1}] * self.has_triangle
         return triangle + [self._grid(r) for r in sorted(sorted(self._lines), key=rank)]
 
     @cached_property

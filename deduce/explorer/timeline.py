@@ -26,8 +26,7 @@ _POPPED, _WAITING, _DROPPED = range(3)
 _Place = tuple[float, float, int, Item]
 
 
-def timeline_data(searches: Sequence[Search], whole: Search | None, sheets: Sheets, notes: list[str]) -> Data:
-    """`whole` is the first search run to its end, as it was for the chart. It is needed only under a beam."""
+def timeline_data(searches: Sequence[Search], sheets: Sheets, notes: list[str]) -> Data:
     detail = _MOST_SINGLE_POPS
     while True:
         times = _times(searches, detail)
@@ -41,8 +40,7 @@ def timeline_data(searches: Sequence[Search], whole: Search | None, sheets: Shee
     for search, film in zip(searches, films, strict=True):
         if search.is_cut:
             notes.append(f"The {search.name} agenda stops at pop {len(search.pops):,}, where its record was full.")
-        drops = _drops_data(whole if whole and search is searches[0] else search, sheets, notes)
-        runs.append(film | _outline(search) | {"drops": drops})
+        runs.append(film | _outline(search) | {"drops": _drops_data(search, sheets, notes)})
     return {"times": times, "runs": runs}
 
 
@@ -66,6 +64,7 @@ def _outline(search: Search) -> Data:
         "name": shown(search.name),
         "unit": search.priority_unit,
         "pops": len(search.pops),
+        "dropped": search.reader.chart.stats.pruned,
         "first": moment(search.first),
         "best": moment(search.best),
         "widening": search.widening,
@@ -80,7 +79,7 @@ def _drops_data(search: Search, sheets: Sheets, notes: list[str]) -> Data:
             f"The page names the first {_MOST_DROPS:,} of the {len(drops):,} entries that {search.name} dropped."
         )
     kept = [[pop, entries.number(event)] for pop, event in drops[:_MOST_DROPS]]
-    return {"list": kept, "isCut": len(kept) < len(drops) or search.is_cut, **entries.data()}
+    return {"list": kept, **entries.data()}
 
 
 class _Entries:
@@ -102,7 +101,7 @@ class _Entries:
         if self._search.policy.outlook and priority - cost > -FLOOR / 2:  # the estimate's "impossible"
             priority = math.inf
         (what, where), cell = self._sheets.short_text(reader, item), self._sheets.cell(reader, item)
-        return [names.setdefault(what, len(names)), where, cell, number(cost, 2), number(priority, 2)]
+        return [names.setdefault(what, len(names)), where, cell, number(cost, 1), number(priority, 1)]
 
 
 class _Film:

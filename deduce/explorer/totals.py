@@ -8,7 +8,7 @@ from typing import Any
 from deduce.api.job import Job
 from deduce.api.parser import Parser
 from deduce.errors import LimitError, Unanswerable
-from deduce.explorer.data import Data, number
+from deduce.explorer.data import Data, number, shown
 from deduce.forest.failure import fewest_pieces
 from deduce.forest.reader import Reader
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI, Semiring
@@ -38,9 +38,11 @@ def totals_data(parser: Parser, job: Job, notes: list[str]) -> Data:
     return data
 
 
-def _pieces(whole: Reader) -> list[tuple[int, int]]:
+def _pieces(whole: Reader) -> list[Data]:
     """Gives those that the reason for a failure names. It names none if only a beam lost the parse."""
-    return [] if whole.chart.goal is not None else [span for span, labels in fewest_pieces(whole).items() if labels]
+    if whole.chart.goal is not None:
+        return []
+    return [{"span": span, "label": shown(labels[0])} for span, labels in fewest_pieces(whole).items() if labels]
 
 
 def _value(reader: Reader) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from deduce.pictures.drawing import svg_text, svg_whole
 
-_WIDEST, _LIFT = 900, 20
+_WIDEST, _LIFT, _RADIUS = 900, 20, 8
 _BLUE = "#1f5fbf"
 
 
@@ -21,13 +21,16 @@ def arches_svg(arcs: Mapping[tuple[int, int], float]) -> str:
     parts = [svg_text(step * (word + 0.5), base + 12, str(word or "root")) for word in words]
     for (head, dependent), level in sorted(levels.items()):
         start_x, end_x = step * (head + 0.5) + (6 if head < dependent else -6), step * (dependent + 0.5)
-        marginal, control = arcs[head, dependent], base - _LIFT * level / 0.75
-        curve = f"M{start_x} {base}C{start_x} {control:.0f} {end_x} {control:.0f} {end_x} {base - 4}"
+        marginal, top = arcs[head, dependent], base - _LIFT * level
+        turn = _RADIUS if head < dependent else -_RADIUS
+        # With upright legs and a flat top, an arc is above the shorter ones all the way along.
+        curve = f"M{start_x} {base}V{top + _RADIUS}q0 {-_RADIUS} {turn} {-_RADIUS}"
+        curve += f"H{end_x - turn}q{turn} 0 {turn} {_RADIUS}V{base - 4}"
         parts.append(
             f"<g><title>{head} → {dependent}</title>"
             f'<path d="{curve}" fill="none" stroke="{_BLUE}" stroke-width="{1 + 1.5 * min(1, marginal):.1f}"/>'
             f'<path d="M{end_x} {base + 2}l-4 -8h8z" fill="{_BLUE}"/>'
             '<g stroke="white" stroke-width="4" paint-order="stroke">'
-            f"{svg_text((start_x + end_x) / 2, base - _LIFT * level, f'{marginal:.2f}'.removeprefix('0'))}</g></g>"
+            f"{svg_text((start_x + end_x) / 2, top, f'{marginal:.2f}'.removeprefix('0'))}</g></g>"
         )
     return svg_whole(step * (last + 1), base + 24, parts)

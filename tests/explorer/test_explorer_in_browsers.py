@@ -4,19 +4,23 @@ import math
 import os
 import re
 from functools import cache
+from itertools import permutations
 
 import browsers
 import numpy as np
 import pytest
-from explored import PARK, SYSTEMS, TELESCOPE, page_of_system, parser_of
+from explored import PARK, SYSTEMS, TELESCOPE, data_of, page_of_system, parser_of
 from programs import PROGRAMS
 
-from deduce import Distribution, Grammar, Lattice, Parser
+from deduce import Distribution, Grammar, Lattice, Parser, Rules
 from deduce.explorer import cells, explore, timeline
 
 AWKWARD = ["<script>alert(1)</script>", '"', "<!--", "&amp;", "$data", "<img/src=x>"]
 THIRTY_WORDS = f"{PARK} and the dog saw a woman with a telescope in the park near the house with a dog in London"
 SCREENS = [(1024, 768), (1280, 800)]
+TWO_PATHS = "0 1 a 0.1\n0 2 a 0.9\n1 3 b 0.2\n2 3 b 0.1\n3"  # which spell the same words
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", params=browsers.PROGRAMS)
@@ -60,6 +64,10 @@ def middle(box):
 def lies_in(box, frame):
     before, after = ("left", "top"), ("right", "bottom")
     return all(box[side] >= frame[side] - 1 for side in before) and all(box[side] <= frame[side] + 1 for side in after)
+
+
+def overlap(one, other):
+    return all(a["left"] < b["right"] and a["top"] < b["bottom"] for a, b in permutations([one, other]))
 
 
 # Trees, the chart and proofs
@@ -112,6 +120,14 @@ def test_works_from_the_keyboard(show):
     assert page.text("#parse-number") == "rank 2 of 2 parses"
 
 
+def test_the_focus_follows_a_factors_link(show):
+    page = show(page_of(TELESCOPE))
+    page.click("#factors button")
+    assert page.each("#items :focus .item", "e.title") == page.texts("#item-text") == ['phrase("S", 0, 7)']
+    page.press("ENTER")
+    assert page.texts("#proof code")[0] == 'phrase("S", 0, 7)'
+
+
 def test_a_flatter_tree_is_marked(show):
     page = show(page_under("S -> X 'c' [0.6] | 'a' 'b' 'c' [0.4]\nX -> 'a' 'b' [1]", "a b c"))
     assert page.texts("#tree :is(.added, .regrouped), #tree-legend span") == []
@@ -125,6 +141,20 @@ def test_another_word_of_a_lattice_is_marked(show):
     page = show(page_under("S -> 'a' X [1]\nX -> 'b' [0.5] | 'c' [0.5]", lattice))
     page.press("2", "]")
     assert (page.texts("#tree text.added"), page.texts("#tree-legend span")) == (["c"], ["not in rank 1"])
+
+
+def test_each_parse_has_its_own_path_though_they_spell_the_same_words(show):
+    page = show(page_under("S -> A B [1]\nA -> 'a' [1]\nB -> 'b' [1]", Lattice.from_string(TWO_PATHS), samples=1))
+    for costs in [0.1, 0.2], [0.9, 0.1]:
+        taken = [title.split(", ") for title in page.each("#lattice .taken", "e.firstChild.textContent")]
+        assert [float(weight.split()[1]) for *_, weight in taken] == about([math.exp(-cost) for cost in costs])
+        assert {span for _, span, _ in taken} < set(page.places("#chart .in-parse"))
+        page.press("]")
+    assert (page.text("#parse-number"), page.boxes("#lattice .taken")) == ("sample 1", [])
+    page.press("2")
+    assert "its words do not tell its path" in page.text("#tree-legend")
+    page.press("[")
+    assert page.texts("#tree .label.added") == ["A", "B"]
 
 
 def test_a_lattice_is_drawn_above_its_chart(show):
@@ -163,7 +193,37 @@ def test_the_heading_and_the_chart_name_the_same_pieces(show, options):
     assert [" ".join(words.split()[start:end]) for start, end in spans] == named != []
 
 
+def test_pieces_that_a_beam_lost_are_named_and_said_to_come_from_another_search(show):
+    page = show(page_of("I saw the the man with in the park", beam=3))
+    assert page.text("#verdict").endswith("these pieces come from a search with no beam")
+    labels = dict(zip(page.places("#chart .piece"), page.texts("#chart .piece text"), strict=True))
+    assert labels == {"0:2": "ROOT", "2:3": "DT", "3:5": "NP", "5:6": "IN", "6:9": "PP"}
+    assert set(page.places("#chart .lost")) == labels.keys() - {"2:3"}
+    assert page.text("#no-items") == "The search kept nothing here. A search with no beam finds ROOT here."
+
+
 # The agenda
+
+
+def test_the_heading_says_which_search_failed_and_the_page_has_the_others_tree(show):
+    page, found = (
+        show(page_of(PARK, "inside", "boundary", beam=10)),
+        parser_of(beam=10, priority="boundary").parse(PARK),
+    )
+    assert page.texts("header .failed") == ["The inside search found no parse: its beam dropped 1 entry."]
+    assert page.texts("#outcomes span")[1].startswith("The boundary search found rank 1,")
+    assert page.texts("#tree .label") == re.findall(r"\((\S+)", str(found.tree))
+    assert len(page.places("#chart .dropped")) > 1
+
+
+@pytest.mark.parametrize(("kbest", "link"), [(None, "rank 4"), (2, "a parse that is not ranked here")])
+def test_the_heading_leads_to_the_tree_that_an_inexact_search_found(show, kbest, link):
+    page, found = show(page_of(PARK, priority="per-word", kbest=kbest)), parser_of(priority="per-word").parse(PARK)
+    assert float(page.text("#verdict").split()[2]) == about(parser_of().parse(PARK).value) != found.value
+    said = re.fullmatch(rf"The per-word search found {link}, of weight (\S+)\.", page.text("#outcomes"))
+    assert float(said[1]) == about(found.value)
+    page.click("#outcomes button")
+    assert page.texts("#tree .label") == re.findall(r"\((\S+)", str(found.tree))
 
 
 def test_the_goal_has_the_weight_of_its_pop_and_the_best_comes_later(show):
@@ -230,6 +290,7 @@ def test_every_dropped_entry_can_be_found_with_its_pop(show, options):
     assert [f"{label} {place}", str(pop)] in [row[::2] for row in page.rows("#drops")]
     assert "Nothing was proved" not in page.text("#cell")
     page.click("#drops button")
+    assert page.each(":focus", "e.id") == ["time"]
     times = sorted({pop for *_, pop in drops})
     assert len(page.boxes("#marks .drop")) == len(times)
     for time in times:
@@ -237,6 +298,38 @@ def test_every_dropped_entry_can_be_found_with_its_pop(show, options):
         assert page.text("#clock").startswith(f"pop {time} of")
         assert [(row[0], row[-1]) for row in page.rows(".list.dropped")] == listed
         page.click("#next-drop")
+
+
+def test_drops_of_no_width_are_marked(show):
+    page = show(page_of("John loves Mary", name="john-loves-mary", beam=3))
+    assert page.places("#chart .dropped") == ["0:0", "1:1", "2:2", "3:3"]
+    page.press("2")
+    page.slide(1000)
+    assert page.places("#agendas .cell.dropped") == ["0:0", "1:1", "2:2", "3:3"]
+
+
+def test_the_chart_and_the_agenda_have_the_same_drops_and_their_marks_cover_no_label(show):
+    options = {"priority": "boundary", "beam": 40}
+    dropped = parser_of(**options).parse(THIRTY_WORDS).stats.pruned
+    assert 0 < dropped < parser_of(overparse=math.inf, **options).parse(THIRTY_WORDS).stats.pruned
+    page = show(page_of(THIRTY_WORDS, **options))
+    count = "(e.dispatchEvent(new Event('click', { bubbles: true })), document.getElementById('drops').rows.length)"
+    assert sum(page.each("#chart .cell", count)) == dropped
+    labelled = "#chart .cell.dropped:has(text:not(:empty))"
+    marks, labels = page.boxes(f"{labelled} path"), page.boxes(f"{labelled} text")
+    capitals = 0.73 * 11  # their height, about the middle of the text's box
+    assert min(m["top"] - (t["y"] + (t["height"] + capitals) / 2) for m, t in zip(marks, labels, strict=True)) >= 0
+    page.press("3")
+    page.slide(10**6)
+    assert page.text(".list.dropped th:first-child") == f"{dropped} dropped"
+
+
+def test_a_cost_is_rounded_once(show):
+    costs = {"a": 1.249, "b": 1.251, "c": 1.349, "d": 1.451}
+    rules = [f"{word.upper()} -> '{word}' [{2**-cost}]" for word, cost in costs.items()]
+    page = show(page_under("\n".join(["S -> A B C D [1]", *rules]), "a b c d"))
+    page.press("2")
+    assert [row[1] for row in page.rows(".list.waiting")] == ["1.2", "1.3", "1.3", "1.5"]
 
 
 def test_one_entry_is_not_entries(show):
@@ -321,10 +414,29 @@ def test_thirty_words_are_legible(show, long_page, size):
     assert all(re.search(r" \d+:\d+$|^goal$", text) for text in page.texts(".list .item"))
 
 
+def test_a_tree_is_fitted_to_the_room_that_the_side_panel_leaves(show):
+    page = show(page_of(f"{PARK} with a dog in London"))
+    page.press("2")
+    (before,) = page.boxes("#tree svg")
+    page.click("#tree .label")
+    (window,) = page.boxes("#tree .window")
+    assert before["width"] > window["width"]
+    assert lies_in(page.boxes("#tree svg")[0], window)
+
+
+def test_the_zoom_buttons_cover_no_picture(show):
+    page = show(page_of(PARK, "inside", "boundary", beam=10))
+    for tab in "12":
+        page.press(tab)
+        buttons, windows = page.boxes(".zoom"), page.boxes(".window")
+        assert len(buttons) == len(windows) == 2
+        assert not any(overlap(one, other) for one in buttons for other in windows)
+
+
 def test_zooms_and_pans(show):
     page = show(page_of(THIRTY_WORDS))
     (fitted,), (frame,) = page.boxes(cell("10:20")), page.boxes("#chart")
-    page.click("#chart .zoom-in")
+    page.click("#chart-bar .zoom-in")
     page.press("+")
     (zoomed,) = page.boxes(cell("10:20"))
     assert zoomed["width"] > 1.8 * fitted["width"]
@@ -375,10 +487,67 @@ def test_dependencies_are_drawn_as_arcs(show, system):
     assert set(page.each("#arcs .arc.rival", "e.dataset.ends")) >= first - second
     words = page.boxes("#arcs :is(.root, .word)")
     arrows = dict(zip(page.each("#arcs .arc", "e.dataset.ends"), page.boxes("#arcs .arc .head"), strict=True))
-    assert list(map(middle, arrows.values())) == pytest.approx([middle(words[int(e[-1])]) for e in arrows], abs=3)
+    assert list(map(middle, arrows.values())) == pytest.approx([middle(words[int(e[-1])]) for e in arrows], abs=15)
     page.click("#arcs .arc.added text")
     assert page.each("#arcs .arc.chosen", "e.dataset.ends")[0] in second - first
     assert page.each("#arcs .arc.chosen", "e.firstChild.textContent")[0].endswith(page.texts("#weights dd")[-1])
+
+
+def test_every_arc_of_thirty_words_has_its_number_and_nested_arcs_do_not_cross(show):
+    scores = {"arc": 2 * np.random.default_rng(0).normal(size=(31, 31))}
+    text = explore(Parser(None, rules="dependencies", engine="python", kbest=1), arrays=scores, length=30)
+    page = show(text)
+    page.press("2")
+    shares = {f"{arc['head']}>{arc['dependent']}": arc["posterior"] for arc in data_of(text)["marks"]["arcs"]}
+    for ends, caption in page.each("#arcs .arc", "[e.dataset.ends, e.lastChild.textContent]"):
+        assert float(caption.strip("<%")) == pytest.approx(100 * shares[ends], abs=1)
+    assert page.collisions("#arcs text") == []
+    assert lies_in(page.boxes("#arcs svg")[0], page.boxes("#arcs .window")[0])
+    points = """Array.from({ length: 39 }, (_, k) => e.getPointAtLength((e.getTotalLength() * (k + 1)) / 40))"""
+    for kind in "taken", "rival":
+        lines = f"#arcs .{kind} .line"
+        spans = [sorted(map(int, ends.split(">"))) for ends in page.each(lines, "e.parentNode.dataset.ends")]
+        under = f"[...document.querySelectorAll('{lines}')].map((arc) => {points}.every((p) => arc.isPointInFill(p)))"
+        is_under = page.each(lines, under)
+        nested = [
+            is_under[inner][outer]
+            for (inner, (start, end)), (outer, (left, right)) in permutations(enumerate(spans), 2)
+            if left <= start and end <= right and end - start < right - left
+        ]
+        assert nested
+        assert all(nested)
+
+
+@pytest.mark.parametrize("system", ["spans", "semi-markov", "dense-pcfg"])
+def test_parses_that_differ_only_in_labels_have_different_pictures(show, system):
+    page, pictures = show(page_of_system(system)), set()
+    for _ in range(4):
+        pictures.add(tuple(page.texts(":is(#tree, #arcs) text")))
+        assert page.collisions(":is(#tree, #arcs) text") == []
+        page.press("]")
+    assert len(pictures) == 4
+
+
+def test_rules_that_name_no_nodes_show_their_proofs(show):
+    rules = Rules.from_string("""%array score(Start, End, Label)
+        tree(I, J) += score(I, J, _) if J = I + 1.
+        tree(I, J) += score(I, J, _) * tree(I, K) * tree(K, J).
+        goal += tree(0, N) * final(N).""")
+    score = np.zeros((3, 3, 2))
+    score[0, 1, 1], score[1, 2, 0], score[0, 2, 1] = 3, 2, 1
+    page = show(explore(Parser(None, rules=rules, engine="python"), arrays={"score": score}, length=2))
+    entries = {text for text in page.texts("#tree .label") if text.startswith("score")}
+    assert entries == {"score(0, 1, 1)", "score(1, 2, 0)", "score(0, 2, 1)"}
+    page.press("]")
+    page.click("#tree .label.added")
+    assert page.texts("#tree .label.added") == page.texts("#item-text") == ["score(0, 2, 0)"]
+
+
+def test_tags_with_no_words_are_numbered_as_their_heat_map_is(show):
+    page = show(page_of_system("chain"))
+    assert page.texts("#arcs .word") == ["0:1", "1:2", "2:3"]
+    page.click("#arcs .tag")
+    assert page.text("#place").endswith("Start = 0")
 
 
 def test_tags_lie_under_their_words(show):

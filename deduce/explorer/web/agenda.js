@@ -12,14 +12,14 @@ class AgendaView {
   constructor(run, player) {
     Object.assign(this, { run, player });
     this.final = this.countsAt(run.frames.length - 1);
-    this.drops = dropsOf(run).slice(0, AgendaView.sum(this.final, "dropped"));
+    this.drops = dropsOf(run);
     this.status = html("p", { class: "status" });
     this.lists = Object.fromEntries(["popped", "waiting", "dropped"].map((kind) => [kind, html("div", { class: `list ${kind}` })]));
     this.lists.dropped.hidden = !this.drops.length;
     const frame = html("div", { class: "picture" });
     const heading = html("div", { class: "heading" }, html("h2", {}, run.name), run.widening && html("p", { class: "widening" }, run.widening), this.status);
     byId("agendas").append(html("div", { class: "agenda" }, heading, frame, html("div", { class: "lists" }, Object.values(this.lists))));
-    this.viewport = new Viewport(frame, (room, zoom) => {
+    this.viewport = new Viewport(frame, heading, (room, zoom) => {
       this.cells = player.sheet && Cells.of(player.sheet, room, zoom, TINY);
       this.paint();
       return this.cells?.element ?? html("p", { class: "message" }, "Nothing was pushed.");

@@ -12,19 +12,22 @@ const dropsOf = ({ drops }) => drops.list.map(([pop, number]) => ({ ...entryOf(d
 
 // By cell, what the beam dropped in the search that made the chart.
 const chartDrops = new Map();
-for (const drop of dropsOf(data.agenda.runs[0])) {
+for (const drop of dropsOf(chartedRun)) {
   if (!chartDrops.has(drop.cell)) chartDrops.set(drop.cell, []);
   chartDrops.get(drop.cell).push(drop);
 }
+
+// By cell, the largest pieces of a failed parse. They are found with no beam, so the chart may lack them.
+const pieceLabels = new Map(data.totals.pieces.map(({ span, label }) => [cellOf(...span), label]));
 
 class ChartView {
   constructor(page) {
     this.page = page;
     const used = new Set([...Object.keys(data.chart.cells).map(Number), ...chartDrops.keys()].map(sheetOf));
     this.sheets = data.sheets.filter((sheet) => !sheet.places || used.has(sheet));
-    this.pieces = data.totals.pieces.map((span) => cellOf(...span));
+    this.pieces = [...pieceLabels.keys()];
     this.pressButton = sheetButtons(byId("chart-sheets"), this.sheets, (sheet) => page.chooseCell(this.firstCell(sheet)));
-    this.viewport = new Viewport(byId("chart"), (room, zoom) => this.draw(room, zoom));
+    this.viewport = new Viewport(byId("chart"), byId("chart-bar"), (room, zoom) => this.draw(room, zoom));
     byId("chart").onclick = (event) => {
       const element = event.target.closest(".cell");
       if (element) page.chooseCell(Number(element.dataset.cell));
@@ -59,10 +62,10 @@ class ChartView {
       ...(hasPosterior && { ramp }),
       proved: hasPosterior ? "in no parse" : "proved",
       ...(data.parses.length && { "in-parse": "in this parse" }),
-      ...(this.pieces.length && !sheet.places && { piece: "the largest pieces" }),
+      ...(this.pieces.length && !sheet.places && { piece: `the largest pieces${data.totals.isPruned ? ", with no beam" : ""}` }),
       ...(chartDrops.size && { dropped: "dropped" }),
     };
-    if (hasPosterior && !sheet.places && this.page.firstParse?.nodes.length) keys.proved = "no constituent of a parse";
+    if (hasPosterior && !sheet.places && this.page.firstParse?.nodes.length && !this.page.firstParse.isProof) keys.proved = "no constituent of a parse";
     refill(byId("chart-legend"), legend(keys));
     this.pressButton(sheet);
     this.viewport.fit();
@@ -75,6 +78,7 @@ class ChartView {
     const cells = (this.cells = Cells.of(this.sheet, { ...room, height }, zoom, this.sheet.places ? COLOURED : LEGIBLE));
     for (const [cell, element] of cells.cells) {
       if (data.chart.cells[cell]) this.paint(cell, element);
+      if (pieceLabels.has(cell) && !data.chart.cells[cell]?.label) this.paintLostPiece(cell, element);
     }
     cells.mark("piece", this.pieces);
     cells.mark("dropped", chartDrops.keys());
@@ -91,6 +95,12 @@ class ChartView {
     this.cells.paint(cell, { colour: "blue", share, label: label ?? "", number, title });
     element.classList.toggle("proved", !share);
     element.classList.toggle("unlikely", hasPosterior && share < 0.05);
+  }
+
+  paintLostPiece(cell, element) {
+    const label = pieceLabels.get(cell);
+    this.cells.paint(cell, { label, title: `${label}, only in a search with no beam` });
+    element.classList.add("lost");
   }
 
   move(event) {

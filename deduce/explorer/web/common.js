@@ -80,6 +80,9 @@ const spanOf = (cell) => [Math.floor(cell / (data.length + 1)), cell % (data.len
 const isSpan = (cell) => cell < (data.length + 1) ** 2;
 const shade = (colour, share) => `color-mix(in oklab, var(--${colour}) ${Math.round(8 + 92 * share)}%, white)`;
 
+// Names a word of an input that is only a length, as its heat maps do: arcs count from 1, and all else lies between positions.
+const unnamedWord = (end) => (data.marks?.arcs.length ? String(end) : `${end - 1}:${end}`);
+
 // The part that says what an item is may be cut short. The part that says where is always shown.
 const shortItem = ([what, where], title = what + where) =>
   html("span", { class: "item", title }, html("span", {}, what), html("span", {}, where));
@@ -108,6 +111,7 @@ function weightText(value) {
   return `${digits}e${exponent + Number(carry)}`;
 }
 
-const isLess = (log, other) => Number(log) < Number(other) - 1e-4; // by more than the page's rounding
+const isLess = (log, other) => Number(log) < Number(other) - 1e-6; // by more than the page's rounding
+const chartedRun = data.agenda.runs[data.charted]; // the search whose order and beam made the chart
 const keptTotal = Number(data.chart.total);
 const hasPosterior = Number.isFinite(keptTotal);

@@ -32,16 +32,16 @@ class ItemsPanel {
     byId("item-count").textContent = items.length < all ? `${count(items.length)} of ${plural(all, "item")}` : plural(all, "item");
     byId("item-table").hidden = !all;
     refill(byId("items"), items.map((number) => this.row(number)));
-    byId("no-items").textContent = all ? "" : ItemsPanel.whyEmpty(drops);
+    byId("no-items").textContent = all ? "" : ItemsPanel.whyEmpty(cell, drops);
     byId("cell-drops").hidden = !drops.length;
     byId("drop-count").textContent = `${plural(drops.length, "entry", "entries")} dropped`;
     refill(byId("drops"), drops.map((drop) => this.dropRow(drop)));
   }
 
-  static whyEmpty(drops) {
-    if (drops.length) return "The beam dropped all that was proved here.";
-    if (data.agenda.runs[0].drops.isCut) return "The search kept nothing here.";
-    return data.totals.isPruned ? "Nothing was proved here from what the search kept." : "Nothing was proved here.";
+  static whyEmpty(cell, drops) {
+    const piece = pieceLabels.has(cell) ? ` A search with no beam finds ${pieceLabels.get(cell)} here.` : "";
+    if (drops.length) return `The beam dropped all that was proved here.${piece}`;
+    return data.totals.isPruned ? `The search kept nothing here.${piece}` : "Nothing was proved here.";
   }
 
   row(number) {
@@ -57,12 +57,8 @@ class ItemsPanel {
     );
   }
 
-  // The chart's search runs to its end, but the agenda stops once it has the best parse.
   dropRow({ short, cost, pop }) {
-    const isPlayed = pop <= data.agenda.runs[0].pops;
-    const when = isPlayed
-      ? html("button", { class: "link", title: "Go there in the agenda", onclick: () => this.page.goToPop(pop) }, count(pop))
-      : html("span", { title: "After the search for the best parse had stopped" }, count(pop));
+    const when = html("button", { class: "link", title: "Go there in the agenda", onclick: () => this.page.goToPop(pop) }, count(pop));
     return html("tr", {}, html("td", {}, shortItem(short)), html("td", {}, bitsText(cost)), html("td", {}, when));
   }
 
@@ -84,9 +80,15 @@ class ItemsPanel {
 
   factor({ text, short, best, number }) {
     const name = short
-      ? html("button", { class: "link", onclick: () => this.page.chooseItem(number) }, shortItem(short, text))
+      ? html("button", { class: "link", onclick: () => this.follow(number) }, shortItem(short, text))
       : shortItem([text, ""]);
     return html("tr", {}, html("td", {}, name), html("td", {}, weightText(best)));
+  }
+
+  // The link is replaced by the factor's own, so the focus goes on to the factor's row.
+  follow(item) {
+    this.page.chooseItem(item);
+    this.focus();
   }
 
   openProof() {

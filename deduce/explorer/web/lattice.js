@@ -1,4 +1,4 @@
-// Arches over a line, and the lattice that is drawn with them.
+// The levels of arches over a line, and the lattice.
 
 // Gives each span a level, so that it passes above the shorter ones that it overlaps.
 function archLevels(spans, rise = () => 1) {

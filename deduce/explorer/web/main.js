@@ -4,7 +4,8 @@ const LONGEST_SHORT_INPUT = 12; // its chart and its parse have room on one scre
 
 function showHeading() {
   const { isPruned, total } = data.totals;
-  const { widening } = data.agenda.runs[0];
+  const { widening, name } = chartedRun;
+  const isRace = data.agenda.runs.length > 1;
   const title = data.input || "(no words)";
   document.title = `${title} · deduce`;
   byId("input").textContent = title;
@@ -12,10 +13,28 @@ function showHeading() {
   const weights = isPruned
     ? [`the parses kept weigh ${weightText(keptTotal)}`, total !== null && `all parses would weigh ${weightText(total)}`]
     : [`all parses together weigh ${weightText(keptTotal)}`];
-  const facts = data.parsed ? [`${data.semiring} value ${data.value}`, ...weights, data.reason] : [`No parse: ${data.reason}`];
+  const failure = `No parse${isRace ? ` in either search. With ${name},` : ":"} ${data.reason}`;
+  const facts = data.parsed ? [`${data.semiring} value ${data.value}`, ...weights, data.reason] : [failure];
+  if (isPruned && data.totals.pieces.length) facts.push("these pieces come from a search with no beam");
   facts.push(widening, data.parsed && !data.exact && "not exact: pruning or the agenda's order may have changed this answer");
   byId("verdict").textContent = facts.filter(Boolean).join(" · ");
   byId("verdict").classList.toggle("failed", !data.parsed);
+}
+
+// Says what each search found. One that simply finds the best parse needs no word.
+function showOutcomes(page) {
+  const { runs } = data.agenda;
+  const parses = data.found.map((number) => data.parses[number]);
+  const outcome = ({ name, best, dropped }, k) => {
+    const parse = parses[k];
+    const why = dropped ? `: its beam dropped ${plural(dropped, "entry", "entries")}` : "";
+    if (!best) return html("span", { class: "failed" }, `The ${name} search found no parse${why}.`);
+    const what = parse && parse.weight !== null ? parse.title : "a parse that is not ranked here";
+    const link = parse && html("button", { class: "link", onclick: () => page.goToParse(parse) }, what);
+    return html("span", {}, `The ${name} search found `, link ?? what, `, of weight ${weightText(best.weight)}.`);
+  };
+  const isPlain = !page.firstParse || (runs.length === 1 && parses[0] === page.firstParse);
+  refill(byId("outcomes"), !isPlain && runs.map(outcome));
 }
 
 function showTablesAndNotes() {
@@ -29,6 +48,7 @@ class Page {
   constructor() {
     this.firstParse = data.parses.find((parse) => parse.weight !== null) ?? data.parses[0];
     this.parse = data.parses[0];
+    showOutcomes(this);
     this.chart = new ChartView(this);
     this.items = new ItemsPanel(this);
     this.player = new Player();
@@ -48,7 +68,7 @@ class Page {
   // Each tab has a name, a key, and the panels that it shows.
   makeTabs() {
     const arcs = this.pictures.arcs && { name: data.marks.arcs.length ? "Arcs" : "Tags", panels: ["arcs"] };
-    const structures = [arcs, this.pictures.tree && { name: "Tree", panels: ["tree"] }].filter(Boolean);
+    const structures = [arcs, this.pictures.tree && { name: this.parse.isProof ? "Proof" : "Tree", panels: ["tree"] }].filter(Boolean);
     const chart = { name: "Chart", panels: ["chart"] };
     if (structures.length && data.length <= LONGEST_SHORT_INPUT && !data.isLattice) {
       const { name, panels } = structures.shift();
@@ -97,13 +117,21 @@ class Page {
     for (const name of ["tree", "arcs"]) this.pictures[name]?.viewport.layOut(); // a legend may have taken another line
   }
 
+  goToParse(parse) {
+    this.moveParse(data.parses.indexOf(parse) - data.parses.indexOf(this.parse));
+    this.showPanel(["arcs", "tree", "chart"].find((name) => name in this.pictures));
+  }
+
   chooseItem(item) {
     this.chooseCell(data.chart.items[item].cell, item);
   }
 
   chooseCell(cell, item = data.chart.cells[cell]?.items[0]) {
     Object.assign(this, { cell, item });
-    if (this.tab) byId("items-panel").hidden = false;
+    if (this.tab && byId("items-panel").hidden) {
+      byId("items-panel").hidden = false;
+      this.layOut();
+    }
     for (const view of [this.items, ...Object.values(this.pictures)]) view.showChoice();
     for (const view of Object.values(this.pictures)) view.viewport.revealChosen();
   }
@@ -117,6 +145,7 @@ class Page {
   goToPop(pop) {
     this.showPanel("agenda");
     this.player.goTo(this.player.stepOf(pop));
+    byId("time").focus(); // the link that led here is now hidden
   }
 
   press(event) {

@@ -41,14 +41,14 @@ class Cells {
 
   addCell(cell, x, y) {
     const [width, height] = [this.step - this.gap, this.rise - this.gap];
-    const radius = clamp(height / 5, 2, 5);
+    const bar = clamp(height / 8, 2, 4); // it marks a drop, and lies below the label
     const element = svg(
       "g",
       { class: "cell", transform: `translate(${x} ${y})`, "data-cell": cell, "data-place": placeText(cell) },
       svg("rect", { x: -width / 2, y: -height / 2, width, height, rx: this.gap + 1 }),
       svg("text", { "font-size": this.fontSize }),
       svg("title"),
-      svg("circle", { cx: width / 2 - 1.4 * radius, cy: 1.4 * radius - height / 2, r: radius }),
+      svg("path", { d: `M${-width / 3} ${(height + this.gap) / 2}h${(2 * width) / 3}v${-bar}H${-width / 3}z` }),
     );
     this.cells.set(cell, element);
     this.element.append(element);
@@ -74,7 +74,7 @@ class Cells {
 
 // The wider a span, the higher its cell.
 class Triangle extends Cells {
-  static least = data.length === 0 || Object.keys(data.chart.cells).some((cell) => isSpan(cell) && cell % (data.length + 2) === 0) ? 0 : 1;
+  static least = data.sheets[0]?.leastWidth;
 
   constructor(room, zoom, least) {
     super();

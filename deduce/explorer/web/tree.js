@@ -2,7 +2,8 @@
 
 // Gives a node's name and its place, which together tell it from the nodes of other trees.
 function nodeName({ text, span, item }) {
-  return text + (span ? ` ${span.join(":")}` : (data.chart.items[item]?.short[1] ?? ""));
+  const where = span ? ` ${span.join(":")}` : (data.chart.items[item]?.short[1] ?? "");
+  return text.endsWith(where) ? text : text + where;
 }
 
 function childrenOf(nodes) {
@@ -58,13 +59,13 @@ class TreeLayout {
 
   join(k, outlines, offsets, gap) {
     const children = this.children[k];
-    let joined = outlines[children[0]];
+    let joined = children.length ? outlines[children[0]] : Array(this.deepest - this.depths[k]).fill([Infinity, -Infinity]);
     for (const child of children.slice(1)) {
       const outline = outlines[child];
       const offset = (offsets[child] = gap + greatest(joined.map(([, most], level) => most - outline[level][0])));
-      joined = joined.map(([least], level) => [least, offset + outline[level][1]]);
+      joined = joined.map(([least, most], level) => [Math.min(least, offset + outline[level][0]), Math.max(most, offset + outline[level][1])]);
     }
-    const middle = offsets[children.at(-1)] / 2;
+    const middle = (offsets[children.at(-1)] ?? 0) / 2;
     for (const child of children) [offsets[child], outlines[child]] = [offsets[child] - middle, null];
     return [[-this.widths[k] / 2, this.widths[k] / 2], ...joined.map(([least, most]) => [least - middle, most - middle])];
   }
@@ -73,7 +74,7 @@ class TreeLayout {
 class TreeView {
   constructor(page) {
     this.page = page;
-    this.viewport = new Viewport(byId("tree"), (room, zoom) => this.draw(room, zoom));
+    this.viewport = new Viewport(byId("tree"), byId("tree-bar"), (room, zoom) => this.draw(room, zoom));
   }
 
   showParse() {
@@ -84,7 +85,8 @@ class TreeView {
     const keys = { ...(added.size && { added: `not in ${first}` }), ...(regrouped.size && { regrouped: `other children than in ${first}` }) };
     const lacks = missing.length > 0 && `only in ${first}: ${missing.slice(0, 5).join(", ")}${missing.length > 5 ? `, and ${missing.length - 5} more` : ""}`;
     const isSame = parse !== firstParse && !added.size && !regrouped.size;
-    refill(byId("tree-legend"), legend(keys), lacks && html("span", {}, lacks), isSame && `the same tree as ${first}`);
+    const hasNoPath = data.isLattice && !parse.path;
+    refill(byId("tree-legend"), legend(keys), lacks && html("span", {}, lacks), isSame && `the same tree as ${first}`, hasNoPath && html("span", {}, "its words do not tell its path"));
     this.viewport.redraw();
   }
 
@@ -109,8 +111,9 @@ class TreeView {
   }
 
   draw(room, zoom) {
-    const given = this.page.parse.nodes;
-    const empties = childrenOf(given).flatMap((children, k) => (children.length || given[k].isWord ? [] : [k]));
+    const { nodes: own, isProof } = this.page.parse;
+    const given = own.map((node) => (node.isWord && node.span && !data.words.length ? { ...node, text: unnamedWord(node.span[1]) } : node));
+    const empties = childrenOf(given).flatMap((children, k) => (children.length || given[k].isWord || isProof ? [] : [k]));
     const nodes = [...given, ...empties.map((parent) => ({ text: "ε", parent, isWord: true }))];
     const style = TreeView.style(nodes, room);
     const size = style.size * zoom;

@@ -5,12 +5,13 @@ const MOST_ZOOM = ZOOM_STEP ** 5;
 
 class Viewport {
   // `paint` takes the room and the zoom, and gives the picture. At a zoom of 1 it fills the room if it can stay legible.
-  constructor(frame, paint) {
+  // The buttons go in `bar`, which lies outside the frame so that they cover nothing.
+  constructor(frame, bar, paint) {
     Object.assign(this, { frame, paint, zoom: 1, room: null });
     const button = (name, label, text, onclick) => html("button", { class: name, "aria-label": label, title: label, onclick }, text);
     this.window = html("div", { class: "window" });
-    frame.append(
-      this.window,
+    frame.append(this.window);
+    bar.prepend(
       html(
         "div",
         { class: "zoom controls" },
