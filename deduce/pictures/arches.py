@@ -16,7 +16,7 @@ def arches_svg(arcs: Mapping[tuple[int, int], float]) -> str:
         start, end = sorted(arc)
         levels[arc] = max(heights[start:end], default=0) + 1
         heights[start:end] = [levels[arc]] * (end - start)
-    base = 12 + _LIFT * max(levels.values())
+    base = 18 + _LIFT * max(levels.values())
     words = range(min(1, *map(min, arcs)), last + 1)
     parts = [svg_text(step * (word + 0.5), base + 12, str(word or "root")) for word in words]
     for (head, dependent), level in sorted(levels.items()):
@@ -31,6 +31,6 @@ def arches_svg(arcs: Mapping[tuple[int, int], float]) -> str:
             f'<path d="{curve}" fill="none" stroke="{_BLUE}" stroke-width="{1 + 1.5 * min(1, marginal):.1f}"/>'
             f'<path d="M{end_x} {base + 2}l-4 -8h8z" fill="{_BLUE}"/>'
             '<g stroke="white" stroke-width="4" paint-order="stroke">'
-            f"{svg_text((start_x + end_x) / 2, top, f'{marginal:.2f}'.removeprefix('0'))}</g></g>"
+            f"{svg_text((start_x + end_x) / 2, top - 8, f'{marginal:.2f}'.removeprefix('0'))}</g></g>"
         )
     return svg_whole(step * (last + 1), base + 24, parts)

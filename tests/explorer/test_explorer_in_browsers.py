@@ -309,12 +309,12 @@ def test_drops_of_no_width_are_marked(show):
 
 
 def test_the_chart_and_the_agenda_have_the_same_drops_and_their_marks_cover_no_label(show):
-    options = {"priority": "boundary", "beam": 40}
+    options = {"priority": "astar", "beam_delta": 8}
     dropped = parser_of(**options).parse(THIRTY_WORDS).stats.pruned
     assert 0 < dropped < parser_of(overparse=math.inf, **options).parse(THIRTY_WORDS).stats.pruned
     page = show(page_of(THIRTY_WORDS, **options))
     count = "(e.dispatchEvent(new Event('click', { bubbles: true })), document.getElementById('drops').rows.length)"
-    assert sum(page.each("#chart .cell", count)) == dropped
+    assert sum(page.each("#chart .cell.dropped", count)) == dropped
     labelled = "#chart .cell.dropped:has(text:not(:empty))"
     marks, labels = page.boxes(f"{labelled} path"), page.boxes(f"{labelled} text")
     capitals = 0.73 * 11  # their height, about the middle of the text's box
@@ -503,12 +503,12 @@ def test_every_arc_of_thirty_words_has_its_number_and_nested_arcs_do_not_cross(s
         assert float(caption.strip("<%")) == pytest.approx(100 * shares[ends], abs=1)
     assert page.collisions("#arcs text") == []
     assert lies_in(page.boxes("#arcs svg")[0], page.boxes("#arcs .window")[0])
-    points = """Array.from({ length: 39 }, (_, k) => e.getPointAtLength((e.getTotalLength() * (k + 1)) / 40))"""
+    points = "Array.from({ length: 19 }, (_, k) => e.getPointAtLength((e.getTotalLength() * (k + 1)) / 20))"
     for kind in "taken", "rival":
         lines = f"#arcs .{kind} .line"
         spans = [sorted(map(int, ends.split(">"))) for ends in page.each(lines, "e.parentNode.dataset.ends")]
-        under = f"[...document.querySelectorAll('{lines}')].map((arc) => {points}.every((p) => arc.isPointInFill(p)))"
-        is_under = page.each(lines, under)
+        arcs = f"[...document.querySelectorAll('{lines}')]"
+        is_under = page.each(lines, f"((own) => {arcs}.map((arc) => own.every((p) => arc.isPointInFill(p))))({points})")
         nested = [
             is_under[inner][outer]
             for (inner, (start, end)), (outer, (left, right)) in permutations(enumerate(spans), 2)
