@@ -8,13 +8,30 @@ from deduce.provers.common.chart import Chart, Namer, OutsideWeights, Proof, Pro
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
 from deduce.provers.common.terms import Terms
-from deduce.provers.reference.deduction import Deduction
+from deduce.provers.reference.deduction import Deduction, OverBudget
 from deduce.provers.reference.outside import ListedOutside
 from deduce.rules.clauses import Item, label_of
 from deduce.rules.inputs import POSITION
 from deduce.search.policy import Policy
 from deduce.search.priorities import Ranking
-from deduce.semirings import VITERBI, Semiring
+from deduce.semirings import INSIDE, VITERBI, Semiring
+from deduce.semirings.base import Equations
+
+
+_PRODUCTS_IN_A_STEP = 10
+
+
+class _Budgeted(Semiring[float]):
+    """The inside semiring, but for a cycle that would take as long to solve as this many steps of joining."""
+
+    def __init__(self, budget: float) -> None:
+        super().__init__(zero=INSIDE.zero, one=INSIDE.one, plus=INSIDE.plus, times=INSIDE.times, weight=math.log)
+        self._budget = budget
+
+    def solve_cycle(self, equations: Equations[float]) -> list[float]:
+        if len(equations) * sum(map(len, equations)) > _PRODUCTS_IN_A_STEP * self._budget:
+            raise OverBudget
+        return INSIDE.solve_cycle(equations)
 
 
 class PythonChart(Chart):
@@ -45,6 +62,8 @@ class PythonChart(Chart):
         may_gain = system.gains_weight or sentence.gains_weight  # only a solver can tell a small gain from rounding
         if semiring is VITERBI and deduction.scores_are_final and not self.stats.pruned and not may_gain:
             self._values |= deduction.chart.scores
+        if semiring is INSIDE and self.goal and budget < math.inf:
+            self._values |= deduction.sums([goal], _Budgeted(budget), self._value)
 
     @property
     def steps_taken(self) -> int:
