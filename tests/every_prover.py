@@ -42,6 +42,7 @@ class CheckedParser(Parser):
         has_beam = options.beam is not None or options.beam_delta is not None
         if options.engine != "auto":
             assert ran.engine == options.engine
+            assert ran.storage in {"python": ["python"], "native": ["rows", "tables", "hashed"]}[options.engine]
         if options.engine == "python" or options.schedule == "agenda" or is_ordered or has_beam:
             assert ran.schedule == "agenda"
         elif options.engine == "native" and options.span_beam is None:  # where weights gain, the agenda keeps that beam

@@ -41,6 +41,7 @@ _LONGEST_SEARCH_IN_ROWS = 300  # a longer sentence's chart may be mostly empty, 
 # Past this length, the agenda looks ahead. Where spans are joined, it has the first try, with few enough items that
 # it takes a small share of the time that a sweep would need if the chart were full.
 _LONG_INPUT, _SPARSENESS = 1_000, 16
+_MANY_ITEMS_FOR_A_WORD = 50
 _log = logging.getLogger("deduce")
 
 
@@ -65,7 +66,7 @@ class Engines:
         self._lock = threading.Lock()
         self._origin: Engines | None = None  # of the sweeps, if these are its system with other weights
         self._bounds: Bounds | None = None
-        self._has_left_sweep = False
+        self._has_left_sweep = self._has_advised = False
 
     def reweighted(self, system: System) -> "Engines":
         """Gives the engines for a system that differs only in its weights. They compile no sweep again."""
@@ -94,6 +95,23 @@ class Engines:
     def _has_proof(self, sentence: Sentence, arrays: "ArrayFacts", limits: Policy) -> bool:
         policy = Policy(max_items=limits.max_items, max_memory=limits.max_memory, deadline=limits.deadline)
         return self._chart(sentence.with_arrays(arrays), BOOLEAN, policy).goal is not None
+
+    def advice(self, sentence: Sentence, items: float) -> str | None:
+        """Says which rules would be quicker, where a long input's chart has grown faster than the input."""
+        if sentence.length <= _LONG_INPUT or items < _MANY_ITEMS_FOR_A_WORD * sentence.length:
+            return None
+        plan = self._system.plan
+        predicts = any(p.relation in plan.dynamic.derived for c in plan.dynamic.clauses for p in c.conditions)
+        if predicts or not self._system.reads_grammar or not self._joins_spans:
+            return None
+        advice = (
+            "these rules predict nothing, so the chart grows faster than the input; "
+            "with --rules earley-fast it grows in proportion, if one word of lookahead is enough for the grammar"
+        )
+        if not self._has_advised:
+            self._has_advised = True
+            _log.warning("note: %s", advice)
+        return advice
 
     # The choice.
 

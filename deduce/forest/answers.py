@@ -1,14 +1,14 @@
 """A query's answers. They are kept as columns of codes, and an item's text is made only if it is read."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deduce.forest.reader import Reader
 from deduce.model.symbols import FIRST_SYMBOL, FIRST_TERM, Argument, as_written, plain_text
 from deduce.semirings import Semiring
-from deduce.support.lazy import lazy
+from deduce.support.lazy import LazyMapping
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -40,7 +40,7 @@ class Spelling(NamedTuple):
         return {code: rank for rank, code in enumerate(sorted(texts, key=lambda c: _natural(texts[c])), FIRST_SYMBOL)}
 
 
-class Answers(Mapping[str, Any]):
+class Answers(LazyMapping[str, Any]):
     """From the text of each item that matches the query to its value, in order of the items' arguments."""
 
     def __init__(self, name: str, arguments: Any, variables: Any, values: Any, spelling: Spelling) -> None:
@@ -50,15 +50,6 @@ class Answers(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._values)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._by_text)
-
-    def __getitem__(self, item: str) -> Any:
-        return self._by_text[item]
-
-    def __repr__(self) -> str:
-        return repr(self._by_text)
 
     def to_columns(self) -> "tuple[tuple[Column, ...], Column]":
         """Gives a NumPy array for each variable of the query, and one of the values, all in this mapping's order.
@@ -70,8 +61,7 @@ class Answers(Mapping[str, Any]):
         variables, values = self._sorted_columns()
         return tuple(decoded(codes, self._spelling) for codes in variables), value_column(values)
 
-    @lazy
-    def _by_text(self) -> dict[str, Any]:
+    def _made(self) -> dict[str, Any]:
         arguments, values = self._sorted_arguments()
         texts = self._spelling.written()
         columns = [[texts.get(code) or str(code) for code in column] for column in arguments]

@@ -12,7 +12,7 @@ from deduce.forest.marks import arc_order, tag_order
 from deduce.forest.reader import Reader
 from deduce.model.annotation import ROOT, Arc, Tag
 from deduce.rules.clauses import Mark
-from deduce.support.lazy import lazy
+from deduce.support.lazy import LazyMapping
 
 Found = TypeVar("Found", Arc, Tag)
 Column = NDArray[Any]
@@ -33,30 +33,17 @@ class _Marked(NamedTuple):
         return map(":".join, zip(*columns, strict=True)) if columns else repeat("", len(self.counts))
 
 
-class _Counts(Mapping[Found, float]):
+class _Counts(LazyMapping[Found, float]):
     def __init__(self, parts: list[_Marked], keys_of: Callable[[_Marked], Iterator[Found]], order: Any) -> None:
         self._parts, self._order = parts, order
         self._keys_of: Callable[[_Marked], Iterator[Found]] = keys_of
 
-    @lazy
-    def _totals(self) -> dict[Found, float]:
+    def _made(self) -> dict[Found, float]:
         totals: dict[Found, float] = {}
         for part in self._parts:
             for key, count in zip(self._keys_of(part), part.counts.tolist(), strict=True):
                 totals[key] = totals.get(key, 0.0) + count
         return {key: totals[key] for key in sorted(totals, key=self._order)}
-
-    def __len__(self) -> int:
-        return len(self._totals)
-
-    def __iter__(self) -> Iterator[Found]:
-        return iter(self._totals)
-
-    def __getitem__(self, key: Found) -> float:
-        return self._totals[key]
-
-    def __repr__(self) -> str:
-        return repr(self._totals)
 
 
 def arc_counts(reader: Reader) -> Mapping[Arc, float]:

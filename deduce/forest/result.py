@@ -73,6 +73,7 @@ class Result:
     schedule: str | None = None  # sweep or agenda; None if a limit stopped the work before there was a chart
     storage: str | None = None  # of that chart: rows, tables, hashed or python
     why_no_sweep: str | None = None
+    advice: str | None = None  # on other rules, where a long input's chart has grown faster than the input
     stats: Stats
 
     words: list[str] | None = None  # of a lattice's best parse

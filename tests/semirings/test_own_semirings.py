@@ -121,8 +121,8 @@ def test_own_semirings_agree_with_brute_force(rules, example):
 @pytest.mark.parametrize("prover", ["sweep", "agenda"])
 @pytest.mark.parametrize(
     ("semiring", "rules"),
-    [(TROPICAL, "cky"), (MAX_MIN, "bottom-up"), (REAL, "earley")],
-    ids=["tropical", "max-min", "real"],
+    [(TROPICAL, "cky"), (MAX_MIN, "bottom-up"), (REAL, "earley"), (EXPECTATION, "cky")],
+    ids=["tropical", "max-min", "real", "pairs"],
 )
 def test_semirings_over_floats_run_natively(prover, semiring, rules):
     text = "S -> S S [0.2] | A [0.3] | E 'b' E [0.1]\nA -> S [0.4] | 'a' [0.5]\nE -> E E [0.25] | [0.6]"

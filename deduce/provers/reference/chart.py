@@ -17,7 +17,6 @@ from deduce.search.priorities import Ranking
 from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.semirings.base import Equations
 
-
 _PRODUCTS_IN_A_STEP = 10
 
 

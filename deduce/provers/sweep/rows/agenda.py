@@ -82,7 +82,8 @@ class BestFirst:
             agenda.bucket += 1
             self._open_bucket()
         last_priority: Vector = self._state.outlook.margin - self._entries.value(self._goal, {})[0]
-        return ~self._heap.is_empty & (last_priority > agenda.heap[1].priority).any()
+        least_priority: Vector = agenda.heap[1].priority
+        return ~self._heap.is_empty & (least_priority < last_priority).any()
 
     def _open(self, tensor: Tensor, label: Integer, anchor: Integer) -> View:
         """Gives a row, with room for every end."""

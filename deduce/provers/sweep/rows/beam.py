@@ -85,7 +85,8 @@ class Pruner:
         self._best.set([(outside < math.inf).choose((score + outside).at_least(best), best)])
 
     def _is_inside(self, label: Integer, score: Vector) -> Vector:
-        return score + self._candidates[label].estimate >= self._best.get()[0] - self._state.outlook.margin
+        merit: Vector = score + self._candidates[label].estimate
+        return merit >= self._best.get()[0] - self._state.outlook.margin
 
     def _push(self, label: Integer) -> None:
         candidate, beam = self._candidates[label], self._state.beam

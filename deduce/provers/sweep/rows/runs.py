@@ -203,7 +203,9 @@ class RowRun(Run):
         own.context_step, own.margin = step, margin * NATS_IN_A_BIT
         sides = outlook.sides if outlook else (np.zeros((self.length + 1, 1)),) * 4
         for side, (contexts, logs) in (own.left, sides[:2]), (own.right, sides[2:]):
-            side.contexts, side.scores, side.width = contexts, logs, logs.shape[1]
+            side.contexts.borrow(contexts)
+            side.scores.borrow(logs)
+            side.width = logs.shape[1]
 
     # The steps.
 

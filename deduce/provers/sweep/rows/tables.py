@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -89,7 +88,7 @@ class Storage:
     """The arrays for the lists of a state. They only grow."""
 
     def __init__(self) -> None:
-        self._arrays: dict[Hashable, Array] = {}
+        self._arrays: dict[object, Array] = {}
         self.size = 0
         self.state: State | None = None  # with the arrays that any run can use that has no more `points`
         self.points = 0
@@ -111,7 +110,7 @@ class Storage:
                 (memory := self.array((type(owner), name), size, np.uint8)).fill(0)
             vec.borrow(memory.view(dtype_of(vec.ELEMENT)))
 
-    def array(self, name: Hashable, length: int, dtype: DTypeLike, fill: Any = None) -> Array:
+    def array(self, name: object, length: int, dtype: DTypeLike, fill: Any = None) -> Array:
         if (array := self._arrays.get(name)) is None or len(array) < length:
             self.state = None  # it may hold the old array
             shape = length + (0 if array is None else length // 2), *np.shape(fill)
@@ -124,6 +123,6 @@ class Storage:
         return array[:length]
 
 
-def _as_structs(kind: type[Struct], columns: Array) -> Array:
+def _as_structs(kind: Any, columns: Array) -> Array:
     """Takes an integer column for each field."""
     return np.ascontiguousarray(columns, np.int64).reshape(-1).view(dtype_of(kind))

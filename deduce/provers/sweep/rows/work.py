@@ -35,10 +35,12 @@ class Work:
 
     def flags(self, page: Integer) -> Many:
         """By label."""
-        return self._area.flags + self.number(page, 0)
+        flags: Many = self._area.flags
+        return flags + self.number(page, 0)
 
     def block_flags(self, page: Integer) -> Many:
-        return self._area.block_flags + page * self._entries.blocks
+        flags: Many = self._area.block_flags
+        return flags + page * self._entries.blocks
 
     def add_flags(self, number: Integer, flags: Integer) -> None:
         self._area.flags[number] |= flags

@@ -1,0 +1,77 @@
+"""Long input, where the agenda looks one word ahead and one behind."""
+
+import pytest
+from forest.test_random_forests import draws, near
+from hypothesis import given
+from random_grammars import examples
+
+from deduce import Grammar, Parser
+from deduce.api import engines
+
+SYSTEMS = ["cky", "bottom-up", "earley", "earley-fast", "left-corner"]
+LISTS = {"left": "Items -> Items ',' Value | Value", "right": "Items -> Value ',' Items | Value"}
+
+
+def nested_lists(lean):
+    return Grammar.from_string(f"Value -> '[' Items ']' | '[' ']' | 'x'\n{LISTS[lean]}")
+
+
+def long_list(size):
+    return ["[", *["x", ",", "[", "x", ",", "x", "]", ","] * size, "x", "]"]
+
+
+@pytest.mark.parametrize("lean", LISTS)
+@pytest.mark.parametrize("rules", ["cky", "earley-fast"])
+def test_a_list_takes_items_in_proportion_to_its_length(rules, lean):
+    parser = Parser(nested_lists(lean), rules=rules, engine="native")
+    short, long = parser.parse(long_list(200)), parser.parse(long_list(800))
+    assert long.stats.items < 4.1 * short.stats.items
+    assert (long.storage, long.exact, long.advice) == ("hashed", True, None)
+    assert long.tree.leaves() == long_list(800)
+    assert "mostly empty" in long.why_no_sweep
+
+
+def test_a_full_chart_is_swept_and_the_result_names_rules_that_predict(caplog):
+    grammar, words = Grammar.from_string("S -> 'x' L 'x'\nL -> L 'x' | 'x'"), ["x"] * 1100
+    result = Parser(grammar, engine="native").parse(words)
+    assert (result.parsed, result.storage) == (True, "rows")
+    assert "earley-fast" in result.advice
+    assert result.advice in caplog.text
+    advised = Parser(grammar, rules="earley-fast", engine="native").parse(words)
+    assert advised.stats.items < 8 * len(words)
+    assert (advised.tree, advised.advice) == (result.tree, None)
+
+
+def test_a_query_still_gets_the_items_that_the_goal_cannot_need():
+    result = Parser(nested_lists("left"), query='phrase("Items", 3, J)', engine="native").parse(long_list(130))
+    assert len(result.answers) == 2 * 130
+
+
+def test_a_side_condition_may_rest_on_an_item_that_is_in_no_parse(tmp_path):
+    rules = tmp_path / "witness.rules"
+    rules.write_text("""
+        p(A, I, J) += lexical(A, W) * word(W, I, J).
+        p(A, I, J) += binary(A, B, C) * p(B, I, K) * p(C, K, J).
+        seen(I) if p("Odd", I, _).
+        goal += start(S) * p(S, 0, N) * final(N) if seen(0).
+    """)
+    grammar = Grammar.from_string("S -> Open Rest\nRest -> X Rest | 'end'\nX -> 'x'\nOpen -> 'go'\nOdd -> Open X")
+    assert Parser(grammar, rules=rules, engine="native", schedule="agenda").parse(["go", *["x"] * 1100, "end"]).parsed
+
+
+@pytest.mark.parametrize("rules", SYSTEMS)
+@draws(25)
+@given(example=examples())
+def test_looking_ahead_changes_no_answer(rules, example):
+    def answers(**options):
+        parser = Parser(Grammar.from_string(example.text), rules=rules, **options)
+        counter = Parser(parser.grammar, rules=rules, semiring="counting", **options)
+        return parser.parse(example.sentence), counter.parse(example.sentence).value
+
+    expected, count = answers(engine="python")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engines, "_LONG_INPUT", -1)
+        found, found_count = answers(engine="native", schedule="agenda")
+    assert (found.parsed, found.tree, found_count) == (expected.parsed, expected.tree, count)
+    assert found.log_value == near(expected.log_value)
+    assert found.stats.items <= expected.stats.items
