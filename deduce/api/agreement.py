@@ -33,14 +33,15 @@ class ClashFinder:
         system = System(Plan.load(options.rules, ()), self._grammar, self._grammar.start, policy)
         self._intake = Intake(system, self._grammar, chosen.unk)
         self._engines, self._policies = Engines(system, options.engine), Policies(system, options)
-        self._naming = Naming(system, self._intake.label, self._grammar.labeller)
+        self._naming = Naming(system, self._intake.label, self._grammar)
 
     def clash(self, failed: Sentence, limits: Limits) -> str | None:
         """Says which feature clashed, or gives None if the words have no tree even without features."""
         with clock.paused(), contextlib.suppress(LimitError, MemoryError):
             sentence = self._intake.sentence(failed.source)
             job = Job(self._engines, self._policies, self._naming, self._grammar, sentence, limits)
-            return likeliest_clash(self._written, map(self._with_leaves, islice(job.forest(), _MOST_TREES)))
+            trees = map(self._with_leaves, islice(job.forest(), _MOST_TREES))
+            return likeliest_clash(self._written, trees, self._grammar.knows)
         return None
 
     def _with_leaves(self, tree: Tree) -> tuple[Tree, list[Leaf]]:

@@ -88,6 +88,8 @@ class Intake:
         word = self.word(token, is_first)
         if self._patterns and (matched := [pattern.text for pattern in self._patterns if pattern.matches(token)]):
             return [word, *matched] if word in self._system.word_codes else matched
+        if word not in self._system.word_codes and self._grammar and self._grammar.guesses:
+            return [guess.text for guess in self._grammar.guesses if guess.matches(token)] or [word]
         return [word]
 
     def word(self, token: str, is_first: bool) -> str:

@@ -1,10 +1,14 @@
 """The work on one sentence: its charts, one for each semiring that is asked about, and the result."""
 
 import contextlib
+import copy
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from attrs import evolve
 
 from deduce.api.engines import Engines
 from deduce.api.options import Options
@@ -14,11 +18,13 @@ from deduce.forest import failure
 from deduce.forest.answers import answers_of
 from deduce.forest.derivations import derivations_of
 from deduce.forest.reader import Naming, Reader
-from deduce.forest.result import Result
+from deduce.forest.result import Diagnosis, Result, Stuck
 from deduce.grammar.model import Grammar
+from deduce.model.tree import Tree
 from deduce.provers.common.chart import Chart, Stats
 from deduce.provers.common.exactness import Grounds, certainty_of
 from deduce.provers.common.sentence import Sentence
+from deduce.rules.syntax import GOAL
 from deduce.search.policy import Policy
 from deduce.semirings import BOOLEAN, VITERBI, Semiring
 from deduce.support import clock
@@ -27,6 +33,8 @@ from deduce.support.limits import Limits
 
 if TYPE_CHECKING:
     from deduce.forest.packed import Forest
+
+T = TypeVar("T")
 
 
 class Job:
@@ -39,11 +47,12 @@ class Job:
         sentence: Sentence,
         limits: Limits,
         find_clash: Callable[[Sentence, Limits], str | None] | None = None,
+        find_stuck: Callable[[Sequence[str], Limits], Stuck | None] | None = None,
     ) -> None:
         self._engines, self.policies = engines, policies
         self.naming, self._grammar, self._system = naming, grammar, naming.system
         self.sentence, self.limits, self._deadline = sentence, limits, limits.deadline
-        self._find_clash = find_clash
+        self._find_clash, self._find_stuck = find_clash, find_stuck
         self._whole: dict[Semiring[Any], Reader] = {}
 
     def search(
@@ -90,6 +99,8 @@ class Job:
         asked, value = semiring, semiring.zero
         fields["value"], semiring = asked.shown(value), semiring.proved_in
         grounds = Grounds(semiring=semiring, has_query=bool(options.query))
+        if self._grammar and self._grammar.guesses:
+            fields["guessed"] = failure.guessed_words(self._grammar, self.sentence) or None
         try:
             whole = bool(options.kbest or options.query)
             chart, tries = self.search(semiring, whole=whole, events=events)
@@ -113,6 +124,8 @@ class Job:
                 value, fields["value"], fields["parsed"] = total, as_shown, True
             grounds.search = certainty_of(chart, first_is_best=tries[-1].first_is_best)
             self._add_extras(fields, options)
+            if chart.goal is None:
+                fields["diagnosis"] = self._diagnosis(fields, options)
         except Unanswerable as error:
             fields["reason"] = str(error)
         except (LimitError, MemoryError) as error:
@@ -144,6 +157,41 @@ class Job:
         if not words and self._find_clash and (clash := self._find_clash(self.sentence, self.limits)):
             return clash, True
         return words or failure.no_proof(reader), True
+
+    def _diagnosis(self, fields: dict[str, Any], options: Options) -> Diagnosis:
+        """A result must not keep a chart alive, so what is read later is the work of another job."""
+        later = copy.copy(self)
+        later._whole = {}
+        diagnosis = Diagnosis(partial(later._resumed, Job._pieces), partial(later._resumed, Job._stuck))
+        if options.fallback:
+            fields["tree"] = diagnosis.joined_pieces = self._pieces()
+        later._deadline = self._deadline.stopped()
+        return diagnosis
+
+    def _resumed(self, find: "Callable[[Job], T]") -> T | None:
+        """Works within the time that the sentence has left. Gives None past a limit."""
+        job = copy.copy(self)
+        job._whole, job._deadline = {}, self._deadline.resumed()
+        job.limits = evolve(self.limits, deadline=job._deadline)
+        try:
+            with job.limits.applied():
+                return find(job)
+        except (LimitError, Unanswerable, MemoryError):
+            return None
+        finally:
+            self._deadline = job._deadline.stopped()
+
+    def _pieces(self) -> Tree | None:
+        if not self._system.plan.trees or not self.sentence.arcs or not self.sentence.finals:
+            return None
+        start = self._grammar.outline.start if self._grammar and self._grammar.has_features else self._system.start
+        return failure.joined_pieces(self.reader(VITERBI), (start and self.naming.rename(start)) or GOAL)
+
+    def _stuck(self) -> Stuck | None:
+        tokens = self.sentence.source
+        if self._find_stuck is None or not isinstance(tokens, Sequence) or self.sentence.arrays:
+            return None
+        return self._find_stuck(tokens, self.limits)
 
     def _add_extras(self, fields: dict[str, Any], options: Options) -> None:
         if options.decode == "max-recall":

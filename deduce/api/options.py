@@ -20,6 +20,7 @@ ENGINES = ("auto", "python", "native")
 SCHEDULES = ("auto", "sweep", "agenda")
 WIDTHS = ("overparse", "beam", "beam_delta", "span_beam")  # of a search
 LIMITS = ("max_items", "max_memory", "max_words", "timeout")  # on one sentence
+FALLBACKS = ("pieces",)
 DECODERS = ("best", "max-recall")
 _MOST_ITEMS = 200_000_000  # the compiled agenda numbers items in 28 bits
 
@@ -95,6 +96,7 @@ class Options:
     fact_counts: bool = field(default=False, validator=_SWITCH)
     entropy: bool = field(default=False, validator=_SWITCH)
     decode: str = field(default="best", validator=_one_of(DECODERS))
+    fallback: str | None = field(default=None, validator=_one_of(FALLBACKS))
     samples: int | None = field(default=None, validator=_count(10**9))
     seed: int | None = field(default=None, validator=_must_be("a whole number", lambda value: type(value) is int))
     query: str | None = field(default=None, validator=_TEXT)

@@ -16,9 +16,10 @@ from deduce.api.options import Options
 from deduce.api.policies import Policies
 from deduce.errors import DeduceError, printable
 from deduce.forest.reader import Naming
-from deduce.forest.result import Result
+from deduce.forest.result import Result, Stuck
 from deduce.grammar.faults import warnings
 from deduce.grammar.model import Grammar
+from deduce.grammar.rule_book import RuleBook
 from deduce.provers.common.chart import Chart
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System, system_digest
@@ -35,6 +36,7 @@ from deduce.support.plugins import load_plugin
 
 if TYPE_CHECKING:
     from deduce.api.agreement import ClashFinder
+    from deduce.api.prefixes import StuckFinder
     from deduce.forest.packed import Forest
 
 A = TypeVar("A")
@@ -69,7 +71,7 @@ class Parser:
     def _take_up(self, system: System) -> None:
         grammar, chosen = self.grammar, self.options
         self._intake = Intake(system, grammar, chosen.unk)
-        self._naming = Naming(system, self._intake.label, grammar.labeller if grammar else None)
+        self._naming = Naming(system, self._intake.label, grammar)
         self.engines, self._policies = Engines(system, chosen.engine, chosen.schedule), Policies(system, chosen)
         self._find_clash = self._clash if grammar and grammar.has_features else None
 
@@ -102,6 +104,7 @@ class Parser:
         other, written = copy.copy(self), [rule.weight for rule in grammar.rules] if grammar else None
         system, other._naming = self._naming.system.reweighted(logs, written), copy.copy(self._naming)
         other._naming.system, other.grammar = system, grammar or self.grammar
+        other._naming.rule_book = RuleBook(other.grammar, system.word_codes)
         other.engines, other._policies = self.engines.reweighted(system), Policies(system, self.options)
         return other
 
@@ -165,7 +168,8 @@ class Parser:
         limits = Limits(deadline, options.max_items, options.max_memory, options.max_words)
         with limits.applied():
             read = self._sentence(sentence, deadline)
-        return Job(self.engines, self._policies, self._naming, self.grammar, read, limits, self._find_clash)
+        find_stuck = self._stuck if self.system.reads_grammar else None
+        return Job(self.engines, self._policies, self._naming, self.grammar, read, limits, self._find_clash, find_stuck)
 
     def _sentence(self, given: Input, deadline: clock.Deadline) -> Sentence:
         if not isinstance(given, WithArrays):
@@ -203,6 +207,18 @@ class Parser:
 
         assert self.grammar is not None and self.grammar.expansion is not None
         return ClashFinder(self.grammar.expansion.written, self.options)
+
+    def _stuck(self, tokens: Sequence[str], limits: Limits) -> Stuck | None:
+        return self._stuck_finder.stuck(tokens, limits)
+
+    @lazy
+    def _stuck_finder(self) -> "StuckFinder":
+        from deduce.api.prefixes import StuckFinder, prefix_plan
+
+        assert self.grammar is not None
+        with clock.paused():
+            system, _ = _system(prefix_plan(), self.grammar, self.system.start, self.semiring, self.options)
+            return StuckFinder(system, self.grammar, self.options)
 
     def _parse(self, sentence: Input, cancelled: threading.Event | None, steps: int = 0) -> Result:
         began = clock.now()
@@ -254,6 +270,8 @@ def _check_needs(plan: Plan, grammar: Grammar | None, options: Options) -> None:
         raise DeduceError(f"rule counts are of a grammar's rules, and {rules} reads none; use --fact-counts")
     if options.fact_counts and read and not plan.relations_of_facts and not plan.arrays:
         raise DeduceError(f"{rules} has no facts or arrays to count; for a grammar's rules, use --rule-counts")
+    if options.fallback and not plan.trees:
+        raise DeduceError(f"{rules} has no %tree line, so there are no pieces to fall back on")
     refuse_repeats(options.facts)
     if not plan.has_structure and (options.marginals or options.samples or options.decode != "best"):
         raise DeduceError(f"{rules} has no %tree line, nor %arc or %tag, so there are no trees or spans")

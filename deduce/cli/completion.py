@@ -6,7 +6,7 @@ from collections.abc import Collection
 import click
 from click.shell_completion import CompletionItem
 
-from deduce.api.options import DECODERS, ENGINES, SCHEDULES
+from deduce.api.options import DECODERS, ENGINES, FALLBACKS, SCHEDULES
 from deduce.search.priorities import PRIORITIES
 from deduce.semirings import SEMIRINGS
 from deduce.support.files import shipped
@@ -36,6 +36,7 @@ def with_completion(command: click.Command) -> click.Command:
         "engine": ENGINES,
         "schedule": SCHEDULES,
         "decode": DECODERS,
+        "fallback": FALLBACKS,
     }
     for parameter in command.params:
         if parameter.type is click.STRING:

@@ -152,6 +152,7 @@ forest_flags = flags(
     switch("fact-counts", "Give the expected count of each fact, and of each entry of an array."),
     switch("entropy", "Give the entropy of the parses."),
     click.option("--decode", metavar="NAME", help=f"Which tree to give: {', '.join(DECODERS)}.  [default: best]"),
+    click.option("--fallback", metavar="pieces", help="With no parse, give a tree of the largest pieces."),
     click.option("--samples", type=int, metavar="N", help="Draw N parses from the posterior."),
     click.option("--seed", type=int, metavar="N", help="For the draws."),
     click.option("--query", metavar="PATTERN", help="Give the value of each item that matches, such as 'p(X, 0, _)'."),

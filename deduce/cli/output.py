@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import asdict
 
-from deduce.errors import printable
+from deduce.errors import in_quotes, printable
 from deduce.forest.result import Derivation, Result, marginal_text
 from deduce.model.symbols import rule_text
 from deduce.model.tree import Tree
@@ -24,6 +24,7 @@ K = TypeVar("K")
 
 _NAMES = {"viterbi": "probability", "inside": "inside probability"}
 _SUMS = {"min-plus": "negative", "max-plus": "positive"}  # with the sign of a cycle that leaves no best parse
+_MOST_EXPECTED = 10
 _LEAST_SHOWN = 0.001  # of the expected counts that the text format lists
 
 
@@ -57,6 +58,11 @@ def as_record(result: Result) -> dict[str, Any]:
     }
     extras = {
         "words": result.words,
+        "features": (result.tree and result.tree.features) or None,
+        "guessed": _records(result.guessed, lambda word, near: {"word": word, "near": near}),
+        "stuck_at": result.stuck_at,
+        "expected": result.expected,
+        "pieces": result.pieces,
         **_annotation_record(result.tree),
         "kbest": None if result.kbest is None else [_derivation_record(d, result) for d in result.kbest],
         "marginals": None if result.marginals is None else _marginal_records(result.marginals),
@@ -122,10 +128,25 @@ def as_text(result: Result, parser: "Parser") -> str:
             lines += [draw(result.tree, width), ""]
         if result.annotation and result.annotation.words:
             lines += [draw_annotation(result.annotation, width), ""]
-        if parser.options.decode != "best":
+        if parser.options.decode != "best" and result.parsed:
             lines.append(f"{parser.options.decode} tree; the value below is the semiring's, not this tree's")
     extras = _extras(result, has_trees=not parser.plan.has_only_marked_nodes)
-    return "\n".join([*lines, *map(printable, (*verdict(result, parser.semiring.name), *extras))])
+    value, *notes = verdict(result, parser.semiring.name)
+    return "\n".join([*lines, *map(printable, (value, *_where_stuck(result), *notes, *extras))])
+
+
+def _where_stuck(result: Result) -> Iterator[str]:
+    if (stuck := result.diagnosis and result.diagnosis.stuck) is None:
+        return
+    at, word, expected, may_end = stuck
+    choices = [in_quotes(one) if isinstance(one, str) else str(one) for one in expected[:_MOST_EXPECTED]]
+    if len(expected) > _MOST_EXPECTED:
+        choices.append(f"one of {len(expected) - _MOST_EXPECTED:,} more")
+    if may_end:
+        choices.append("the end")
+    place = "the sentence is unfinished" if word is None else f"word {at + 1}, {in_quotes(word)}, cannot stand there"
+    if choices:
+        yield f"{place}; expected " + " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
 
 
 def verdict(result: Result, semiring: str) -> Iterator[str]:
@@ -134,6 +155,11 @@ def verdict(result: Result, semiring: str) -> Iterator[str]:
         yield "not exact: " * result.cut_short + result.reason
     if not result.exact and not result.cut_short and (result.parsed or result.answers is not None):
         yield "not exact: pruning or the agenda's order may have changed this answer"
+    if result.guessed:
+        words = (
+            in_quotes(word) + (f" (did you mean {near}?)" if near else "") for word, near in result.guessed.items()
+        )
+        yield f"guessed: {', '.join(words)}"
 
 
 def _value(result: Result, semiring: str) -> str:

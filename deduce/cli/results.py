@@ -51,7 +51,7 @@ def print_results(parser: Parser, sentences: Sentences, form: str, cluster: "Clu
                 else:
                     print(_conllu(number, given, result, trees, is_one_of_many=bool(several)), flush=True)
                 value, *doubts = verdict(result, parser.semiring.name)
-                for note in doubts or [value] * (not trees):
+                for note in [value] * (not result.parsed or not (trees or doubts)) + doubts:
                     click.echo(printable(f"sentence {number}: {note}"), err=True)
 
 

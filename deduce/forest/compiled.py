@@ -12,8 +12,9 @@ from deduce.forest.reader import Reader
 from deduce.forest.sampling import token_drawer
 from deduce.forest.structures import StructureBuilder
 from deduce.forest.trees import words_in_order
-from deduce.model.flat_tree import FlatTree, Leaves, Marks
+from deduce.model.flat_tree import FlatTree, Leaves, Makings, Marks
 from deduce.model.tree import Tree
+from deduce.provers.common.chart import Node
 from deduce.provers.compiled.chart import CompiledChart
 from deduce.provers.compiled.unfolding import Unfolding
 from deduce.readers.best import Best, NoWayOut
@@ -38,12 +39,12 @@ class CompiledDerivations(Derivations):
         self._chart, self._goal = chart, chart.goal or 0
         self._last_starts, self._last_leaves = b"", Leaves([])
 
-    def best(self) -> BestParse:
+    def best(self, node: Node | None = None) -> BestParse:
         best = self._deriver(Best, self._chart.lister)
         try:
-            best.derive(self._goal)
+            best.derive(self._goal if node is None else node)
         except NoWayOut:
-            return super().best()
+            return super().best(node)
         tree = self._tree(best, None)
         if self._reader.sentence.lattice is None:
             return BestParse(tree, None)
@@ -122,8 +123,9 @@ class CompiledDerivations(Derivations):
         deriver.labels, marks = self._labels()
         deriver._mark_of_label = partial(_mark_of, reader, marks)
         has_one_root = deriver.write_tree()
+        makings = Makings(deriver.proved.tobytes(), marks, reader.naming.rule_book.making)
         tree = FlatTree.of(
-            deriver.marks.tobytes(), marks, self._leaves(deriver, tokens), None if has_one_root else GOAL
+            deriver.marks.tobytes(), marks, self._leaves(deriver, tokens), makings, None if has_one_root else GOAL
         )
         return reader.naming.labeller.tree(tree) if reader.naming.labeller else tree
 
@@ -150,8 +152,9 @@ class CompiledDerivations(Derivations):
 
 
 def _mark_of(reader: Reader, marks: Marks, node: int) -> int:
-    name = (reader.category if reader.naming.labeller else reader.name)(reader.chart.label(node))
-    return 0 if name is None else marks.of(name)
+    if (category := reader.category(label := reader.chart.label(node))) is None:
+        return 0
+    return marks.of(category, category if reader.naming.labeller else reader.name(label))
 
 
 def _steps_of(deriver: Deriver) -> tuple[list[int], list[list[int]]]:

@@ -13,6 +13,7 @@ from deduce.forest.reader import Reader
 from deduce.forest.structures import StructureBuilder
 from deduce.forest.trees import words_in_order
 from deduce.model.tree import Tree
+from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Item
 from deduce.support.graphs import reachable
 
@@ -28,12 +29,14 @@ class Derivations:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
 
-    def best(self) -> BestParse:
+    def best(self, node: Node | None = None) -> BestParse:
+        """Gives the best derivation of a node, which by default is the goal."""
         reader, children = self._reader, Best(self._reader).children
-        tree = StructureBuilder(reader, children).tree(reader.chart.goal)
+        root = reader.chart.goal if node is None else node
+        tree = StructureBuilder(reader, children).tree(root)
         if reader.sentence.lattice is None:
             return BestParse(tree, None)
-        return BestParse(tree, words_in_order(reader, reachable([reader.chart.goal], children)))
+        return BestParse(tree, words_in_order(reader, reachable([root], children)))
 
     def ranked(self) -> Iterator[tuple[float, Tree | None]]:
         """Yields each derivation's log weight and tree."""

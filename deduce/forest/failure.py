@@ -1,13 +1,18 @@
 """Why a sentence has no parse."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection
 
-from deduce.errors import in_quotes
+from deduce.errors import Unanswerable, in_quotes
+from deduce.forest.derivations import derivations_of
 from deduce.forest.reader import Reader
+from deduce.grammar.model import Grammar
+from deduce.model.tree import Tree
 from deduce.provers.common.chart import Node
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
+from deduce.support import clock
 
 _MOST_SHOWN, _MOST_LABELS, _MOST_WORDS = 20, 3, 8
 _MOST_SUGGESTED, _LONGEST_SLIP = 3, 40
@@ -32,6 +37,15 @@ def unknown_words(system: System, sentence: Sentence) -> str | None:
         return f"{message} (the grammar has no such mark; leave it out)"
     near = [found for word in words[:_MOST_SUGGESTED] if (found := _nearest(word, known))]
     return f"{message} (did you mean {' and '.join(near)}?)" if near else message
+
+
+def guessed_words(grammar: Grammar, sentence: Sentence) -> dict[str, str | None]:
+    """Gives the tokens that a pattern for unknown words matched. The first few have a known word that is near."""
+    guesses = {pattern.text for pattern in grammar.guesses}
+    if guesses.isdisjoint(sentence.columns.vocabulary):
+        return {}
+    tokens = dict.fromkeys(sentence.token(*arc[:3]) for arc in sentence.arcs if sentence.words[arc[0]] in guesses)
+    return {token: _nearest(token, grammar.words) if k < _MOST_SHOWN else None for k, token in enumerate(tokens)}
 
 
 def _nearest(word: str, known: Collection[str]) -> str | None:
@@ -67,9 +81,33 @@ def no_proof(reader: Reader) -> str:
 
 
 def fewest_pieces(reader: Reader) -> dict[tuple[int, int], list[str]]:
-    """A shortest path from the start to an end, over constituents and words. It prefers constituents.
+    """Gives the labels of each of the largest pieces, and none for a bare word."""
+    label = reader.chart.label
+    return {
+        span: sorted({reader.name(label(n)) or "" for n in nodes}) for span, nodes in _shortest_path(reader).items()
+    }
 
-    Each span on it has the labels of its constituents, or none if it is a bare word.
+
+def joined_pieces(reader: Reader, root: str) -> Tree:
+    """Puts the best tree of each of the largest pieces, and the words between, under a root. The chart is Viterbi's."""
+    chart, derivations, words = reader.chart, derivations_of(reader), _best_words(reader.sentence)
+    path = _shortest_path(reader)
+    candidates = [node for nodes in path.values() for node in nodes]
+    logs = dict(zip(candidates, chart.values(candidates), strict=True))
+    if math.inf in logs.values():
+        raise Unanswerable("a cycle in the pieces gains weight")
+    children: list[Tree | str] = []
+    for span, nodes in path.items():
+        clock.check()
+        node = min(nodes, key=lambda node: (-round(logs[node], 10), chart.item(node)), default=None)
+        children.append(words[span] if node is None else derivations.best(node).tree)
+    return Tree(root, tuple(children))
+
+
+def _shortest_path(reader: Reader) -> dict[tuple[int, int], list[Node]]:
+    """Leads from the start to an end, over constituents and words. It prefers constituents.
+
+    Each span on it has its constituents, or none if it is a bare word.
     """
     sentence, chart = reader.sentence, reader.chart
     nodes: dict[tuple[int, int], list[Node]] = defaultdict(list)
@@ -87,13 +125,16 @@ def fewest_pieces(reader: Reader) -> dict[tuple[int, int], list[str]]:
     while end:
         spans.append((best[end][2], end))
         end = best[end][2]
-    return {span: sorted({reader.name(chart.label(n)) or "" for n in nodes[span]}) for span in reversed(spans)}
+    return {span: nodes[span] for span in reversed(spans)}
+
+
+def _best_words(sentence: Sentence) -> dict[tuple[int, int], str]:
+    arcs = sorted(sentence.arcs, key=lambda arc: arc[3])
+    return {(start, end): sentence.token(code, start, end) for code, start, end, _ in arcs}
 
 
 def _piece_texts(reader: Reader) -> list[str]:
-    sentence, words, pieces = reader.sentence, {}, []
-    for code, start, end, _ in sorted(sentence.arcs, key=lambda arc: arc[3]):
-        words[start, end] = sentence.token(code, start, end)
+    sentence, words, pieces = reader.sentence, _best_words(reader.sentence), []
     for (start, end), names in fewest_pieces(reader).items():
         if sentence.lattice is None:
             text = [words[position, position + 1] for position in range(start, end)]

@@ -6,8 +6,10 @@ import threading
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from deduce.grammar.model import Grammar
+from deduce.grammar.rule_book import RuleBook
 from deduce.model.symbols import FIRST_TERM, Prefix, as_written, plain_text
 from deduce.model.weights import NEAR_OVERFLOW, out_of_range, short_text
 from deduce.provers.common.chart import Chart, Node, OutsideWeights, Proof
@@ -19,9 +21,6 @@ from deduce.rules.clauses import WEIGHTS, Item, span_of
 from deduce.rules.inputs import WORD
 from deduce.semirings import INSIDE, VITERBI, Semiring
 
-if TYPE_CHECKING:
-    from deduce.grammar.language.labels import Labeller
-
 TermFinder = Callable[[int], Item]
 _LONGEST_TERM = 2000  # in parts; terms share subterms, so one may be far larger than the chart
 
@@ -29,11 +28,13 @@ _LONGEST_TERM = 2000  # in parts; terms share subterms, so one may be far larger
 class Naming:
     """What the %tree lines say, for every sentence. `rename` may change a label, or hide it with None.
 
-    `labeller` knows the categories that were invented for a grammar's operators and features.
+    The grammar's labeller knows the categories that were invented for its operators and features.
     """
 
-    def __init__(self, system: System, rename: Callable[[str], str | None], labeller: "Labeller | None" = None) -> None:
-        self.system, self._rename = system, rename
+    def __init__(self, system: System, rename: Callable[[str], str | None], grammar: Grammar | None = None) -> None:
+        self.system, self.rename = system, rename
+        self.rule_book = RuleBook(grammar, system.word_codes)
+        labeller = grammar.labeller if grammar else None
         self._written_names = labeller.names if labeller else {}
         # Features are read off a whole tree of the grammar's own categories.
         is_by_category = all(len(pattern.label) == 1 for pattern in system.plan.trees)
@@ -44,6 +45,9 @@ class Naming:
             required = [(place[column], system.code(constant)) for column, constant in pattern.required]
             self._patterns.append((pattern.relation, required, [place[column] for column in pattern.label]))
         self.usual_name = cache(lambda label: self.name(label, lambda code: plain_text(system.symbols.decode(code))))
+        self.usual_category = cache(
+            lambda label: self.name(label, lambda code: plain_text(system.symbols.decode(code)), as_proved=True)
+        )
         self.per_thread = threading.local()  # for what the compiled readers keep from one tree to the next
         self.chains: Chains | None = None
         with contextlib.suppress(NotAChain):
@@ -66,7 +70,7 @@ class Naming:
                 if not any(symbols.is_symbol(code) and isinstance(symbols.decode(code), Prefix) for code in codes):
                     parts = [text if as_proved else self._written_names.get(text, text) for text in map(text_of, codes)]
                     name = ":".join(filter(None, parts)) or self.system.plan.relations[relation].name
-                    return None if None in parts else name if as_proved else self._rename(name)
+                    return None if None in parts else name if as_proved else self.rename(name)
         return None
 
 
@@ -74,14 +78,11 @@ class Reader:
     def __init__(self, naming: Naming, sentence: Sentence, chart: Chart) -> None:
         self.naming, self.system, self.sentence, self.chart = naming, naming.system, sentence, chart
         self.name: Callable[[Item], str | None] = naming.usual_name
+        self.category: Callable[[Item], str | None] = naming.usual_category  # the plain grammar's
         self.has_usual_names = not sentence.has_unknown_words and not self.system.plan.has_terms
         if not self.has_usual_names:
             self.name = cache(lambda label: naming.name(label, self.plain))
-
-    @cached_property
-    def category(self) -> Callable[[Item], str | None]:
-        """Names a label by the plain grammar's category, for the labeller."""
-        return cache(lambda label: self.naming.name(label, self.plain, as_proved=True))
+            self.category = cache(lambda label: naming.name(label, self.plain, as_proved=True))
 
     @cached_property
     def outside(self) -> OutsideWeights:

@@ -1,14 +1,16 @@
 """What a parser says about one input."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from deduce.grammar.model import Rule
+from deduce.grammar.patterns import Pattern
 from deduce.model.annotation import Annotation, Arc, Tag
 from deduce.model.tree import Tree
 from deduce.provers.common.chart import Stats
+from deduce.support.lazy import lazy
 
 if TYPE_CHECKING:
     from deduce.forest.answers import Answers
@@ -53,6 +55,33 @@ class Step(NamedTuple):
     factors: tuple[str, ...]
 
 
+class Stuck(NamedTuple):
+    """Where an input leaves the grammar's language, and what could have come there."""
+
+    at: int
+    word: str | None  # None at the end of the input
+    expected: list[str | Pattern]
+    may_end: bool
+
+
+class Diagnosis:
+    """What more is known of an input with no parse. Each part needs a chart, so it is found when it is first read."""
+
+    def __init__(self, pieces: Callable[[], Tree | None], stuck: Callable[[], Stuck | None]) -> None:
+        self._find_pieces, self._find_stuck = pieces, stuck
+
+    @lazy
+    def joined_pieces(self) -> Tree | None:
+        return self._find_pieces()
+
+    @lazy
+    def stuck(self) -> Stuck | None:
+        return self._find_stuck()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"joined_pieces": self.joined_pieces, "stuck": self.stuck}
+
+
 @frozen(kw_only=True)
 class Result:
     """`value` is a float, an int when counting, a bool when recognising, and a Decimal past a float's range.
@@ -87,6 +116,27 @@ class Result:
     samples: list[Tree] | None = None
     answers: "Answers | None" = None
     steps: list[Step] | None = None
+
+    guessed: dict[str, str | None] | None = None  # each word that only a guess matched, and a known one near it
+    diagnosis: Diagnosis | None = field(default=None, eq=False, repr=False)
+
+    @property
+    def pieces(self) -> list[Tree] | None:
+        """With no parse, the trees of the largest pieces, from left to right. A word may be in none of them."""
+        joined = self.diagnosis and self.diagnosis.joined_pieces
+        return None if joined is None else [child for child in joined.children if isinstance(child, Tree)]
+
+    @property
+    def stuck_at(self) -> int | None:
+        """The index of the first word that no sentence could have there, or the length if the input is unfinished."""
+        stuck = self.diagnosis and self.diagnosis.stuck
+        return None if stuck is None else stuck.at
+
+    @property
+    def expected(self) -> list[str | Pattern] | None:
+        """The words that could stand at `stuck_at`, in alphabetical order, and then the patterns."""
+        stuck = self.diagnosis and self.diagnosis.stuck
+        return None if stuck is None else stuck.expected
 
     @property
     def annotation(self) -> Annotation | None:

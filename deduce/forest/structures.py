@@ -69,14 +69,15 @@ def _with_each_word_once(tree: Tree, may_have_gaps: bool, *, is_lattice: bool) -
     kept = dict(sorted((-minus, position) for position, (_, minus) in deepest.items()))
     has_gaps = may_have_gaps and any(one > following for one, following in pairwise(kept.values()))
     numbers = {position: number if is_lattice else position for number, position in enumerate(sorted(deepest))}
-    labels: list[str] = []
+    open_nodes: list[Tree] = []
     children: list[list[Tree | str]] = [[]]
     for place, node in enumerate(tree.walk()):
         if isinstance(node, Tree):
-            labels.append(node.label)
+            open_nodes.append(node)
             children.append([])
         elif node is None:
-            closed = Tree(labels.pop(), tuple(children.pop()))
+            old = open_nodes.pop()
+            closed = Tree(old.label, tuple(children.pop()), None, old.origin)
             children[-1].append(closed)
         elif not isinstance(node, PlacedWord):
             children[-1].append(node)

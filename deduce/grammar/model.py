@@ -13,11 +13,12 @@ from attrs import evolve, field, frozen
 from deduce.errors import DeduceError, Diagnostic, Place, SourceError, did_you_mean, require_type
 from deduce.grammar.dialects import Dialect
 from deduce.grammar.patterns import Pattern
-from deduce.model.symbols import Word, rule_text
+from deduce.model.symbols import Word, name_text, rule_text
 from deduce.model.weights import WIDE, negative_weight
 from deduce.support.cache import digest, remembered
 from deduce.support.files import ENCODING_HINT, PathName, composed, locate, read_text, straightened, write_text
 from deduce.support.graphs import reachable
+from deduce.support.lazy import lazy
 
 if TYPE_CHECKING:
     from deduce.grammar.language.expansion import Expansion
@@ -37,6 +38,7 @@ class Rule:
     place: Place | None = field(default=None, eq=False, repr=False)
     repeats: tuple[Decimal, ...] = field(default=(), eq=False, repr=False, kw_only=True)
     is_free: bool = field(default=False, eq=False, repr=False, kw_only=True)  # it weighs the semiring's one
+    name: str | None = field(default=None, repr=False, kw_only=True)
 
     @property
     def written(self) -> tuple[Decimal, ...]:
@@ -44,7 +46,7 @@ class Rule:
         return self.repeats if self.repeats and reduce(WIDE.add, self.repeats) == self.weight else (self.weight,)
 
     def __str__(self) -> str:
-        return f"{rule_text(self.category, self.body)} [{self.weight}]"
+        return f"{rule_text(self.category, self.body)}{name_text(self.name)} [{self.weight}]"
 
 
 def refuse_negative_weights(rules: Iterable[Rule]) -> None:
@@ -95,7 +97,7 @@ class Grammar:
                 Source(text, str(path), ENCODING_HINT), Dialect.named(dialect or ""), second, included
             )
             grammar.__dict__["digest"] = key  # quicker than from the rules
-            _ = grammar.patterns  # which every parser asks for, and the cache then holds
+            _ = grammar.patterns, grammar.guesses  # which every parser asks for, and the cache then holds
             return grammar
 
         return remembered(("grammar", key), read)
@@ -156,6 +158,10 @@ class Grammar:
     def has_features(self) -> bool:
         return self.expansion is not None and self.expansion.written.has_features
 
+    @lazy
+    def has_names(self) -> bool:
+        return any(rule.name for rule in self.outline.rules)
+
     @property
     def labeller(self) -> "Labeller | None":
         return self.expansion.labeller if self.expansion else None
@@ -193,7 +199,16 @@ class Grammar:
 
     @cached_property
     def patterns(self) -> tuple[Pattern, ...]:
-        return tuple(dict.fromkeys(s for rule in self.outline.rules for s in rule.body if type(s) is Pattern))
+        return tuple(pattern for pattern in self._all_patterns if not pattern.is_guess)
+
+    @lazy
+    def guesses(self) -> tuple[Pattern, ...]:
+        """The patterns that match only tokens that the grammar does not know."""
+        return tuple(pattern for pattern in self._all_patterns if pattern.is_guess)
+
+    @lazy
+    def _all_patterns(self) -> list[Pattern]:
+        return list(dict.fromkeys(s for rule in self.outline.rules for s in rule.body if type(s) is Pattern))
 
     def knows(self, token: str) -> bool:
         """Whether the token is one of the words, or a pattern matches it."""

@@ -4,6 +4,8 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from attrs import evolve
+
 from deduce.errors import DeduceError
 from deduce.grammar.escapes import NLTK_CODE, escape, survives
 from deduce.grammar.model import Grammar, Rule, refuse_negative_weights
@@ -91,7 +93,10 @@ def _escaped(text: str) -> str:
 def _for_nltk(grammar: Grammar) -> Grammar:
     if grammar.patterns:
         raise DeduceError(f"NLTK has no patterns, so it cannot take {grammar.patterns[0]}; list the words instead")
-    _require_probabilities(plain := grammar.expanded(), grammar.has_features)
+    plain = grammar.expanded()
+    if guesses := set(grammar.guesses):  # NLTK takes no unknown words, so it has no use for these rules
+        plain = evolve(plain, rules=tuple(rule for rule in plain.rules if guesses.isdisjoint(rule.body)))
+    _require_probabilities(plain, grammar.has_features)
     return plain
 
 

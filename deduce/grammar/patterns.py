@@ -21,6 +21,7 @@ _PART = re.compile(
     re.ASCII,
 )
 _LONGEST_EXAMPLE = 40
+_GUESS = "/(?unknown)"  # opens a pattern for unknown words
 
 
 @frozen
@@ -33,12 +34,17 @@ class Pattern(Word):
     @staticmethod
     def of(written: str) -> "Pattern":
         """Makes a pattern from `/[0-9]+/`. Raises ValueError with the cause."""
-        _compiled(written[1:-1])  # as it stands, so that a complaint quotes the user's own text
+        _compiled(_expression(written))  # as it stands, so that a complaint quotes the user's own text
         _for_all_scripts(written, is_framed=_tests_boundaries(written))
         return Pattern(written + " ")
 
     def __str__(self) -> str:
         return self.text[:-1]
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it is offered only for tokens that are no words, and that no other kind of pattern matches."""
+        return self.text.startswith(_GUESS)
 
     def matches(self, token: str) -> bool:
         if _tests_boundaries(str(self)):
@@ -55,6 +61,10 @@ class Pattern(Word):
             return None
         tokens = (bound.decode(errors="surrogateescape") for bound in bounds)
         return next((t for t in tokens if printable(t) == t and t.split() == [t] and self.matches(t)), None)
+
+
+def _expression(written: str) -> str:
+    return written[len(_GUESS) if written.startswith(_GUESS) else 1 : -1]
 
 
 def _compiled(expression: str) -> Any:
@@ -91,7 +101,7 @@ def _for_all_scripts(written: str, *, is_framed: bool = False) -> Any:
             return character(f"[^{_CLASSES[part[0][1].lower()]}]")
         return character(f"[{members}]" if (members := _members(part[0])) else part[0])
 
-    return _compiled(_PART.sub(rewritten, written[1:-1]))
+    return _compiled(_PART.sub(rewritten, _expression(written)))
 
 
 @lru_cache(maxsize=4096)

@@ -9,7 +9,7 @@ from deduce.grammar.language.scanning import has_variable, is_like_features
 from deduce.grammar.language.syntax import text_of
 from deduce.grammar.model import Grammar, Rule
 from deduce.grammar.patterns import Pattern
-from deduce.model.symbols import Word
+from deduce.model.symbols import Word, name_text
 from deduce.model.weights import MAX_EXPONENT
 from deduce.support.characters import as_letters
 
@@ -17,7 +17,7 @@ from deduce.support.characters import as_letters
 _DEFINED_NAME = re.compile(r"""(?!ε$|->|-->|→|=>|::=)(?:#$|#[|^]|''|[^\s'"‘’“”„#|%\[])\S*""")
 _UNDEFINED_NAME = re.compile(r"""(?!ε$|->|-->|→|=>|::=)[^\s'"‘’“”„#|%\[\]][^\s#|\[\]]*""")
 # With no rules, a name must not look like an operator, a group, a pattern or the end of a continued line.
-_SIGN = re.compile(r"[()?*+]|^/|\\$")
+_SIGN = re.compile(r"[()?*+]|\{.*\}$|^/|\\$")
 _NAME_BESIDE_OPERATORS = re.compile(r"(?!ε$)\w[\w$^-]*")
 
 
@@ -34,7 +34,7 @@ def write_grammar(whole: Grammar) -> str:
     # Left to itself, the reader could take numbers for weights, or undefined categories for bare words.
     needs = {
         "plain": is_plain and any(c.isdigit() for text in spelling.values() for c in text),
-        "quoted": bool(grammar.undefined or written or grammar.patterns) and not grammar.words,
+        "quoted": bool(grammar.undefined or written or _has_signs(grammar)) and not grammar.words,
         "features": whole.has_features,
         "no-features": not whole.has_features and any(map(is_like_features, grammar.categories)),
         "escaped": is_escaped,
@@ -49,8 +49,13 @@ def write_grammar(whole: Grammar) -> str:
     else:
         sides = [[spelling[r.category], " ".join([spelling[symbol] for symbol in r.body])] for r in grammar.rules]
     for rule, (head, body) in zip(grammar.rules, sides, strict=True):
-        lines.append(f"{head} -> {body or 'ε'}" + ("" if is_plain else f" [{_weight(rule)}]"))
+        lines.append(f"{head} -> {body or 'ε'}{name_text(rule.name)}" + ("" if is_plain else f" [{_weight(rule)}]"))
     return "\n".join(lines) + "\n"
+
+
+def _has_signs(grammar: Grammar) -> bool:
+    """Tells whether plain rules will be read back in the whole language."""
+    return bool(grammar.patterns or grammar.guesses) or grammar.has_names
 
 
 def _is_writable(symbol: str | Word, grammar: Grammar) -> bool:
@@ -58,7 +63,7 @@ def _is_writable(symbol: str | Word, grammar: Grammar) -> bool:
         return isinstance(symbol, Pattern) or survives(symbol.text)
     if symbol in grammar.outline.categories:
         is_safe = None if has_variable(symbol) else _DEFINED_NAME.fullmatch(symbol)
-    elif grammar.expansion or grammar.patterns:
+    elif grammar.expansion or _has_signs(grammar):
         is_safe = _NAME_BESIDE_OPERATORS.fullmatch(as_letters(symbol))
     else:
         is_safe = None if _SIGN.search(symbol) else _UNDEFINED_NAME.fullmatch(symbol)

@@ -1,28 +1,34 @@
 """A tree that is still a reader's array. Its nodes are made when they are read, and its text needs none."""
 
+import struct
 import sys
+from collections.abc import Callable
 from typing import Any
 
-from deduce.model.tree import Tree, printed
+from deduce.model.symbols import FIRST_SYMBOL
+from deduce.model.tree import Making, Tree, printed
 from deduce.support.lazy import lazy
 
 CLOSE, LEAF = 1, 2  # marks. Any greater one opens a node
 
 
 class Marks:
-    """Gives each label the mark that opens its nodes. Many trees share one, and it only grows."""
+    """Gives each category the mark that opens its nodes. Many trees share one, and it only grows."""
 
     def __init__(self) -> None:
+        self.categories = ["", "", ""]
         self.labels = ["", "", ""]
         self.pieces = ["", ")", " %s"]  # of a template for the tree's text
-        self._marks: dict[str, int] = {}
+        self._marks: dict[tuple[str, str | None], int] = {}
 
-    def of(self, label: str) -> int:
-        if label not in self._marks:
-            self._marks[label] = len(self.labels)
-            self.labels.append(label)
-            self.pieces.append(" (" + printed(label).replace("%", "%%"))
-        return self._marks[label]
+    def of(self, category: str, label: str | None) -> int:
+        """A category with no label leaves no node, and its mark is negated."""
+        if (key := (category, label)) not in self._marks:
+            self._marks[key] = -len(self.labels) if label is None else len(self.labels)
+            self.categories.append(category)
+            self.labels.append(label or "")
+            self.pieces.append(" (" + printed(label or "").replace("%", "%%"))
+        return self._marks[key]
 
 
 class Leaves:
@@ -36,6 +42,41 @@ class Leaves:
         return tuple(map({word: printed(word) for word in set(self.words)}.__getitem__, self.words))
 
 
+class Makings:
+    """Finds how each node of one tree was made. The nodes are numbered in the order of the text.
+
+    `proved` has three integers for each word and each category of the derivation, shown or not: the word's code or
+    the category's mark, the number of its step, and that of the first step that is not below it.
+    """
+
+    __slots__ = "_find", "_marks", "_proved", "_rules"
+
+    def __init__(self, proved: bytes, marks: Marks, find: Callable[[Any], Making]) -> None:
+        self._proved, self._marks, self._find = proved, marks, find
+        self._rules: list[list[str | int]] | None = None
+
+    def __call__(self, number: int) -> Making:
+        if self._rules is None:
+            self._rules = self._listed()
+        return self._find(tuple(self._rules[number])) if number >= 0 else Making()
+
+    def _listed(self) -> list[list[str | int]]:
+        """Gives each node's category, followed by the symbols of its children."""
+        rules: list[list[str | int]] = []
+        above: list[tuple[int, list[str | int]]] = []
+        for mark, step, past in struct.iter_unpack("3i", self._proved):
+            while above and above[-1][0] <= step:
+                above.pop()
+            symbol = mark if mark >= FIRST_SYMBOL else self._marks.categories[abs(mark)]
+            if above:
+                above[-1][1].append(symbol)
+            if mark < FIRST_SYMBOL:
+                above.append((past, [symbol]))
+                if mark > 0:
+                    rules.append(above[-1][1])
+        return rules
+
+
 class FlatTree(Tree):
     """Its marks are integers of 32 bits, in the order in which its text has its parts."""
 
@@ -45,13 +86,14 @@ class FlatTree(Tree):
     _leaves: Leaves
 
     @staticmethod
-    def of(sequence: bytes, marks: Marks, leaves: Leaves, root: str | None) -> "FlatTree":
+    def of(sequence: bytes, marks: Marks, leaves: Leaves, makings: Makings, root: str | None) -> "FlatTree":
         """`root` is the label of a node to put over all the rest, if one is needed."""
         if root is not None:
-            sequence = _packed(marks.of(root)) + sequence + _packed(CLOSE)
+            sequence = _packed(marks.of(root, root)) + sequence + _packed(CLOSE)
         tree, assign = object.__new__(FlatTree), object.__setattr__
         assign(tree, "label", marks.labels[memoryview(sequence).cast("i")[0]])
         assign(tree, "annotation", None)
+        assign(tree, "origin", (makings, 0 if root is None else -1))
         assign(tree, "_sequence", sequence)
         assign(tree, "_marks", marks)
         assign(tree, "_leaves", leaves)
@@ -67,15 +109,18 @@ class FlatTree(Tree):
     def _built(self) -> Tree:
         labels, words = self._marks.labels, iter(self._leaves.words)
         done: list[Any] = []
-        opened: list[tuple[int, int]] = []  # each node's mark, and where its children begin among those done
+        opened: list[tuple[int, int, int]] = []  # each node's mark, its number, and where its children begin
+        assert self.origin is not None
+        makings, number = self.origin
         for mark in memoryview(self._sequence).cast("i"):
             if mark == LEAF:
                 done.append(next(words))
             elif mark == CLOSE:
-                mark, first = opened.pop()
-                done[first:] = (Tree(labels[mark], tuple(done[first:])),)
+                mark, own, first = opened.pop()
+                done[first:] = (Tree(labels[mark], tuple(done[first:]), None, (makings, own)),)
             else:
-                opened.append((mark, len(done)))
+                opened.append((mark, number, len(done)))
+                number += 1
         root: Tree = done[0]
         return root
 

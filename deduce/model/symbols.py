@@ -98,3 +98,8 @@ class SymbolTable:
 def rule_text(category: str, body: Iterable[object]) -> str:
     """A grammar's rule without its weight."""
     return " ".join([category, "->", *map(str, body)])
+
+
+def name_text(name: str | None) -> str:
+    """A rule's name as it follows the rule's body, or nothing."""
+    return "" if name is None else f" {{{name}}}"

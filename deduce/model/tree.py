@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from attrs import frozen
 
@@ -17,6 +17,7 @@ Production = tuple[str, tuple[str | Word, ...]]
 
 # A proof shares its parts, so a few empty rules can stand for a tree of any size.
 MAX_TREE_STEPS = 5_000_000
+_CLOSE = object()
 _BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 
 
@@ -43,6 +44,18 @@ def leaf_text(word: str) -> str:
     return f"{word.position}={word}" if isinstance(word, PlacedWord) else word
 
 
+class Making(NamedTuple):
+    """How a parser made a node."""
+
+    rule: Any = None  # a Rule; or a WrittenRule, if the grammar has operators, patterns or features
+    category: str | None = None  # where the label has features too
+    features: Mapping[str, Any] | None = None
+
+
+# A function that finds a node's making, and its argument. It is called only if the making is read.
+Origin = tuple[Callable[[Any], Making], Any]
+
+
 @frozen(eq=False, repr=False)
 class Tree:
     """A label over children, which are trees and words.
@@ -53,6 +66,46 @@ class Tree:
     label: str
     children: tuple["Tree | str", ...] = ()
     annotation: Annotation | None = None
+    origin: Origin | None = None
+
+    @property
+    def rule(self) -> Any:
+        """The grammar's rule that built this node, or None if none did. Its `name` is the one in braces, or None."""
+        return self._making().rule
+
+    @property
+    def features(self) -> Mapping[str, Any]:
+        """The value of each feature that the label shows. A bundle is a dict, and a meaning is NLTK's expression."""
+        return self._making().features or {}
+
+    def _making(self) -> Making:
+        return self.origin[0](self.origin[1]) if self.origin else Making()
+
+    def fold(self, actions: object) -> Any:
+        """Computes a value from the words upwards. `actions` is a mapping, or an object with methods.
+
+        A node calls the action of its rule's name, or else that of its category, with one argument for each child's
+        value. With neither, a node with one child has that child's value, and any other is a Tree of the values.
+        """
+        find = actions.get if isinstance(actions, Mapping) else lambda name: getattr(actions, name, None)
+        values: list[Any] = []
+        open_nodes: list[tuple[Tree, int]] = []  # each with the place of its first child's value
+        for part in self.walk():
+            if isinstance(part, Tree):
+                open_nodes.append((part, len(values)))
+            elif part is not None:
+                values.append(part)
+            else:
+                node, first = open_nodes.pop()
+                rule, category, _ = node._making()
+                action = find(rule.name) if rule and rule.name else None
+                if action is None:
+                    action = find(category or node.label)
+                if action is not None:
+                    values[first:] = [action(*values[first:])]
+                elif len(node.children) != 1:
+                    values[first:] = [Tree(node.label, tuple(values[first:]), None, node.origin)]
+        return values[0]
 
     def walk(self) -> Iterator["Tree | str | None"]:
         """Nodes and words from left to right, with None where a node closes."""
@@ -110,14 +163,15 @@ class Tree:
 
     def __str__(self) -> str:
         """The tree on one line. As in the Penn Treebank, brackets in a word are written -LRB- and -RRB-."""
-        parts = (
-            " (" + printed(node.label)
-            if isinstance(node, Tree)
-            else ")"
-            if node is None
-            else " " + printed(leaf_text(node))
-            for node in self.walk()
-        )
+        parts = []
+        pending: list[Any] = [self]
+        while pending:  # not by `walk`, since a child that `fold` gave may be None
+            if isinstance(node := pending.pop(), Tree):
+                parts.append(" (" + printed(node.label))
+                pending.append(_CLOSE)
+                pending += reversed(node.children)
+            else:
+                parts.append(")" if node is _CLOSE else " " + printed(str(leaf_text(node))))
         return "".join(parts)[1:]
 
     def __repr__(self) -> str:
@@ -131,7 +185,8 @@ class Tree:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle would recurse on nested children."""
-        return _from_flat, (self._flat(), self.annotation)
+        makings = [node.origin and node._making() for node in self.walk() if isinstance(node, Tree)]
+        return _from_flat, (self._flat(), self.annotation, makings if any(makings) else None)
 
     def _key(self) -> tuple[object, ...]:
         return tuple(leaf_text(part) if isinstance(part, PlacedWord) else part for part in self._flat())
@@ -167,18 +222,21 @@ class Tree:
         return Counter(node.top_rule() for node in nodes if node.children or not fragment)
 
 
-def _from_flat(parts: tuple[object, ...], annotation: Annotation | None = None) -> Tree:
-    open_nodes: list[list[Any]] = [[]]  # each is a label, and then its children so far
+def _from_flat(
+    parts: tuple[object, ...], annotation: Annotation | None = None, makings: list[Making | None] | None = None
+) -> Tree:
+    open_nodes: list[list[Any]] = [[]]  # each is a label and a making, and then its children so far
+    remaining = iter(makings or ())
     for part in parts:
         if isinstance(part, tuple):
-            open_nodes.append(list(part))
+            open_nodes.append([*part, next(remaining, None)])
         elif part is None:
-            label, *children = open_nodes.pop()
-            open_nodes[-1].append(Tree(label, tuple(children)))
+            label, making, *children = open_nodes.pop()
+            open_nodes[-1].append(Tree(label, tuple(children), None, making and (Making._make, making)))
         else:
             open_nodes[-1].append(part)
     root: Tree = open_nodes[0][0]
-    return Tree(root.label, root.children, annotation)
+    return Tree(root.label, root.children, annotation, root.origin)
 
 
 def printed(text: str) -> str:

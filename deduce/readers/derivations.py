@@ -19,10 +19,18 @@ class Step(Struct):
     past: Int32
 
 
+class Proved(Struct):
+    """A word or a category of a derivation, as `Makings` reads it."""
+
+    symbol: Int32
+    step: Int32
+    past: Int32
+
+
 class Labels(Items):
     """The labels that trees have met. One lasts for many sentences, so that Python names each label only once."""
 
-    marks: Vec[Int32]  # by node: the mark that opens its brackets, 0 if no tree shows it, or -1 until it is named
+    marks: Vec[Int32]  # by node: its mark in `Marks`, 0 if it is no category, or -1 until it is named
 
 
 class Deriver(Record):
@@ -38,6 +46,7 @@ class Deriver(Record):
     marks: Vec[Int32]  # a tree, as `FlatTree` has it
     leaves: Vec[Int32]  # the steps of its words
     leaf_starts: Vec[Int32]
+    proved: Vec[Proved]
     open_until: Vec[Int32]
 
     # Python sets these.
@@ -82,6 +91,7 @@ class Deriver(Record):
         self.marks.clear()
         self.leaves.clear()
         self.leaf_starts.clear()
+        self.proved.clear()
         self.open_until.clear()
         for place in range(len(self.steps)):
             self._close_before(place)
@@ -94,10 +104,13 @@ class Deriver(Record):
                 self.marks.append(LEAF)
                 self.leaves.append(place)
                 self.leaf_starts.append(lister.start_of(step.node))
+                self.proved.append(Proved(symbol=lister.items.cell(step.node, 1), step=place, past=step.past))
             elif lister.shapes[relation].may_be_shown and (mark := self._mark(step.node)):
-                roots += is_at_top
-                self.marks.append(mark)
-                self.open_until.append(step.past)
+                self.proved.append(Proved(symbol=mark, step=place, past=step.past))
+                if mark > 0:
+                    roots += is_at_top
+                    self.marks.append(mark)
+                    self.open_until.append(step.past)
         self._close_before(len(self.steps))
         return roots == 1
 
@@ -112,7 +125,7 @@ class Deriver(Record):
         for place in range(items.width):
             labels.cells[row + place] = 0 if positions >> place & 1 else items.cell(node, place)
         label = labels.enter_draft()
-        if label >= len(labels.marks) or labels.marks[label] < 0:
+        if label >= len(labels.marks) or labels.marks[label] == -1:
             while label >= len(labels.marks):
                 labels.marks.append(-1)
             self.name_label(label, node)

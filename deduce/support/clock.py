@@ -77,6 +77,18 @@ class Deadline:
         """Gives the same allowance again, from now."""
         return Deadline(None if self._seconds is None else max(self._seconds, at_least), self._cancelled)
 
+    def stopped(self) -> "Deadline":
+        """Gives the time that is left, for `resumed`. It can no longer be cancelled, since its batch may have ended."""
+        stopped = Deadline(self._seconds)
+        stopped._at = self._at - now()
+        return stopped
+
+    def resumed(self) -> "Deadline":
+        """Starts the clock of a stopped deadline again, on this thread."""
+        resumed = Deadline(self._seconds)
+        resumed._at = self._at + now()
+        return resumed
+
     @property
     def is_cancelled(self) -> bool:
         return self._cancelled is not None and self._cancelled.is_set()

@@ -17,6 +17,10 @@ def require_nltk() -> Any:
     return _require("nltk", "this conversion needs NLTK", "nltk")
 
 
+def require_logic() -> Any:
+    return _require("nltk.sem.logic", "a semantic expression needs NLTK", "nltk")
+
+
 def require_matplotlib() -> Any:
     return _require("matplotlib", "a plot needs matplotlib", "matplotlib")
 

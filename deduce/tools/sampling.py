@@ -13,6 +13,7 @@ from attrs import evolve
 from deduce.errors import DeduceError, printable
 from deduce.grammar.model import Grammar, Rule
 from deduce.grammar.patterns import Pattern
+from deduce.grammar.rule_book import RuleBook
 from deduce.grammar.totals import children, productive_rules, tree_totals
 from deduce.model.symbols import Word
 from deduce.model.tree import Tree
@@ -43,7 +44,7 @@ class Sampler:
             raise DeduceError(f"seed must be a whole number of at least 0, not {seed!r}")
         grammar = grammar if start is None else grammar.starting_at(start)
         self._start, self._labeller = grammar.start, grammar.labeller
-        self._max_nodes = max_nodes
+        self._max_nodes, self._rule_book = max_nodes, RuleBook(grammar)
         self._adapter, self._random = Adapter(grammar), random.Random(seed)
         self._choices = {
             category: _Choices(possible)
@@ -71,7 +72,7 @@ class Sampler:
         """A tree. That of an induced grammar is in the treebank's labels."""
         for _ in range(MOST_FAILURES_IN_A_ROW):
             if derivation := self._derivation():
-                tree = _tree(derivation, self._token)
+                tree = _tree(derivation, self._token, self._rule_book)
                 tree = self._labeller.tree(tree) if self._labeller else tree
                 return self._adapter.tree(tree, tree.leaves())
         summary = f"no tree from {self._start} after {MOST_FAILURES_IN_A_ROW:,} draws in a row"
@@ -113,11 +114,11 @@ class _Choices:
         self.reversed_children = [children(rule)[::-1] for rule in rules]
 
 
-def _tree(derivation: list[Rule], token: Callable[[Word], str]) -> Tree:
+def _tree(derivation: list[Rule], token: Callable[[Word], str], book: RuleBook) -> Tree:
     finished: list[Tree] = []
     for rule in reversed(derivation):
         below = tuple(token(symbol) if isinstance(symbol, Word) else finished.pop() for symbol in rule.body)
-        finished.append(Tree(rule.category, below))
+        finished.append(Tree(rule.category, below, None, (book.making, (rule.category, *rule.body))))
     return finished[0]
 
 

@@ -1,6 +1,6 @@
 """Tells a sentence that fails only on its features which one clashed, and in which rule."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 
 from attrs import evolve
@@ -33,9 +33,11 @@ def _bare(category: Category) -> Category:
     return Category(category.name + " /" * category.is_slashed)
 
 
-def likeliest_clash(written: WrittenGrammar, trees: Iterable[tuple[Tree, list[Leaf]]]) -> str | None:
+def likeliest_clash(
+    written: WrittenGrammar, trees: Iterable[tuple[Tree, list[Leaf]]], knows: Callable[[str], bool]
+) -> str | None:
     """Describes the first clash in the tree that has fewest. The trees are the backbone's."""
-    matcher = Matcher(written)
+    matcher = Matcher(written, knows)
     names = {_bare(rule.head).name: rule.head.name for rule in written.rules}
     found = (_clashes(constituents(tree, names, leaves), matcher, written) for tree, leaves in trees)
     fewest = min((clashes for clashes in found if clashes is not None), key=len, default=None)

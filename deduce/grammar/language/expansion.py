@@ -77,7 +77,7 @@ def expanded(written: WrittenGrammar, like: Grammar) -> Grammar:
 def _outlined(rule: WrittenRule) -> Rule:
     symbols = (item for item in walk(rule.body) if not isinstance(item, Group))
     body = tuple(symbol.name if isinstance(symbol, Category) else symbol for symbol in symbols)
-    return Rule(rule.head.name, body, rule.weight, rule.place, repeats=rule.repeats)
+    return Rule(rule.head.name, body, rule.weight, rule.place, repeats=rule.repeats, name=rule.name)
 
 
 class _PlainRules:
@@ -157,8 +157,8 @@ class _PlainRules:
             category = piece
         self._seen.add((category, body))
         weight = ONE if rule.weight is None else rule.weight
-        repeats = () if rule.choice else rule.rule.repeats
-        plain = Rule(category, body, weight, rule.rule.place, repeats=repeats, is_free=rule.weight is None)
+        repeats, name = ((), None) if rule.choice else (rule.rule.repeats, rule.rule.name)
+        plain = Rule(category, body, weight, rule.rule.place, repeats=repeats, is_free=rule.weight is None, name=name)
         self.rules.append((plain, rule))
 
     def _is_distinct(self, rule: FlatRule, category: str, body: _Body) -> bool:

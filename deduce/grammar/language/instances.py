@@ -19,6 +19,7 @@ from deduce.grammar.language.unification import (
     NUMBERED,
     Bindings,
     Cell,
+    Deferred,
     Frozen,
     built,
     frozen,
@@ -128,8 +129,12 @@ class Instances:
             if sum(sizes := self._forecast()) > self._room:
                 raise self._too_many(sizes)
         bindings = thawed_bindings(step.bindings)
-        if not unify(built(self._categories[step.rule][step.filled].bundle, bindings), thawed(view.features)):
+        clash = unify(built(self._categories[step.rule][step.filled].bundle, bindings), thawed(view.features))
+        if clash is None:
             self._advance(step.rule, step.filled + 1, bindings, (step, view))
+        elif isinstance(clash.wanted, Deferred) or isinstance(clash.found, Deferred):
+            message = f"this rule tests {'.'.join(clash.path)}, a meaning that is worked out only after parsing"
+            raise self._error(step.rule, message, "give it a variable of its own, and test a plain feature instead")
 
     def _advance(self, number: int, filled: int, bindings: Bindings, link: Link | None) -> None:
         if filled < len(self._categories[number]):
@@ -230,9 +235,9 @@ def atoms_of(root: Cell) -> _Atoms:
         below = []
         for path, cell in level:
             for feature, value in (cell.features or {}).items():
-                if isinstance(node := resolved(value), str):
-                    atoms.append((f"{path} {feature}", NUMBERED.get(node, node)))
-                else:
+                if isinstance(node := resolved(value), Cell):
                     below.append((f"{path} {feature}", node))
+                elif not isinstance(node, Deferred):
+                    atoms.append((f"{path} {feature}", NUMBERED.get(node, node)))
         level = below
     return atoms

@@ -1,7 +1,7 @@
 """Matches a given tree against the written rules: every way in which each node can be read, from the words upwards."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -74,7 +74,8 @@ class Constituent:
 
 
 class Matcher:
-    def __init__(self, written: WrittenGrammar) -> None:
+    def __init__(self, written: WrittenGrammar, knows: Callable[[str], bool]) -> None:
+        self._knows = knows
         self._is_weighted = written.is_weighted
         self._rules: dict[tuple[str, str | None], list[WrittenRule]] = defaultdict(list)  # by name and first word
         for rule in written.rules:
@@ -102,6 +103,11 @@ class Matcher:
             if len(queue) > MOST_POINTS + 10 * (len(rules) + len(node.children)):
                 raise LimitError(f"a node {node.name} has more than the limit of {MOST_POINTS:,} partial readings")
 
+    def _takes(self, terminal: Word, leaf: Leaf) -> bool:
+        if not isinstance(terminal, Pattern):
+            return terminal.text == leaf.word
+        return terminal.matches(leaf.token) and not (terminal.is_guess and self._knows(leaf.word))
+
     def _moves(self, point: Point, node: Constituent) -> Iterator[tuple[Point, Move]]:
         item, rest = point.rest[0], point.rest[1:]
         child = node.children[point.done] if point.done < len(node.children) else None
@@ -111,9 +117,7 @@ class Matcher:
             return
         after = point._replace(rest=rest, done=point.done + 1)
         if isinstance(item, Word):
-            if isinstance(child, Leaf) and (
-                item.matches(child.token) if type(item) is Pattern else item.text == child.word
-            ):
+            if isinstance(child, Leaf) and self._takes(item, child):
                 yield after, Move(point)
         elif isinstance(child, Constituent) and child.name == item.name:
             for features in child.ends:

@@ -6,7 +6,17 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from deduce.grammar.language.syntax import Bundle, Category, Group, Item, Variable, WrittenGrammar, WrittenRule, walk
+from deduce.grammar.language.syntax import (
+    Bundle,
+    Category,
+    Group,
+    Item,
+    Variable,
+    WrittenGrammar,
+    WrittenRule,
+    variables_within,
+    walk,
+)
 from deduce.model.symbols import Word
 from deduce.model.weights import ONE, WIDE
 
@@ -98,7 +108,7 @@ def flattened(written: WrittenGrammar, names: Names) -> list[FlatRule]:
             return item
         if (key := (item.number, item.operator)) not in helpers:
             inner = (part for part in walk([item]) if isinstance(part, Category))
-            variables = dict.fromkeys(name for category in inner for name in category.bundle.variables())
+            variables = dict.fromkeys(name for category in inner for name in variables_within(category.bundle))
             bundle = Bundle(tuple((name[1:], Variable(name)) for name in variables))
             helpers[key] = head = Category(names.numbered(rule.head.name), bundle)
             for choice, weight, items, then in ways_of(item, written.is_weighted):

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from lark import Lark, Token, Tree
 from lark.lexer import PatternRE, TerminalDef
 
-from deduce.errors import Place, SourceError, in_quotes
+from deduce.errors import DeduceError, Place, SourceError
 from deduce.grammar.arrows import NOT_A_RULE, SECOND_ARROW, UNMATCHED_QUOTES
 from deduce.grammar.dialects import Dialect
 from deduce.grammar.draft import WEIGHT_HINT, weight_in
 from deduce.grammar.escapes import unescape_name, unescape_word
+from deduce.grammar.language.atoms import atom_of
 from deduce.grammar.language.operators import total, weights_of
 from deduce.grammar.language.syntax import (
     LENGTH,
@@ -21,8 +22,10 @@ from deduce.grammar.language.syntax import (
     TYPE,
     Bundle,
     Category,
+    Formula,
     Group,
     Item,
+    Joined,
     Option,
     Reference,
     Value,
@@ -31,12 +34,11 @@ from deduce.grammar.language.syntax import (
 from deduce.grammar.patterns import Pattern
 from deduce.grammar.terminals import ARROW, WEIGHT_AFTER, WEIGHT_BEFORE
 from deduce.model.symbols import Word
-from deduce.support.characters import as_letters
 from deduce.support.source import Source
 
 DEEPEST = 50  # of groups within groups, and of bundles within bundles
 _ROUNDING = Decimal("1e-30")  # three thirds, as decimals, leave less than this
-_BARE_ATOM = re.compile(r"(?!(?:-?\d+|True|False|None)$)-?\w[\w-]*")
+_MISPLACED_NAME = "a rule's name ends its alternative, outside any group", "as in E -> E '+' T {add} [0.4]"
 
 
 class Alternative(NamedTuple):
@@ -44,6 +46,7 @@ class Alternative(NamedTuple):
     body: tuple[Item, ...]
     weight: Decimal | None
     place: Place
+    name: str | None = None
 
 
 class FileParser:
@@ -78,13 +81,15 @@ class FileParser:
         else:
             raise self._source.error(opening, "this | continues no rule", "begin with a category and an arrow")
         for part in parts[1::2]:
-            body, weight = self._sequence(part.children, 0)
+            braces = next((c for c in part.children[-2:] if getattr(c, "type", None) == "RULE_NAME"), None)
+            name = None if braces is None else self._source.checked(braces)[1:-1].strip()
+            body, weight = self._sequence([child for child in part.children if child is not braces], 0)
             if leading:
                 weight, leading = self._weight(leading), None
             mark = part
             while isinstance(mark, Tree):
                 mark = mark.children[0] if mark.children else opening
-            self.alternatives.append(Alternative(head, body, weight, self._source.place(mark)))
+            self.alternatives.append(Alternative(head, body, weight, self._source.place(mark), name))
 
     def _sequence(self, parts: list[Any], depth: int) -> tuple[tuple[Item, ...], Decimal | None]:
         weight = self._weight(parts.pop()) if parts and isinstance(parts[-1], Token) else None
@@ -179,12 +184,34 @@ class FileParser:
 
     def _value(self, part: Any, depth: int) -> Value:
         if isinstance(part, Token):
-            return Variable(str(part)) if part.type == "VARIABLE" else _atom(self._source.checked(part))
+            if part.type == "FORMULA":
+                return self._formula(part)
+            return Variable(str(part)) if part.type == "VARIABLE" else atom_of(self._source.checked(part))
+        if part.data == "joined":
+            opening, *rest = part.children
+            self._check_depth(opening, depth, "tuples and sets")
+            members = [member for member in rest if getattr(member, "type", None) != "JOIN"]
+            parts = tuple(self._value(member, depth + 1) for member in members)
+            return Joined(parts, is_set=opening == "{", has_plus=len(members) < len(rest))
         if part.data == "nested":
             return self._structure(part.children, depth + 1)
         if (tag := part.children[0]) not in self._tags:
             raise self._source.error(tag, f"no bundle before this one in the category has the tag {tag}")
         return Reference(str(tag))
+
+    def _formula(self, token: Token) -> Formula:
+        from deduce.grammar.language.meanings import expression_of
+
+        text = self._source.checked(token)[1:-1].strip()
+        try:
+            if self._dialect.features:
+                expression_of(text)
+        except ValueError as error:
+            hint = r"write NLTK's logic, as in <\x.hunt(x)>"
+            raise self._source.error(token, f"this expression is not valid: {error}", hint) from None
+        except DeduceError as error:
+            raise self._source.error(token, str(error)) from None
+        return Formula(text)
 
     def _check_depth(self, mark: Token, depth: int, what: str) -> None:
         if depth >= DEEPEST:
@@ -208,17 +235,6 @@ def _is_tree(part: object) -> bool:
     return isinstance(part, Tree)
 
 
-def _atom(text: str) -> str:
-    """Gives an atom's one spelling: `'sg'` is `sg`, but `'3'` is not the number 3."""
-    if text[0] in "({":
-        parts = [_atom(part) for part in re.findall(r"""'[^']*'|"[^"]*"|[^\s'",/(){}]+""", text)]
-        return f"({','.join(parts)})" if text[0] == "(" else "{" + ",".join(sorted(set(parts))) + "}"
-    if quoted := re.fullmatch(r"""[uU]?[rR]?['"‘“„](.*).""", text):
-        string = unescape_word(quoted[1], "nltk-printed")
-        return string if _BARE_ATOM.fullmatch(as_letters(string)) else in_quotes(string)
-    return re.sub(r"^(-?)0+(?=\d+$)", r"\1", text)
-
-
 @cache
 def _parser(notation: str | None) -> Lark:
     def edit(terminal: TerminalDef) -> None:
@@ -233,9 +249,7 @@ def _parser(notation: str | None) -> Lark:
 def _explain(expected: set[str], rest: str) -> tuple[str, str]:
     if "ATOM" in expected:
         if rest.startswith("<"):
-            return "semantic expressions in <angle brackets> are not supported", "leave this feature out"
-        if rest.startswith(("(", "{")):
-            return "tuples and sets that hold variables, + or brackets are not supported", "leave this feature out"
+            return "this semantic expression has no closing >", r"as in SEM=<\x.hunt(x)>"
         if "FEATURE" not in expected:
             return "expected the feature's value", "as in NUM=sg, NUM=?n or AGR=[NUM=sg]"
         return "expected a feature", "as in NP[NUM=sg, +WH]; a weight is a number, as in [0.5]"
@@ -253,12 +267,16 @@ def _explain(expected: set[str], rest: str) -> tuple[str, str]:
         return "expected the end of the line", "put each statement on a line of its own"
     if not rest.strip() or rest.startswith("#"):
         return "a ( on this line has no closing )", "to go on with the next line, end this one in \\"
+    if "WORD" not in expected and "WEIGHT" in expected:
+        return _MISPLACED_NAME
     if "WORD" not in expected:
         return "text after a weight", "a weight ends its alternative; to weigh a symbol, write (Adj [0.3])*"
     return _explain_sign(rest)
 
 
 def _explain_sign(rest: str) -> tuple[str, str]:
+    if rest.startswith("{"):
+        return _MISPLACED_NAME
     if re.match(ARROW, rest):
         return SECOND_ARROW
     if re.match(r"\?\w", rest):

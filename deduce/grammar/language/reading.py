@@ -12,7 +12,7 @@ from deduce.grammar.draft import WEIGHT_HINT
 from deduce.grammar.language.expansion import expanded
 from deduce.grammar.language.parsing import Alternative, FileParser, parse_category
 from deduce.grammar.language.scanning import Scanner, declares_features, heads_of, signs_in
-from deduce.grammar.language.syntax import Category, Group, Item, WrittenGrammar, WrittenRule
+from deduce.grammar.language.syntax import Bundle, Category, Group, Item, WrittenGrammar, WrittenRule, has_meaning
 from deduce.grammar.model import Grammar, Rule
 from deduce.grammar.patterns import Pattern
 from deduce.model.symbols import Word
@@ -53,8 +53,15 @@ def read_language(files: Sequence[tuple[Source, Dialect]], others: Sequence[Gram
         dialect = evolve(dialect, notation="pcfg" if is_weighted else "plain")
     recipe = next((" ".join(parser.recipes) for parser in parsers if parser.recipes), None)
     grammar = expanded(written, Grammar((), None, recipe, dialect=dialect, notes=tuple(notes)))
-    needs_more = has_features or any(isinstance(item, Group | Pattern) for rule in written.rules for item in rule.body)
-    return grammar if needs_more else grammar.outline
+    return grammar.outline if _is_plain(written) else grammar
+
+
+def _is_plain(written: WrittenGrammar) -> bool:
+    """Tells whether plain rules can say all. They cannot hold two rules that differ only in their names."""
+    items = (item for rule in written.rules for item in rule.body)
+    if written.has_features or any(isinstance(i, Group) or (isinstance(i, Pattern) and not i.is_guess) for i in items):
+        return False
+    return len({(rule.head, rule.body) for rule in written.rules}) == len(written.rules)
 
 
 def starting_at(grammar: Grammar, text: str) -> Grammar:
@@ -71,7 +78,9 @@ def as_written(grammar: Grammar) -> WrittenGrammar:
     """Gives any grammar's rules in the terms of the whole language."""
     if grammar.expansion:
         return grammar.expansion.written
-    rules = tuple(WrittenRule(Category(r.category), _body(r, set(), False), r.weight, r.place) for r in grammar.rules)
+    rules = tuple(
+        WrittenRule(Category(r.category), _body(r, set(), False), r.weight, r.place, name=r.name) for r in grammar.rules
+    )
     return WrittenGrammar(rules, Category(grammar.start), not grammar.is_plain, has_features=False)
 
 
@@ -91,22 +100,22 @@ def _alternatives_of(grammar: Grammar, elsewhere: set[str], has_features: bool) 
     for rule in grammar.rules:
         head, body = _category(rule.category, has_features), _body(rule, elsewhere if is_bare else set(), has_features)
         for weight in [None] if grammar.is_plain else rule.written:
-            yield Alternative(head, body, weight, rule.place or Place("", 1))
+            yield Alternative(head, body, weight, rule.place or Place("", 1), rule.name)
 
 
 def _merged(alternatives: list[Alternative]) -> tuple[WrittenRule, ...]:
-    """Makes one rule of each that is written twice."""
+    """Makes one rule of each that is written twice, under the same name or none."""
     weighted = {a.head.name for a in alternatives if a.weight is not None}
     message = "this rule has no weight, but other rules for {} have one"
     lacking = [a for a in alternatives if a.weight is None and a.head.name in weighted]
     if lacking:
         raise SourceError(*(Diagnostic(a.place, message.format(a.head.name), WEIGHT_HINT) for a in lacking[:10]))
     rules: dict[object, WrittenRule] = {}
-    for head, body, weight, place in alternatives:
-        rule = WrittenRule(head, body, ONE if weight is None else weight, place)
-        if (earlier := rules.setdefault((head, body), rule)) is not rule and weight is not None:
+    for head, body, weight, place, name in alternatives:
+        rule = WrittenRule(head, body, ONE if weight is None else weight, place, name=name)
+        if (earlier := rules.setdefault((head, body, name), rule)) is not rule and weight is not None:
             repeats = *(earlier.repeats or [earlier.weight]), weight
-            rules[head, body] = evolve(earlier, weight=WIDE.add(earlier.weight, weight), repeats=repeats)
+            rules[head, body, name] = evolve(earlier, weight=WIDE.add(earlier.weight, weight), repeats=repeats)
     return tuple(rules.values())
 
 
@@ -123,4 +132,7 @@ def _start(
             raise SourceError(
                 Diagnostic(place, f"the start symbol is already {declared[0][0]}", "keep one %start line")
             )
-    return declared[0][0] if declared else alternatives[0].head if has_features else None
+    if declared or not has_features:
+        return declared[0][0] if declared else None
+    head = alternatives[0].head  # its meaning is what the rule computes, and no demand on a sentence
+    return evolve(head, bundle=Bundle(tuple(pair for pair in head.bundle.features if not has_meaning(pair[1]))))

@@ -12,16 +12,18 @@ from deduce.support.source import Source
 
 _HAS_ARROW = re.compile(ARROW).search
 _INCLUDE = re.compile(rf"(?m)^[^\S\n]*%[^\S\n]*include\b(?![^\S\n]*{ARROW})")
-_MAY_HAVE_A_SIGN = re.compile(r"[?*+(/\\]|\[[^\]\[]*=|\[\s*-[^\d.]|[^\s=-]>['\"]|['\"]<").search
+_MAY_HAVE_A_SIGN = re.compile(r"[?*+(/\\{]|\[[^\]\[]*=|\[\s*-[^\d.]|[^\s=-]>['\"]|['\"]<").search
 _ORDINARY_NAME = re.compile(r"[^\W\d]\w*|<[^<>\s]+>").fullmatch
 _NAME_BEFORE_FEATURES = re.compile(rf"\s*(?:[\d.]\S*\s+)?([^\s\[/|]+?)\s*(?:[\[/]|{ARROW})")
 _AFTER_A_NAME = re.compile(rf"[\s|\[)/]|$|(?<=>)[<'\"]|[?*+](?![\w$])|{ARROW}").match
 _PATTERN = re.compile(r"/(?:\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\\s])*+\]|[^/\\\s\[])++/(?![^\s|\[#)?*+;:])")
 _IS_REGULAR = re.compile(r"\\[wWdDpP]|[\w.)][*+{]|\w\|\w").search  # unlike /a/ or /a?/, which may be phonemes
+_FORMULA = re.compile(r"<.*?(?<!-)>")
 _RUN, _ENDS_A_NAME = re.compile(r"\S+").match, re.compile(r"[\w\]]").match
 _PART = re.compile(
     r"""(?P<word>(?<![\w'])(?:'(?:\\.|[^'\\])++'|"(?:\\.|[^"\\])++"|[‘“„][^’”“‘]++[’”“‘])(?!\w))"""
     r"|(?P<comment>#.*)"
+    r"|(?P<rule_name>(?<!\\u)\{\s*[^\W\d][\w-]*\s*\}(?![^\s|\[#)]))"
     r"|(?P<weight>[\[(]\s*+[-+−]?[\d.][-+\d.,/eE%\s]*+[\])]|(?<=\s)\[-[Ii]nf(?:inity)?\])"
     rf"|(?P<gap>(?:\s|\||{ARROW})+|\()"
     r"|(?P<other>\w+|.)"
@@ -29,17 +31,17 @@ _PART = re.compile(
 # These read a line in which words, patterns, weights and names that have rules are replaced by their marks.
 _VARIABLE = re.compile(r"\[[^\]\[]*?[=\[,]\s*\?[^\W\d]|=\s*\?\w+\s*[,\]]|[\w\]]/\?[^\W\d]")
 _FEATURE = re.compile(r"\[[^\]\[]*?\w\s*=|[\[,]\s*[-+][^\W\d]\w*\s*[,\]]")
-_OPERATOR = re.compile(r"[ⓦⓟⓝⓧ)][?*+](?![\w$])|\s\\\s*$|ⓦⓝ|ⓝⓦ")
+_OPERATOR = re.compile(r"ⓡ|[ⓦⓟⓝⓧ)][?*+](?![\w$])|\s\\\s*$|ⓦⓝ|ⓝⓦ")
 _GROUP = re.compile(r"(?<![^\s|(>→=ⓦⓟ])\([^()]*\)")
 _BUNDLE = re.compile(r"(?<=[^\s'\"’”)?*+])\[(?!\s*[-+−]?[\d.])(?:[^\[\]]|\[[^\[\]]*+\])*+\]")
-_MARKS = {"word": "ⓦ", "pattern": "ⓟ", "name": "ⓝ", "weight": " ⓧ", "comment": ""}
+_MARKS = {"word": "ⓦ", "pattern": "ⓟ", "name": "ⓝ", "weight": " ⓧ", "rule_name": "ⓡ", "formula": "x", "comment": ""}
 
 
 class Signs(NamedTuple):
     """What a file needs beyond plain rules."""
 
     features: bool = False
-    operators: bool = False  # or patterns, continued lines, or words that touch names
+    operators: bool = False  # or patterns, rules' names, continued lines, or words that touch names
 
 
 def needs_language(source: Source, dialect: Dialect, tags: Set[str]) -> bool:
@@ -115,7 +117,7 @@ def _refuse_pattern_among_bare_words(written: str, source: Source, scanner: "Sca
 
 
 class Scanner:
-    """Cuts lines into words, patterns, weights, comments, the names that have rules, and the rest."""
+    """Cuts lines into words, patterns, formulas, weights, comments, the names that have rules, and the rest."""
 
     def __init__(self, names: Set[str]) -> None:
         self._names = set(map(as_letters, names))
@@ -126,6 +128,7 @@ class Scanner:
     def parts(self, line: str) -> Iterator[tuple[str, str]]:
         written, line = line, as_letters(line)
         at, depth, kind, last = 0, 0, "gap", ""
+        last_closing = line.replace("->", "--").rfind(">")  # no formula opens after it
         patternless = 0  # where a run that is no pattern ends; trying each of its slashes would take quadratic time
         while at < len(line):
             is_remark = line[at] == "#" and (last == "weight" or not (last or _is_rule(line)))
@@ -133,6 +136,8 @@ class Scanner:
             may_open_pattern = line[at] == "/" and at >= patternless and not _ENDS_A_NAME(line[at - 1 : at])
             if may_open_name and not depth and not is_remark and (name := self._name_at(line, at)):
                 kind, text = "name", name
+            elif depth and line[at] == "<" and at < last_closing and (found := _FORMULA.match(line, at)):
+                kind, text = "formula", found[0]
             elif may_open_pattern and (found := _PATTERN.match(line, at)):
                 kind, text = "pattern", found[0]
             else:
@@ -163,7 +168,7 @@ class Scanner:
             kept, depth = [], 0
             for kind, text in self.parts(line):
                 depth += text == "(" and kind != "name"
-                kept.append("" if depth else "'x'" if kind == "pattern" else text)
+                kept.append("" if depth or kind in ("rule_name", "formula") else "'x'" if kind == "pattern" else text)
                 if depth and text == ")" and kind != "name":
                     kept[-1], depth = "'x'" * (depth == 1), depth - 1
             return _BUNDLE.sub("", "".join(kept))

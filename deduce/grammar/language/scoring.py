@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from deduce.errors import DeduceError
 from deduce.grammar.language.clashes import described
 from deduce.grammar.language.matching import Constituent, Leaf, Matcher, Point, above, constituents
 from deduce.grammar.language.parsing import parse_category
 from deduce.grammar.language.reading import as_written
-from deduce.grammar.language.syntax import Category
+from deduce.grammar.language.syntax import Category, has_meaning, walk
 from deduce.grammar.language.unification import (
     NO_FEATURES,
     Frozen,
@@ -54,8 +55,13 @@ class TreeWeight(NamedTuple):
 class WrittenScorer:
     def __init__(self, grammar: Grammar, *, fragments: bool) -> None:
         self._written, self._fragments = as_written(grammar), fragments
-        self._start, self._matcher = self._written.start or Category(grammar.start), Matcher(self._written)
+        self._start, self._matcher = (
+            self._written.start or Category(grammar.start),
+            Matcher(self._written, grammar.knows),
+        )
         self.category = cache(self._category)
+        items = (item for rule in self._written.rules for item in walk([rule.head, *rule.body]))
+        self._has_meanings = any(has_meaning(item.bundle) for item in items if isinstance(item, Category))
 
     def _category(self, label: str) -> Category:
         if not (self._written.has_features and ("[" in label or "/" in label)):
@@ -68,6 +74,8 @@ class WrittenScorer:
         The tree has the grammar's words, and `tokens` are those that they stand for.
         """
         labels = {part.label: self.category(part.label) for part in tree.walk() if isinstance(part, Tree)}
+        if self._has_meanings and any("[" in label for label in labels):
+            raise DeduceError("meanings in a tree's labels cannot be scored; give the tree with no features")
         nodes = constituents(
             tree, {label: category.name for label, category in labels.items()}, map(Leaf, tokens, tree.leaves())
         )

@@ -1,12 +1,13 @@
 """A grammar as its author wrote it, with its operators and features."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 
 from attrs import field, frozen
 
 from deduce.errors import Place
-from deduce.model.symbols import Word
+from deduce.model.symbols import Word, name_text
 
 # The features that have a notation of their own: `NP[...]`, `S/NP`, and a list's length. The first two are NLTK's.
 TYPE, SLASH, LENGTH = "*type*", "*slash*", "*length*"
@@ -27,6 +28,29 @@ class Reference:
     tag: str
 
 
+@frozen
+class Formula:
+    """A semantic expression, as it stands between its angle brackets."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return f"<{self.text}>"
+
+
+@frozen
+class Joined:
+    """A tuple or a set that is more than a list of atoms. With a plus, parts of its own kind are spliced in."""
+
+    parts: tuple["Value", ...]
+    is_set: bool
+    has_plus: bool
+
+    def __str__(self) -> str:
+        inside = ("+" if self.has_plus else ",").join(map(_value_text, self.parts))
+        return f"{{{inside}}}" if self.is_set else f"({inside})"
+
+
 @frozen(cache_hash=True)
 class Bundle:
     """Features and their values, in the order written. An atom is a string, in its one canonical spelling."""
@@ -35,10 +59,11 @@ class Bundle:
     tag: str | None = None
 
     def variables(self) -> Iterator[str]:
+        """Yields those that are unified. One within a meaning is only read."""
         return (name for _, value in self.features for name, _ in depths_of_variables(value))
 
 
-Value = str | Variable | Reference | Bundle
+Value = str | Variable | Reference | Bundle | Formula | Joined
 
 
 @frozen(cache_hash=True)
@@ -87,6 +112,7 @@ class WrittenRule:
     weight: Decimal
     place: Place | None = field(default=None, eq=False, repr=False)
     repeats: tuple[Decimal, ...] = field(default=(), eq=False, repr=False)
+    name: str | None = field(default=None, kw_only=True)
 
     @property
     def category(self) -> str:
@@ -98,7 +124,7 @@ class WrittenRule:
         return f"{self.head} -> {text_of(self.body)}".rstrip()
 
     def __str__(self) -> str:
-        return f"{self.text} [{self.weight}]"
+        return f"{self.text}{name_text(self.name)} [{self.weight}]"
 
 
 @frozen
@@ -125,6 +151,23 @@ def depths_of_variables(value: Value, depth: int = 0) -> Iterator[tuple[str, int
     elif isinstance(value, Bundle):
         for _, inner in value.features:
             yield from depths_of_variables(inner, depth + 1)
+
+
+def variables_within(value: Value) -> Iterator[str]:
+    """Yields each use of a variable, those in meanings too."""
+    if isinstance(value, Variable):
+        yield value.name
+    elif isinstance(value, Formula):
+        yield from re.findall(r"\?\w+", value.text)
+    elif isinstance(value, Joined | Bundle):
+        for inner in value.parts if isinstance(value, Joined) else dict(value.features).values():
+            yield from variables_within(inner)
+
+
+def has_meaning(value: Value) -> bool:
+    if isinstance(value, Bundle):
+        return any(has_meaning(inner) for _, inner in value.features)
+    return isinstance(value, Formula | Joined)
 
 
 def text_of(body: Iterable[Item], spell: Speller = str, weigh: Callable[[Decimal], str] = str) -> str:

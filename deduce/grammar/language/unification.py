@@ -1,8 +1,20 @@
 """Feature structures: built from a rule's text, unified in place, and frozen so that equal ones compare equal."""
 
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from deduce.grammar.language.syntax import LENGTH, SLASH, TYPE, Bundle, Reference, Value, Variable, features_text
+from deduce.grammar.language.atoms import value_of
+from deduce.grammar.language.syntax import (
+    LENGTH,
+    SLASH,
+    TYPE,
+    Bundle,
+    Formula,
+    Joined,
+    Reference,
+    Value,
+    Variable,
+    features_text,
+)
 
 # As in NLTK, whose atoms are Python's, +F is also F=1.
 NUMBERED = {"True": "1", "False": "0"}
@@ -17,6 +29,24 @@ class Cell:
     def __init__(self, features: "dict[str, Node] | None" = None) -> None:
         self.features = features
         self.to: Node | None = None
+
+
+class Deferred(str):
+    """A meaning, which is worked out only once a whole tree is unified.
+
+    Until then all meanings look alike, so they add no kinds. One unifies with nothing but an unbound variable.
+    """
+
+    written: Formula | Joined
+    bindings: "Bindings"  # of its rule
+    value: Any
+    text: str | None = None  # the value's spelling, once it is known
+
+    @staticmethod
+    def of(written: Formula | Joined, bindings: "Bindings") -> "Deferred":
+        meaning = Deferred("<…>")
+        meaning.written, meaning.bindings = written, bindings
+        return meaning
 
 
 Node = str | Cell
@@ -38,8 +68,10 @@ def resolved(node: Node) -> Node:
     return node
 
 
-def built(bundle: Bundle, bindings: Bindings, tagged: dict[str, Cell] | None = None) -> Cell:
-    """Makes a new structure for a written bundle. Variables that `bindings` lacks are added to it."""
+def built(
+    bundle: Bundle, bindings: Bindings, tagged: dict[str, Cell] | None = None, meanings: list[Deferred] | None = None
+) -> Cell:
+    """Makes a new structure for a written bundle. Variables that `bindings` lacks, and meanings, are added."""
     features: Bindings = {}
     cell, tagged = Cell(features), {} if tagged is None else tagged
     if bundle.tag:
@@ -51,8 +83,14 @@ def built(bundle: Bundle, bindings: Bindings, tagged: dict[str, Cell] | None = N
             features[feature] = bindings[value.name]
         elif isinstance(value, str):
             features[feature] = value
+        elif isinstance(value, Reference):
+            features[feature] = tagged[value.tag]
+        elif isinstance(value, Bundle):
+            features[feature] = built(value, bindings, tagged, meanings)
         else:
-            features[feature] = tagged[value.tag] if isinstance(value, Reference) else built(value, bindings, tagged)
+            features[feature] = meaning = Deferred.of(value, bindings)
+            if meanings is not None:
+                meanings.append(meaning)
     return cell
 
 
@@ -61,12 +99,14 @@ def unify(wanted: Node, found: Node) -> Clash | None:
     pending: list[tuple[tuple[str, ...], Node, Node]] = [((), wanted, found)]
     for path, a, b in pending:
         a, b = resolved(a), resolved(b)
-        if a == b:
+        if a == b and not isinstance(a, Deferred):
             continue
         if isinstance(a, Cell) and a.features is None:
             a.to = b
         elif isinstance(b, Cell) and b.features is None:
             b.to = a
+        elif isinstance(a, Deferred) or isinstance(b, Deferred):
+            return Clash(path, a, b)
         elif isinstance(a, str) or isinstance(b, str):
             if not (isinstance(a, str) and isinstance(b, str) and NUMBERED.get(a, a) == NUMBERED.get(b, b)):
                 return Clash(path, a, b)
@@ -79,8 +119,10 @@ def unify(wanted: Node, found: Node) -> Clash | None:
                 return Clash(path, a, b)
             b.to = a
             for feature, value in theirs.items():
-                if (own := ours.setdefault(feature, value)) != value:
-                    pending.append(((*path, feature), own, value))
+                if feature not in ours:
+                    ours[feature] = value
+                elif ours[feature] != value or isinstance(value, Deferred):
+                    pending.append(((*path, feature), ours[feature], value))
     return None
 
 
@@ -106,7 +148,11 @@ def frozen_cell(root: Node) -> Frozen:
         return cast(Frozen, (tuple(bundles[root]),))  # its values are all atoms
     numbers = {cell: n for n, cell in enumerate(cell for cell in queue if cell in bundles or uses[cell] > 1)}
     return tuple(
-        tuple((f, v if isinstance(v, str) else numbers[v]) for f, v in bundles[cell] if type(v) is str or v in numbers)
+        tuple(
+            (f, v if isinstance(v, str) else numbers[v])
+            for f, v in bundles[cell]
+            if type(v) is not Cell or v in numbers
+        )
         if cell in bundles
         else None
         for cell in numbers
@@ -136,9 +182,27 @@ def value_text(node: Node) -> str:
     return features_text(value, is_named=TYPE in dict(value.features)) if isinstance(value, Bundle) else str(value)
 
 
+def values_of(node: Node, above: tuple[Cell, ...] = (), known: dict[Cell, Any] | None = None) -> Any:
+    """Gives a structure as Python's values. Features that share a bundle share its dict."""
+    known = {} if known is None else known
+    if isinstance(node := resolved(node), str):
+        return node.value if isinstance(node, Deferred) else value_of(node)
+    if node.features is None:
+        return None
+    if node in above or len(above) > _DEEPEST_SHOWN:
+        return ...
+    if node not in known:
+        pairs = sorted(pair for pair in node.features.items() if not _is_unbound(pair[1]))
+        values = {feature: values_of(value, (*above, node), known) for feature, value in pairs}
+        known[node] = [values.get(str(index)) for index in range(values[LENGTH])] if LENGTH in values else values
+    return known[node]
+
+
 def _shown(node: Node, above: tuple[Cell, ...], room: list[int]) -> Value:
     """Spells out shared bundles. `room` counts down, since that can make a structure exponentially larger."""
     node = resolved(node)
+    if isinstance(node, Deferred):
+        return node.text or str(node)
     if isinstance(node, str):
         return node
     if node.features is None:

@@ -78,5 +78,7 @@ def _reweighted(
     for rule in written.rules:
         by_name[rule.head.name].append(rule)
     new = {name: iter(weigh_rules(rules)) for name, rules in by_name.items()}
-    rules = (WrittenRule(r.head, tuple(map(changed, r.body)), next(new[r.head.name]), r.place) for r in written.rules)
+    rules = (
+        evolve(r, body=tuple(map(changed, r.body)), weight=next(new[r.head.name]), repeats=()) for r in written.rules
+    )
     return evolve(written, rules=tuple(rules), is_weighted=True)
