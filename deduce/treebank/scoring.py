@@ -54,7 +54,7 @@ class Scorer:
         grammar = grammar if start is None else grammar.starting_at(start)
         self._grammar = grammar.normalized() if normalize else grammar
         self._start, self._written = grammar.outline.start, None
-        if grammar.expansion or grammar.patterns:
+        if grammar.expansion or grammar.patterns or grammar.guesses:
             from deduce.grammar.language.scoring import WrittenScorer
 
             self._written = WrittenScorer(self._grammar, fragments=fragments)
@@ -80,7 +80,8 @@ class Scorer:
         tree = self._in_the_grammars_terms(self._rooted(kept))
         if self._name(tree) != self._start and not self._fragments:
             return Score(-math.inf, f"the root is {tree.label}, not the start symbol {self._start}; see --start")
-        if self._written:
+        grammar = self._grammar
+        if self._written and (grammar.expansion or grammar.patterns or not all(map(grammar.knows, tree.leaves()))):
             return Score(*self._written.weigh(tree, [self._words.get(leaf, leaf) for leaf in kept.leaves()]))
         counts = tree.rule_counts(fragment=self._fragments)
         uses = [(rule, count) for written, count in counts.items() for rule in self._rules_for(written)]

@@ -201,3 +201,9 @@ def test_every_reading_is_counted(text, count):
 )
 def test_the_best_tree_is_the_sensible_reading(text, tree):
     assert str(parse("english", text).tree) == tree
+
+
+def test_most_sentences_that_english_was_not_made_for_parse():
+    """They are model-written, before it had patterns for unknown words."""
+    sentences = (Path(__file__).parent / "unseen.txt").read_text(encoding="utf-8").splitlines()
+    assert sum(parse("english", text, "boolean").parsed for text in sentences) >= 38
