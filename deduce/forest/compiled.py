@@ -38,6 +38,7 @@ class CompiledDerivations(Derivations):
         super().__init__(reader)
         self._chart, self._goal = chart, chart.goal or 0
         self._last_starts, self._last_leaves = b"", Leaves([])
+        self._labelled: tuple[Deriver | None, Marks | None] = None, None  # the last to be given labels, and theirs
 
     def best(self, node: Node | None = None) -> BestParse:
         best = self._deriver(Best, self._chart.lister)
@@ -120,8 +121,10 @@ class CompiledDerivations(Derivations):
             clauses = deriver.steps.view()["clause"].tolist()
             token_of = None if tokens is None else lambda step: tokens(nodes[step], clauses[step])
             return StructureBuilder(reader, children.__getitem__, nodes.__getitem__, token_of).tree(0)
-        deriver.labels, marks = self._labels()
-        deriver._mark_of_label = partial(_mark_of, reader, marks)
+        labels, marks = self._labels()
+        if self._labelled[0] is not deriver or self._labelled[1] is not marks:
+            deriver.labels, deriver._mark_of_label = labels, partial(_mark_of, reader, marks)
+            self._labelled = deriver, marks
         has_one_root = deriver.write_tree()
         makings = Makings(deriver.proved.tobytes(), marks, reader.naming.rule_book.making)
         tree = FlatTree.of(

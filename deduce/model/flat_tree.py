@@ -7,6 +7,7 @@ from typing import Any
 
 from deduce.model.symbols import FIRST_SYMBOL
 from deduce.model.tree import Making, Tree, printed
+from deduce.support.cache import uncollected
 from deduce.support.lazy import lazy
 
 CLOSE, LEAF = 1, 2  # marks. Any greater one opens a node
@@ -103,7 +104,8 @@ class FlatTree(Tree):
         """Python comes here for a slot that has not been set."""
         if name != "children":
             raise AttributeError(f"'Tree' object has no attribute {name!r}")
-        object.__setattr__(self, name, children := self._built().children)
+        with uncollected():
+            object.__setattr__(self, name, children := self._built().children)
         return children
 
     def _built(self) -> Tree:

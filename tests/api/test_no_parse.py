@@ -8,7 +8,7 @@ from itertools import product
 import pytest
 from in_process import run
 
-from deduce import DeduceError, Grammar, Lattice, Parser, Pattern, Scorer
+from deduce import DeduceError, Grammar, Lattice, Parser, Pattern, Rules, Scorer
 from deduce.api.job import Job
 from deduce.support import clock
 
@@ -109,18 +109,20 @@ def test_nothing_is_parsed_again_until_it_is_read(monkeypatch):
 
 
 def test_a_late_reading_has_the_time_that_the_sentence_left(monkeypatch):
-    parser, now = Parser(Grammar.from_string(LISTS), timeout=10), clock.now
+    def wait(seconds):
+        monkeypatch.setattr(clock._local, "seconds_paused", clock._local.seconds_paused - seconds)
+
+    parser, reader = Parser(Grammar.from_string(LISTS), timeout=10), Job.reader
     first, second = parser.parse("[ 1"), parser.parse("[ 1")
-    monkeypatch.setattr(clock, "now", lambda: now() + 1000)
+    wait(1000)
     assert first.stuck_at == 2
-    ticks = iter(range(0, 10**9, 11))
-    monkeypatch.setattr(clock, "now", lambda: next(ticks))
-    assert second.pieces is None
+    monkeypatch.setattr(Job, "reader", lambda *arguments: wait(11) or reader(*arguments))
+    assert (second.pieces, second.stuck_at) == (None, None)
 
 
 def test_a_fallback_needs_trees():
     with pytest.raises(DeduceError, match="no %tree line"):
-        Parser(None, rules="edit-distance", facts=["edit-distance"], fallback="pieces")
+        Parser(None, rules=Rules.from_string("goal += final(N)."), fallback="pieces")
 
 
 def test_the_command_says_where_in_text_and_in_json(tmp_path):
