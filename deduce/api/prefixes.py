@@ -51,5 +51,5 @@ class StuckFinder:
         symbols = (self._system.symbols.decode(code) for _, code, position in items if position == len(tokens))
         words = sorted((symbol for symbol in symbols if isinstance(symbol, Word)), key=lambda word: word.text)
         patterns = [word for word in words if isinstance(word, Pattern) and not word.is_guess]
-        expected = [*(word.text for word in words if not isinstance(word, Pattern)), *patterns]
+        expected: list[str | Pattern] = [*(word.text for word in words if not isinstance(word, Pattern)), *patterns]
         return Stuck(max((item[-1] for item in items), default=0), None, expected, may_end=chart.goal is not None)

@@ -136,7 +136,7 @@ def as_text(result: Result, parser: "Parser") -> str:
 
 
 def _where_stuck(result: Result) -> Iterator[str]:
-    if (stuck := result.diagnosis and result.diagnosis.stuck) is None:
+    if result.diagnosis is None or (stuck := result.diagnosis.stuck) is None:
         return
     at, word, expected, may_end = stuck
     choices = [in_quotes(one) if isinstance(one, str) else str(one) for one in expected[:_MOST_EXPECTED]]

@@ -116,7 +116,10 @@ class LanguageModel:
             return [Surprisal(word, math.nan, math.nan, str(error) or "ran out of memory") for word in words]
         rows, before = [], 0.0
         respelt = (pair for pair in job.sentence.respelt.items() if not self._grammar.knows(pair[1]))
-        stand_ins = {end: word for (word, _, end), token in respelt if _stands_in(word, token)}
+        stand_ins: dict[int, str] = {}
+        for (stand_in, _, end), token in respelt:
+            if _stands_in(stand_in, token):  # several patterns may guess one word
+                stand_ins[end] = " or ".join(filter(None, [stand_ins.get(end), stand_in.rstrip()]))
         unknown = {end for code, _, end, _ in job.sentence.arcs if not reader.system.symbols.is_symbol(code)}
         for end, word in enumerate(words, 1):
             log_prefix, reason = float(logs.get(end, -math.inf)), None

@@ -122,7 +122,7 @@ def test_a_late_reading_has_the_time_that_the_sentence_left(monkeypatch):
 
 def test_a_fallback_needs_trees():
     with pytest.raises(DeduceError, match="no %tree line"):
-        Parser(None, rules=Rules.from_string("goal += final(N)."), fallback="pieces")
+        Parser(None, rules=Rules.from_string("goal += final(_)."), fallback="pieces")
 
 
 def test_the_command_says_where_in_text_and_in_json(tmp_path):

@@ -31,6 +31,7 @@ TV[NUM=sg,SEM=<\X x.X(\y.hunt(x,y))>] -> 'hunts'
 TV[NUM=pl,SEM=<\X x.X(\y.hunt(x,y))>] -> 'hunt'
 P[SEM=<\X P x.X(\y.(P(x) & near(x,y)))>] -> 'near'
 """
+AMBIGUOUS = "every owl hunts some mice near every owl"
 QUERIES = """
 % start S
 S[SEM=(?np + WHERE + ?vp), USES={?a + ?b}] -> NP[SEM=?np, USES=?a] VP[SEM=?vp, USES=?b]
@@ -77,7 +78,7 @@ def test_sentences_and_meanings_are_those_of_nltk():
     drawn = [words for _ in range(60) if len(words := sampler.draw().leaves()) < 11][:15]
     spoilt = [[*words[:1], chance.choice(sorted(grammar.words)), *words[2:]] for words in drawn]
     counts = set()
-    for tokens in [*drawn, *spoilt, "every owl hunts some mice near every owl".split()]:
+    for tokens in [*drawn, *spoilt, AMBIGUOUS.split()]:
         found, wanted = [tree.features["SEM"] for tree in parser.forest(tokens)], theirs(LOGIC, tokens)
         assert len(found) == len(wanted)
         assert all(label["SEM"] in found for label in wanted)  # NLTK's == overlooks the names of bound variables
@@ -86,8 +87,8 @@ def test_sentences_and_meanings_are_those_of_nltk():
 
 
 def test_a_tree_has_the_same_labels_every_time_and_in_each_engine():
-    grammar, sentence = Grammar.from_string(LOGIC), "every owl hunts some mice near every owl"
-    trees = [Parser(grammar, engine=engine).parse(sentence).tree for engine in ("python", "python", "native")]
+    grammar = Grammar.from_string(LOGIC)
+    trees = [Parser(grammar, engine=engine).parse(AMBIGUOUS).tree for engine in ("python", "python", "native")]
     assert trees[0] == trees[1] == trees[2]
 
 
@@ -98,7 +99,7 @@ def test_tuples_and_sets_are_joined_as_in_nltk(sentence):
 
 
 def test_stored_quantifiers_each_get_a_variable():
-    tokens = "every owl hunts a owl".split()
+    tokens = ["every", "owl", "hunts", "a", "owl"]
     (found,), (wanted,) = ours(STORAGE, tokens), theirs(STORAGE, tokens, chart_class=InstantiateVarsChart)
 
     def closed(meaning):
