@@ -178,7 +178,7 @@ def test_an_expected_count_above_one_is_no_percentage(show):
 
 
 def test_a_failed_parse_shows_where_the_chart_stops(show):
-    page = show(page_of("the man zork the telescope"))
+    page = show(page_of("the man z0rk the telescope"))
     assert page.text("#verdict").startswith("No parse: unknown word")
     assert page.places("#chart .piece") == ["0:2", "3:5"]
     assert page.texts("#chart .unknown") == ["zork"]
