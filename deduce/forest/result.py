@@ -123,19 +123,19 @@ class Result:
     @property
     def pieces(self) -> list[Tree] | None:
         """With no parse, the trees of the largest pieces, from left to right. A word may be in none of them."""
-        joined = self.diagnosis and self.diagnosis.joined_pieces
+        joined = self.diagnosis.joined_pieces if self.diagnosis else None
         return None if joined is None else [child for child in joined.children if isinstance(child, Tree)]
 
     @property
     def stuck_at(self) -> int | None:
         """The index of the first word that no sentence could have there, or the length if the input is unfinished."""
-        stuck = self.diagnosis and self.diagnosis.stuck
+        stuck = self.diagnosis.stuck if self.diagnosis else None
         return None if stuck is None else stuck.at
 
     @property
     def expected(self) -> list[str | Pattern] | None:
         """The words that could stand at `stuck_at`, in alphabetical order, and then the patterns."""
-        stuck = self.diagnosis and self.diagnosis.stuck
+        stuck = self.diagnosis.stuck if self.diagnosis else None
         return None if stuck is None else stuck.expected
 
     @property

@@ -87,6 +87,7 @@ class Tree:
         A node calls the action of its rule's name, or else that of its category, with one argument for each child's
         value. With neither, a node with one child has that child's value, and any other is a Tree of the values.
         """
+        find: Callable[[str], Any]
         find = actions.get if isinstance(actions, Mapping) else lambda name: getattr(actions, name, None)
         values: list[Any] = []
         open_nodes: list[tuple[Tree, int]] = []  # each with the place of its first child's value
@@ -185,7 +186,7 @@ class Tree:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle would recurse on nested children."""
-        makings = [node.origin and node._making() for node in self.walk() if isinstance(node, Tree)]
+        makings = [node._making() if node.origin else None for node in self.walk() if isinstance(node, Tree)]
         return _from_flat, (self._flat(), self.annotation, makings if any(makings) else None)
 
     def _key(self) -> tuple[object, ...]:
@@ -232,7 +233,7 @@ def _from_flat(
             open_nodes.append([*part, next(remaining, None)])
         elif part is None:
             label, making, *children = open_nodes.pop()
-            open_nodes[-1].append(Tree(label, tuple(children), None, making and (Making._make, making)))
+            open_nodes[-1].append(Tree(label, tuple(children), None, (Making._make, making) if making else None))
         else:
             open_nodes[-1].append(part)
     root: Tree = open_nodes[0][0]

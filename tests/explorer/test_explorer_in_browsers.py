@@ -181,7 +181,7 @@ def test_a_failed_parse_shows_where_the_chart_stops(show):
     page = show(page_of("the man z0rk the telescope"))
     assert page.text("#verdict").startswith("No parse: unknown word")
     assert page.places("#chart .piece") == ["0:2", "3:5"]
-    assert page.texts("#chart .unknown") == ["zork"]
+    assert page.texts("#chart .unknown") == ["z0rk"]
 
 
 @pytest.mark.parametrize("options", [{}, {"beam": 3}], ids=str)

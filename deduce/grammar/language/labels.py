@@ -26,7 +26,7 @@ class _Node(NamedTuple):
         rule, children = self.plain.rule, self.plain.children
         if rule is None and self.cell and len(children) == 1 and isinstance(children[0], Tree):
             rule = children[0].rule
-        return Making(rule, self.name, self.cell and values_of(self.cell))
+        return Making(rule, self.name, values_of(self.cell) if self.cell else None)
 
 
 class Labeller(NamedTuple):
