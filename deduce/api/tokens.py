@@ -5,8 +5,11 @@ be in "didn't,". That is why NLTK's tokeniser does not serve, besides taking lon
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
+from deduce.errors import JOINERS
 from deduce.support.files import straightened
 
 # Marks that are tokens wherever they stand. A comma between digits is part of a number.
@@ -22,16 +25,19 @@ _TREEBANK_SPELLINGS = {"“": "``", "«": "``", "”": "''", "»": "''", "‘": 
     mark: f"-{name}B-" for mark, name in zip("()[]{}", ["LR", "RR", "LS", "RS", "LC", "RC"], strict=True)
 }
 _LONGEST_RUN = 4  # of pieces that are tried as one known word
+_LONGEST_SYMBOL_RUN = 8  # the same, between symbols: 1.5e-3 has five pieces
 
 
 def tokenised(words: Sequence[str], knows: Callable[[str], bool], *, has_stand_in: bool) -> list[str]:
     """The tokens of a sentence that was split at white space.
 
     `has_stand_in` says that the grammar can parse an unknown word. Tokenised text and headlines then keep their
-    first capital, as they do in a treebank.
+    first capital, as they do in a treebank. Without one, a word that would leave no parse is also cut at any
+    punctuation and symbols, if the grammar knows all the pieces.
     """
     splitter = _Splitter(words, knows)
-    tokens = [token for place in range(len(words)) for token in splitter.tokens_at(place)]
+    tokens_at = splitter.tokens_at if has_stand_in else splitter.known_tokens_at
+    tokens = [token for place in range(len(words)) for token in tokens_at(place)]
     first = next((place for place, token in enumerate(tokens) if _has_word(token)), None)
     is_headline = 2 * sum(word[0].isupper() for word in words) > max(2, len(words))
     is_as_tokenised = len(tokens) == len(words) and (splitter.looks_tokenised or is_headline)
@@ -48,6 +54,18 @@ def _folded(token: str) -> str:
     return token[:1].lower() + token[1:]
 
 
+def _cuts(text: str) -> list[int]:
+    """Lists both ends of the text, and of each punctuation mark and symbol in it. An accent stays on its symbol."""
+    cuts, follows_symbol = [0], False
+    for offset, character in enumerate(text):
+        kind = unicodedata.category(character)[0]
+        if kind != "M" and character not in JOINERS:
+            if offset and (follows_symbol or kind in "PS"):
+                cuts.append(offset)
+            follows_symbol = kind in "PS"
+    return [*cuts, len(text)]
+
+
 class _Splitter:
     """Goes through one sentence from left to right, since a quote that is open changes what a later mark is."""
 
@@ -56,6 +74,35 @@ class _Splitter:
         self.looks_tokenised = not _TOKENISED.isdisjoint(words)
         self._first = next((place for place, word in enumerate(words) if _has_word(word)), 0)
         self._is_in_quote = False
+
+    def known_tokens_at(self, place: int) -> list[str]:
+        """Gives the treebank's tokens if all are known, and otherwise looks for known ones between symbols."""
+        tokens, word, is_first = self.tokens_at(place), self._words[place], place == self._first
+        if all(self._is_known(token, place) for token in tokens):
+            return tokens
+        if pieces := self._between_symbols(word, is_first=is_first):  # the treebank would cut the != of a!=b
+            return pieces
+        pieces = []
+        for token in tokens:  # only the treebank cuts the n't of „don't
+            pieces += self._between_symbols(token, is_first=is_first) or [token]
+            is_first = is_first and not _has_word(token)
+        return pieces
+
+    def _between_symbols(self, text: str, *, is_first: bool) -> list[str]:
+        """Cuts all the text into known tokens, each as long as the rest allows. Gives none if that cannot be done."""
+        cuts = _cuts(text)
+        first_letter = next((offset for offset, c in enumerate(text) if c.isalnum()), 0) if is_first else -1
+        path, dead_ends = [0], set[int]()  # indexes in `cuts`
+        while path and (start := path[-1]) < len(cuts) - 1:
+            for end in range(min(len(cuts) - 1, start + _LONGEST_SYMBOL_RUN), start, -1):
+                piece = text[cuts[start] : cuts[end]]
+                may_fold = cuts[start] == first_letter
+                if end not in dead_ends and (self._knows(piece) or (may_fold and self._knows(_folded(piece)))):
+                    path.append(end)
+                    break
+            else:
+                dead_ends.add(path.pop())
+        return [text[cuts[start] : cuts[end]] for start, end in pairwise(path)]
 
     def tokens_at(self, place: int) -> list[str]:
         if self._is_known(word := self._words[place], place):
