@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property
 
-from deduce.errors import DeduceError, did_you_mean
+from deduce.errors import DeduceError, did_you_mean, in_quotes
 from deduce.grammar.model import Grammar
 from deduce.model.symbols import Word
 from deduce.model.tree import Tree, printed
@@ -23,7 +23,7 @@ class Adapter:
         self._unk = None if unk is None else composed(unk)
         if self._unk is not None and self._unk not in grammar.words:
             hint = did_you_mean(self._unk, grammar.words) or "--unk names the grammar's own word for unseen ones"
-            raise DeduceError(f"the stand-in {unk!r} is not a word of the grammar; {hint}")
+            raise DeduceError(f"the stand-in {in_quotes(self._unk)} is not a word of the grammar; {hint}")
 
     def word(self, token: str, is_first: bool) -> str:
         """The grammar's word for a token: itself, its class, or the stand-in. With none of these, the token."""

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from attrs import astuple, evolve, frozen
 
-from deduce.errors import DeduceError
+from deduce.errors import DeduceError, in_quotes
 from deduce.model.tree import Tree, printed
 from deduce.support.files import PathName
+from deduce.treebank.crossing import crosses, places_of, sentence_of
 from deduce.treebank.pairing import paired
 from deduce.treebank.parameters import COLLINS, Parameters, read_parameters
 from deduce.treebank.reader import Entry, Gap, Trees, report_skipped
@@ -153,7 +154,7 @@ def gold_words(gold: Entry) -> list[str]:
     tree = gold.tree and stripped(gold.tree)
     if tree is None:
         raise DeduceError(f"{gold.where}: this gold tree has no words; the gold trees come first, then the parsed")
-    return tree.leaves()
+    return sentence_of(tree)
 
 
 class _OtherWords(Exception):
@@ -164,15 +165,21 @@ class _Bracket(NamedTuple):
     label: str
     start: int
     end: int
+    gaps: tuple[int, ...] = ()  # the start and the end of each
 
 
 @frozen
 class _Flat:
-    """A tree's words, the label just above each, and its phrases in the order in which they open."""
+    """A tree's words, the label just above each, and its phrases in the order in which they open.
+
+    Words and tags are in the sentence's order. Brackets lie over the tree's leaves, whose order is another if branches
+    cross. `places` then has each leaf's index among the words.
+    """
 
     words: list[str]
     tags: list[str]
     brackets: list[_Bracket]
+    places: list[int] | None = None
 
     @staticmethod
     def of(tree: Tree | None) -> "_Flat":
@@ -195,17 +202,56 @@ class _Flat:
                 else:
                     open_nodes.append((step, len(flat.brackets)))
                     flat.brackets.append(_Bracket(bare_label(step.label), len(flat.words), len(flat.words)))
-        return flat
+        if not tree or not crosses(tree):
+            return flat
+        places = places_of(tree.leaves())
+        leaves = _inverse(places)
+        return _Flat([flat.words[k] for k in leaves], [flat.tags[k] for k in leaves], flat.brackets, places)
 
     def only(self, kept: list[bool]) -> "_Flat":
         """Drops the other words, and the brackets that are left empty."""
         offsets = list(accumulate(kept, initial=0))
-        brackets = [_Bracket(label, offsets[start], offsets[end]) for label, start, end in self.brackets]
+        places = None
+        if self.places is not None:
+            places = [offsets[place] for place in self.places if kept[place]]
+            offsets = list(accumulate((kept[place] for place in self.places), initial=0))
+        brackets = [_Bracket(label, offsets[start], offsets[end]) for label, start, end, _ in self.brackets]
         filled = [bracket for bracket in brackets if bracket.start < bracket.end]
-        return _Flat([*compress(self.words, kept)], [*compress(self.tags, kept)], filled)
+        return _Flat([*compress(self.words, kept)], [*compress(self.tags, kept)], filled, places)
 
     def without(self, tags: Container[str]) -> "_Flat":
         return self.only([tag not in tags for tag in self.tags])
+
+    def over_leaves_of(self, other: "_Flat") -> "_Flat":
+        """Lays the brackets over the leaves of another tree of the same words, in whose order its own have no gaps.
+
+        Two brackets are then alike just if they have the same set of positions.
+        """
+        if self.places == other.places:
+            return self
+        in_order = list(range(len(self.words)))
+        their_leaves = _inverse(other.places or in_order)
+        leaves = [their_leaves[place] for place in self.places or in_order]
+        brackets = []
+        finished: list[tuple[_Bracket, set[int]]] = []  # with the edges of their runs; the leftmost is last
+        for bracket in reversed(self.brackets):
+            edges, leaf = set[int](), bracket.start
+            while leaf < bracket.end:  # an edge at which two runs meet is none
+                if finished and finished[-1][0].start == leaf:
+                    child, its_edges = finished.pop()
+                    edges ^= its_edges
+                    leaf = child.end
+                else:
+                    edges ^= {leaves[leaf], leaves[leaf] + 1}
+                    leaf += 1
+            finished.append((bracket, edges))
+            start, *gaps, end = sorted(edges)
+            brackets.append(_Bracket(bracket.label, start, end, tuple(gaps)))
+        return _Flat(self.words, self.tags, brackets[::-1], other.places)
+
+
+def _inverse(order: list[int]) -> list[int]:
+    return sorted(range(len(order)), key=order.__getitem__)
 
 
 class _Comparison:
@@ -251,7 +297,7 @@ class _Comparison:
     def _first_difference(self, gold: _Flat, parsed: _Flat) -> str | None:
         for position, pair in enumerate(zip_longest(parsed.words, gold.words), 1):
             if pair[0] != pair[1] and pair not in self._parameters.equal_words:
-                ours, theirs = ("missing" if word is None else repr(word) for word in pair)
+                ours, theirs = ("missing" if word is None else in_quotes(word) for word in pair)
                 return f"word {position} is {ours}, but in the gold tree ({self._where}) it is {theirs}"
         return None
 
@@ -269,7 +315,7 @@ class _Comparison:
         return self._counts(gold, parsed) if any(restored) and not self._first_difference(gold, parsed) else None
 
     def _counts(self, gold: _Flat, parsed: _Flat) -> Evaluation:
-        truth, guess = self._brackets(gold), self._brackets(parsed)
+        truth, guess = self._brackets(gold), self._brackets(parsed.over_leaves_of(gold))
         spans = (Counter(bracket[1:] for bracket in truth) & Counter(bracket[1:] for bracket in guess)).total()
         matched = self._matched(truth, guess) if self._parameters.labelled else spans
         crossing = _crossing(truth, guess, len(gold.words))
@@ -296,19 +342,19 @@ class _Comparison:
 
     def _matched(self, truth: list[_Bracket], guess: list[_Bracket]) -> int:
         """Gives each gold bracket in turn the first parsed one that equals it and is still free."""
-        free: dict[tuple[str, int, int], deque[int]] = defaultdict(deque)
+        free: dict[tuple[object, ...], deque[int]] = defaultdict(deque)
         for index, bracket in enumerate(guess):
             free[bracket].append(index)
         matched = 0
-        for label, start, end in truth:
-            if queues := [queue for other in self._like(label) if (queue := free.get((other, start, end)))]:
+        for label, *span in truth:
+            if queues := [queue for other in self._like(label) if (queue := free.get((other, *span)))]:
                 min(queues, key=lambda queue: queue[0]).popleft()
                 matched += 1
         return matched
 
 
 def _crossing(truth: list[_Bracket], guess: list[_Bracket], length: int) -> int:
-    """Counts the parsed brackets that cross a gold one. Only the smallest gold bracket round each end need be tried."""
+    """Counts the parsed brackets that cross a gold one. Only the smallest gold bracket round each edge need be tried."""
     waiting, around, smallest = deque(truth), [_Bracket("", -1, length + 1)], []
     for position in range(length + 1):
         while waiting and waiting[0].start < position:
@@ -316,7 +362,10 @@ def _crossing(truth: list[_Bracket], guess: list[_Bracket], length: int) -> int:
         while around[-1].end <= position:
             around.pop()
         smallest.append(around[-1])
-    return sum(smallest[start].end < end or smallest[end].start > start for _, start, end in guess)
+    return sum(
+        any(smallest[edge].start > start or smallest[edge].end < end for edge in (start, *gaps, end))
+        for _, start, end, gaps in guess
+    )
 
 
 def _percentage(part: int, whole: int) -> float:

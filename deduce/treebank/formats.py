@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from attrs import frozen
 
-from deduce.errors import unknown_choice
+from deduce.errors import in_quotes, unknown_choice
 from deduce.model.tree import Tree
 from deduce.treebank.transforms import TRACE, Children, bare_label, rebuilt
 
@@ -54,7 +54,8 @@ def _words_of(node: Tree) -> list[str]:
     """Returns the words just under a node, which must not stand beside phrases."""
     words = [child for child in node.children if isinstance(child, str)]
     if 0 < len(words) < len(node.children):
-        raise NotInFormat(f"{words[0]!r} stands beside the phrases of {node.label or 'the root'}, and has no tag")
+        parent = node.label or "the root"
+        raise NotInFormat(f"{in_quotes(words[0])} stands beside the phrases of {parent}, and has no tag")
     return words
 
 
@@ -215,7 +216,7 @@ def _with_tagged_morphemes(node: Tree, children: Children) -> Children:
     morphemes: Children = []
     while position < len(written):
         if not (found := _MORPHEME.match(written, position)):
-            raise NotInFormat(f"{written!r} is not morphemes with their tags, joined by +")
+            raise NotInFormat(f"{in_quotes(written)} is not morphemes with their tags, joined by +")
         morphemes.append(Tree(found[2], (found[1],)))
         position = found.end()
     return _same(node, morphemes or children)

@@ -10,6 +10,7 @@ from deduce.grammar.model import Grammar, Rule
 from deduce.model.symbols import content_order
 from deduce.model.tree import Production, Tree
 from deduce.treebank.annotation import annotated
+from deduce.treebank.crossing import crosses
 from deduce.treebank.reader import Trees, entries
 from deduce.treebank.recipe import Recipe
 from deduce.treebank.smoothing import smoothed
@@ -37,6 +38,9 @@ def _prepared(trees: Trees, recipe: Recipe) -> Iterator[Tree]:
     for entry in entries(trees):
         if entry.tree is None or (entry.tree.label in ROOTS and not entry.tree.children):  # (ROOT) is a failed parse
             continue
+        if crosses(entry.tree):
+            cause = "this tree's branches cross, and no context-free rule builds a phrase with a gap"
+            raise DeduceError(f"{entry.where}: {cause}; attach the crossing phrases higher, or leave the tree out")
         if tree := stripped(entry.tree) if recipe.strip else entry.tree:
             yield under_top(tree)
 

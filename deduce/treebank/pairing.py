@@ -4,6 +4,7 @@ from itertools import groupby
 
 from deduce.errors import DeduceError
 from deduce.model.tree import Tree, printed
+from deduce.treebank.crossing import sentence_of
 from deduce.treebank.reader import Entry, Gap, Treebank, Trees, entries
 from deduce.treebank.transforms import stripped
 
@@ -56,7 +57,7 @@ def _first_difference(truths: _Parts, guesses: _Parts) -> str:
 
 def _words(part: Entry | Gap) -> list[str]:
     tree = stripped(part.tree) if isinstance(part, Entry) and part.tree else None
-    return [printed(word) for word in tree.leaves()] if tree else []
+    return [printed(word) for word in sentence_of(tree)] if tree else []
 
 
 def _readings(parts: _Parts) -> list[_Parts]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from attrs import frozen
 
-from deduce.errors import DeduceError, Diagnostic, SourceError, did_you_mean
+from deduce.errors import DeduceError, Diagnostic, SourceError, did_you_mean, in_quotes
 from deduce.support.files import PathName, read_text, require_text
 from deduce.support.source import Source
 
@@ -52,7 +52,7 @@ def read_parameters(path: PathName) -> Parameters:
             del values[count:]
         if key not in (keys := [*_NUMBERS, *_LABELS, *_PAIRS]):
             hint = did_you_mean(key, keys) or "the keys are " + ", ".join(keys)
-            mistakes.append(Diagnostic(place, f"unknown key {key!r}", hint))
+            mistakes.append(Diagnostic(place, f"unknown key {in_quotes(key)}", hint))
         elif len(values) != count:
             wanted = "two values" if key in _PAIRS else "one value"
             mistakes.append(Diagnostic(place, f"{key} takes {wanted}, not {len(values)}", "write one on each line"))
@@ -61,7 +61,7 @@ def read_parameters(path: PathName) -> Parameters:
         elif key in _PAIRS:
             sets.setdefault(_PAIRS[key], set()).update({tuple(values), tuple(reversed(values))})
         elif not (values[0].isdecimal() and len(values[0]) < 20):
-            mistakes.append(Diagnostic(place, f"{key} takes a whole number, not {values[0]!r}"))
+            mistakes.append(Diagnostic(place, f"{key} takes a whole number, not {in_quotes(values[0])}"))
         elif name := _NUMBERS[key]:
             numbers[name] = bool(int(values[0])) if key == "LABELED" else int(values[0])
     if mistakes:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from deduce.support.files import ENCODING_HINT, STANDARD_INPUT, PathName, is_str
 from deduce.support.ledger import will_read
 from deduce.support.source import Source
 from deduce.treebank.brackets import EXAMPLE, Blank, Found, Malformed, scan, scan_as_printed
+from deduce.treebank.crossing import with_positions
 from deduce.treebank.foreign import refuse_foreign
-from deduce.treebank.formats import Format, NotInFormat, format_named, possible_formats
+from deduce.treebank.formats import PLAIN, Format, NotInFormat, format_named, possible_formats
 
+_POSITION = re.compile(r"=(?<=[0-9]=)")  # spares most trees a look at each word
 _log = logging.getLogger("deduce")
 
 
@@ -121,10 +124,14 @@ class Treebank:
                 yield Entry(None, where)
             else:
                 try:
-                    if tree := tree_format.converted(part.tree):
-                        yield Entry(tree, where)
-                except NotInFormat as error:
+                    tree = part.tree
+                    if _POSITION.search(part.text):
+                        hint = f"if its words hold no positions, say --tree-format {PLAIN}"
+                        tree = with_positions(tree, only_as_printed=self._format == format_named(PLAIN))
                     hint = f"the file is read as --tree-format {tree_format.name}"
+                    if converted := tree_format.converted(tree):
+                        yield Entry(converted, where)
+                except NotInFormat as error:
                     mistake = Diagnostic(source.place_at(part.line), str(error), hint)
                     yield self._skip(source, Malformed(part.line, part.line + part.text.count("\n"), mistake))
 
@@ -166,7 +173,7 @@ def read_tree(text: str) -> Tree:
     trees = [found.tree for found in scan_as_printed(Source(text, "<tree>", ENCODING_HINT))]
     if len(trees) != 1 or trees[0] is None:
         raise DeduceError(f"expected one tree, not {sum(tree is not None for tree in trees)}; {EXAMPLE}")
-    return trees[0]
+    return with_positions(trees[0], only_as_printed=True) if _POSITION.search(text) else trees[0]
 
 
 def _files_in(folder: Path) -> list[PathName]:

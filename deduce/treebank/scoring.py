@@ -13,6 +13,7 @@ from deduce.model.tree import Production, Tree, printed
 from deduce.model.weights import from_log, log_of
 from deduce.treebank.adapter import Adapter
 from deduce.treebank.annotation import annotated, label_of, parent_of, rare_words_of
+from deduce.treebank.crossing import crosses
 from deduce.treebank.transforms import TOP, relabelled, stripped, under_top
 
 
@@ -74,6 +75,8 @@ class Scorer:
         require_type(tree, Tree | None, "a Tree, as from Tree.from_string")
         if tree is None:
             return Score(-math.inf, "the sentence has no parse")
+        if crosses(tree):
+            return Score(-math.inf, "the tree's branches cross, and no context-free rule builds a phrase with a gap")
         kept = stripped(tree, keep_open=self._fragments) if self._recipe.strip else tree
         if kept is None:
             return Score(-math.inf, "the tree has nothing but traces")
