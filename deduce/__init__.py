@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from deduce.tools.sampling import Sampler as Sampler
     from deduce.tools.surprisal import LanguageModel as LanguageModel
     from deduce.tools.training import train as train
+    from deduce.treebank.attachment import attachment as attachment
+    from deduce.treebank.conllu import read_conllu as read_conllu
     from deduce.treebank.evaluation import evaluate as evaluate
     from deduce.treebank.induction import induce as induce
     from deduce.treebank.reader import read_treebank as read_treebank
@@ -60,12 +62,14 @@ _HOMES = {
     "WithArrays": "api.arrays",
     "Word": "model.symbols",
     "analyse": "grammar.analysis",
+    "attachment": "treebank.attachment",
     "check_semiring": "semirings.laws",
     "combinations": "tools.comparison",
     "compare": "tools.comparison",
     "evaluate": "treebank.evaluation",
     "explore": "explorer",
     "induce": "treebank.induction",
+    "read_conllu": "treebank.conllu",
     "read_treebank": "treebank.reader",
     "train": "tools.training",
     "verify": "verification",

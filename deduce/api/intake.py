@@ -1,6 +1,6 @@
 """From the user's sentence or lattice to the grammar's words, and from its categories back to the user's labels."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Container, Iterable, Mapping, Set
 from typing import TYPE_CHECKING, Union
 
 from deduce.api.arrays import WithArrays
@@ -23,6 +23,7 @@ Input = Union[str, Iterable[str], "Lattice", WithArrays]
 class Intake:
     def __init__(self, system: System, grammar: Grammar | None, unk: str | None) -> None:
         self._system, self._grammar = system, grammar
+        self._vocabulary: Container[str] = system.word_codes
         self._patterns = grammar.patterns if grammar and system.reads_grammar else ()
         self._adapter: Adapter | None = None
         if grammar and (grammar.recipe is not None or unk is not None):
@@ -36,7 +37,7 @@ class Intake:
     def sentence(self, given: Input) -> Sentence:
         if not isinstance(given, Iterable):
             return self._lattice(given)
-        tokens = self._typed(given) if isinstance(given, str) else _listed(given)
+        tokens = self._typed(given) if isinstance(given, str) else listed_tokens(given)
         return Sentence(self._system, tokens, " ".join(tokens), self._speller)
 
     def _typed(self, text: str) -> list[str]:
@@ -87,11 +88,11 @@ class Intake:
         """Gives the word for a token, and the text of each pattern that matches it."""
         word = self.word(token, is_first)
         if self._patterns and (matched := [pattern.text for pattern in self._patterns if pattern.matches(token)]):
-            return [word, *matched] if word in self._system.word_codes else matched
+            return [word, *matched] if word in self._vocabulary else matched
         return [word]
 
     def word(self, token: str, is_first: bool) -> str:
-        if token in self._system.word_codes or self._grammar is None or not self._system.reads_grammar:
+        if token in self._vocabulary or self._grammar is None or not self._system.reads_grammar:
             return token
         word = self._grammar.spelling(token)
         return self._adapter.word(word, is_first) if self._adapter else word
@@ -114,7 +115,7 @@ def lasting(sentence: Input) -> Input:
     return list(sentence)
 
 
-def _listed(sentence: Iterable[str]) -> list[str]:
+def listed_tokens(sentence: Iterable[str]) -> list[str]:
     if isinstance(sentence, Set | Mapping):
         raise DeduceError("a set or a dict gives its words no order; pass a string or a list of strings")
     tokens = list(sentence)

@@ -79,6 +79,7 @@ class Options:
     start: str | None = field(default=None, validator=_TEXT)
     normalize: bool = field(default=False, validator=_SWITCH)
     unk: str | None = field(default=None, validator=_TEXT)
+    tagged: bool = field(default=False, validator=_SWITCH)
 
     priority: str | OwnPriority | None = field(
         default=None, validator=_one_of(PRIORITIES, lambda value: callable(value) or is_plugin(value))

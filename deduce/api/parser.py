@@ -68,10 +68,15 @@ class Parser:
 
     def _take_up(self, system: System) -> None:
         grammar, chosen = self.grammar, self.options
-        self._intake = Intake(system, grammar, chosen.unk)
+        if chosen.tagged:
+            from deduce.api.tagged import TaggedIntake
+
+            self._intake: Intake = TaggedIntake(system, grammar, chosen.unk)
+        else:
+            self._intake = Intake(system, grammar, chosen.unk)
         self._naming = Naming(system, self._intake.label, grammar.labeller if grammar else None)
         self.engines, self._policies = Engines(system, chosen.engine, chosen.schedule), Policies(system, chosen)
-        self._find_clash = self._clash if grammar and grammar.has_features else None
+        self._find_clash = self._clash if grammar and grammar.has_features and not chosen.tagged else None
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out all that is compiled, which a copy finds in the cache. It reads no rules or facts again."""
@@ -230,13 +235,18 @@ def _system(
             max_items=options.max_items, max_memory=options.max_memory, deadline=clock.Deadline(options.timeout)
         )
         notes = warnings(grammar, should_sum_to_one=semiring.scale in (VITERBI.scale, None)) if grammar else []
+        if grammar and options.tagged:
+            from deduce.api.tagged import with_tagged_words
+
+            return System(plan, with_tagged_words(grammar), start, limits, semiring), notes
         return System(plan, grammar, start, limits, semiring), notes
 
     if semiring.scale is None:  # nothing tells whether a user's functions have changed
         with clock.paused(), uncollected():
             return bound()
     # The limits are in the key, so that what one run was allowed to prove cannot take another past its own.
-    key = "system", system_digest(plan, grammar, start, semiring), f"{options.max_items} {options.max_memory}"
+    kind = "tagged system" if options.tagged else "system"
+    key = kind, system_digest(plan, grammar, start, semiring), f"{options.max_items} {options.max_memory}"
     return remembered(key, bound)
 
 
@@ -248,6 +258,8 @@ def _check_needs(plan: Plan, grammar: Grammar | None, options: Options) -> None:
         raise DeduceError(f"{rules} reads a grammar, through {read[0]}; {cure}")
     if grammar is None and (options.start or options.unk or options.normalize):
         raise DeduceError("start, unk and normalize apply to a grammar, and there is none")
+    if options.tagged and not set(read) - {"start"}:
+        raise DeduceError(f"tagged words are matched with a grammar's categories, and {rules} reads none")
     if grammar is not None and not read:
         _log.warning("note: %s reads no grammar; deduce run needs none", printable(rules))
     if options.rule_counts and not set(read) - {"start"}:

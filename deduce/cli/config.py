@@ -13,7 +13,7 @@ from attrs.converters import optional
 
 from deduce.api.options import WIDTHS, Options
 from deduce.cli.config_file import ConfigFile
-from deduce.cli.sentences import Sentences
+from deduce.cli.sentences import Layout, Sentences
 from deduce.errors import DeduceError, did_you_mean, unknown_choice
 from deduce.grammar.dialects import Dialect
 from deduce.grammar.model import Grammar
@@ -32,6 +32,11 @@ _INPUTS = {"input", "lattice"}
 _SEARCH = ("priority", *WIDTHS)
 _NUMBERS = {"cluster_wait", "acoustic_scale", "lm_scale"}
 _LISTS = {"facts", "lattice"}
+_CHOICES = {
+    "input_format": ("text", "conllu"),
+    "column": ("form", "lemma", "upos", "xpos"),
+    "tag_column": ("upos", "xpos"),
+}
 
 
 @frozen(kw_only=True)
@@ -47,6 +52,9 @@ class Settings:
     lm_scale: float | None = None
     fillers: str | None = None
     tokenized: bool = False
+    input_format: str | None = None
+    column: str | None = None
+    tag_column: str | None = None
     arrays: str | None = None
     length: str | None = field(default=None, converter=optional(str))
     encoding: str = "utf-8"
@@ -109,7 +117,9 @@ class Settings:
             self.lattice,
             self.encoding,
             reading,
-            tokenized=self.tokenized,
+            layout=Layout(
+                self.tokenized, self.options.get("tagged", False), self.input_format, self.column, self.tag_column
+            ),
             arrays=self.arrays,
             length=None if self.length is None else _length(self.length),
             grammar=grammar,
@@ -222,6 +232,8 @@ def _check(key: str, value: Any, formats: Collection[str] | None) -> None:
         raise DeduceError(f"{key} must be a string, not {value!r}")
     elif key == "format" and formats and value not in formats:
         raise unknown_choice(key, value, formats)
+    elif key in _CHOICES and value not in _CHOICES[key]:
+        raise unknown_choice(key.replace("_", " "), value, _CHOICES[key])
     elif key == "dialect":
         Dialect.named(value)
 

@@ -104,8 +104,14 @@ grammar_file_flags = flags(_dialect_flags, file_flags)
 reading_flags = flags(_start_flags, _dialect_flags, _encoding_flag)
 grammar_flags = flags(reading_flags, _config_flag)
 
-tokenized_flag = switch("tokenized", "Split sentences at white space only, and keep their capitals.")
-input_flag = flags(_file_flag("--input", "A sentence on each line; - is standard input."), tokenized_flag)
+token_flags = flags(
+    switch("tokenized", "Split sentences at white space only, and keep their capitals."),
+    switch("tagged", "Read words as owl/NN, and give each only that tag."),
+    click.option("--input-format", metavar="NAME", help="text or conllu.  [default: told from the input]"),
+    click.option("--column", metavar="NAME", help="CoNLL-U's words: form, lemma, upos or xpos.  [default: form]"),
+    click.option("--tag-column", metavar="NAME", help="CoNLL-U's tags for --tagged: upos or xpos.  [default: upos]"),
+)
+input_flag = flags(_file_flag("--input", "A sentence on each line, or CoNLL-U; - is standard input."), token_flags)
 lattice_flag = flags(
     click.option("--lattice", metavar="FILE", multiple=True, help="Lattices from OpenFst, Kaldi, HTK or SRILM."),
     click.option("--lattice-format", metavar="NAME", help="openfst, acceptor, transducer, kaldi, k2, htk or srilm."),

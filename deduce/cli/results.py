@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from deduce.api.arrays import WithArrays
 from deduce.api.intake import Input
 from deduce.api.parser import Parser
 from deduce.cli.output import as_json, as_text, verdict
@@ -16,7 +15,6 @@ from deduce.cli.progress import Progress
 from deduce.cli.sentences import Sentences
 from deduce.errors import DeduceError, LimitError, Unanswerable, printable
 from deduce.forest.result import Result
-from deduce.model.annotation import Annotation
 from deduce.model.tree import Tree
 
 if TYPE_CHECKING:
@@ -24,7 +22,6 @@ if TYPE_CHECKING:
 
 _TREE_FORMATS: dict[str, Callable[[Tree], str]] = {"brackets": str, "svg": Tree.to_svg, "latex": Tree.to_latex}
 FORMATS = ["text", "json", *_TREE_FORMATS, "conllu", "forest", "dot"]
-_NO_WORD = "_"
 
 
 def print_results(parser: Parser, sentences: Sentences, form: str, cluster: "Cluster | None" = None) -> None:
@@ -45,11 +42,13 @@ def print_results(parser: Parser, sentences: Sentences, form: str, cluster: "Clu
             elif form == "text":
                 print("\n" * (number > 1) + as_text(result, parser), flush=True)
             else:
-                trees, several = _trees(result, parser), parser.options.kbest or parser.options.samples
+                trees, several = _trees(result, parser), bool(parser.options.kbest or parser.options.samples)
                 if form != "conllu":
-                    print("\n".join(map(_TREE_FORMATS[form], trees or [Tree("")])) + "\n" * bool(several), flush=True)
+                    print("\n".join(map(_TREE_FORMATS[form], trees or [Tree("")])) + "\n" * several, flush=True)
                 else:
-                    print(_conllu(number, given, result, trees, is_one_of_many=bool(several)), flush=True)
+                    from deduce.cli.conllu import as_conllu  # few runs need it
+
+                    print(as_conllu(number, given, result, trees, parser), flush=True)
                 value, *doubts = verdict(result, parser.semiring.name)
                 for note in doubts or [value] * (not trees):
                     click.echo(printable(f"sentence {number}: {note}"), err=True)
@@ -85,29 +84,6 @@ def _trees(result: Result, parser: Parser) -> list[Tree]:
         return result.samples or []
     trees = [derivation.tree for derivation in result.kbest or ()] or [result.tree]
     return [tree for tree in trees if tree]
-
-
-def _unparsed_words(given: Input, result: Result) -> tuple[str, ...]:
-    """A lattice has no words until a path wins, and an input that is only a length has the words' numbers."""
-    if isinstance(given, WithArrays) and not result.input and isinstance(given.length, int):
-        return tuple(map(str, range(1, given.length + 1)))
-    return tuple(result.input.split()) if isinstance(given, str | list | WithArrays) else ()
-
-
-def _conllu(number: int, given: Input, result: Result, trees: list[Tree], *, is_one_of_many: bool) -> str:
-    """A sentence with no parse keeps its place and its words, so that the output lines up with the input."""
-    annotations = [tree.annotation for tree in trees if tree.annotation]
-    annotations = annotations or [Annotation(_unparsed_words(given, result))]
-    blocks = []
-    for rank, annotation in enumerate(annotations, 1):
-        comments = {"sent_id": f"{number}-{rank}" if is_one_of_many else number, "text": " ".join(annotation.words)}
-        comments |= {} if trees else {"no_parse": result.reason or "no tree"}
-        if not annotation.words:  # the format has no empty sentence, and readers that pass over one fall out of step
-            annotation = Annotation((_NO_WORD,))
-            comments |= {"text": _NO_WORD, "no_words": "yes"}
-        heading = "".join(f"# {key} = {' '.join(str(value).split())}\n" for key, value in comments.items())
-        blocks.append(heading + annotation.to_conllu())
-    return "\n".join(blocks)
 
 
 def _print_forests(

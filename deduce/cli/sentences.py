@@ -3,18 +3,38 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any
+from itertools import tee
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from deduce.api.arrays import with_arrays
 from deduce.api.intake import Input
-from deduce.errors import Place, printable
+from deduce.errors import DeduceError, Place, printable
 from deduce.grammar.model import Grammar, Rule
 from deduce.model.weights import ONE
 from deduce.support.files import ENCODING_HINT, STANDARD_INPUT, name_of, read_lines, require_text
+from deduce.support.lazy import lazy
 from deduce.support.ledger import will_read
+
+if TYPE_CHECKING:
+    from deduce.model.conllu import ConlluSentence
+
+
+class Layout(NamedTuple):
+    """The flags that say how sentences are written. `tokenized` ones are given as lists, to be taken as they are."""
+
+    tokenized: bool
+    tagged: bool
+    input_format: str | None
+    column: str | None
+    tag_column: str | None
+
+
+class ConlluWords(list[str]):
+    """The tokens of a sentence in CoNLL-U. The whole `sentence` goes with them, to be written out with the parse."""
+
+    sentence: "ConlluSentence"
 
 
 class Sentences:
@@ -31,14 +51,16 @@ class Sentences:
         encoding: str,
         reading: dict[str, Any],
         *,
-        tokenized: bool,
+        layout: Layout,
         arrays: str | None = None,
         length: Any = None,
         grammar: Grammar | None = None,
         start: str | None = None,
     ) -> None:
-        """`reading` has the options for lattices. `tokenized` sentences are given as lists, to be taken as they are."""
-        self._reading, self._tokenized, self.arrays, self._length = reading, tokenized, None, length
+        """`reading` has the options for lattices."""
+        if layout.tag_column and not layout.tagged:
+            raise DeduceError("--tag-column needs --tagged; to read tags in place of the words, use --column")
+        self._reading, self._layout, self.arrays, self._length = reading, layout, None, length
         if arrays is not None:
             from deduce.api.arrays.beside import load_arrays  # NumPy is slow to import
 
@@ -61,7 +83,7 @@ class Sentences:
             require_text(sentence, Place("<sentences>", number, line_text=sentence), "pass it as UTF-8")
             if "." in sentence and len(sentence.split()) == 1 and os.path.isfile(sentence):
                 print(printable(f"note: {sentence} is taken as a sentence; --input reads a file"), file=sys.stderr)
-            yield sentence.split() if self._tokenized else sentence
+            yield sentence.split() if self._layout.tokenized else sentence
         if self._lattices:
             from deduce.lattice import Lattice
 
@@ -70,31 +92,58 @@ class Sentences:
                     print(printable(note), file=sys.stderr)
                 yield lattice
         if self._file is not None:
-            for line in self._lines(self._file):
-                yield line.split() if self._tokenized else line
+            yield from self._in_file(self._file)
 
-    def _lines(self, file: str | int) -> Iterator[str]:
-        name = file if isinstance(file, str) else "<stdin>"
+    def _in_file(self, file: str | int) -> Iterator[Input]:
+        layout, name = self._layout, file if isinstance(file, str) else "<stdin>"
+        has_columns, lines = self._opened(file)
+        if has_columns:
+            from deduce.treebank.conllu import sentences_in
+
+            yield from map(self._conllu_words, sentences_in(lines, name))
+        elif layout.column not in (None, "form") or layout.tag_column:
+            flag = "--tag-column" if layout.tag_column else "--column"
+            raise DeduceError(f"{flag} picks a column of CoNLL-U, but {name} has a sentence on each line")
+        else:
+            yield from (line.split() if layout.tokenized else line for line in self._sentence_lines(file, name, lines))
+
+    def _opened(self, file: str | int) -> tuple[bool, Iterator[str]]:
+        """Tells whether the file is CoNLL-U, and gives its lines. Those typed at a terminal are answered at once."""
+        from deduce.treebank.conllu import is_conllu  # a sentence that is given as an argument does without
+
+        # Files that were joined by `cat` have byte order marks inside.
+        lines = (line.removeprefix("\ufeff") for line in read_lines(file, self._encoding))
+        if self._layout.input_format or _is_terminal(file):
+            return self._layout.input_format == "conllu", lines
+        opening, whole = tee(lines)
+        return is_conllu(str(file), opening), whole
+
+    def _conllu_words(self, sentence: "ConlluSentence") -> ConlluWords:
+        words = ConlluWords(sentence.words(self._layout.column or "form"))
+        if self._layout.tagged:
+            from deduce.api.tagged import joined
+
+            words = ConlluWords(map(joined, words, sentence.column(self._layout.tag_column or "upos")))
+        words.sentence = sentence
+        return words
+
+    def _sentence_lines(self, file: str | int, name: str, lines: Iterator[str]) -> Iterator[str]:
         skipped, first_skipped, is_out_of_step = 0, 0, False
-        for number, line in enumerate(self._all_lines(file), 1):
+        for number, line in enumerate(lines, 1):
             require_text(line, Place(name, number, line_text=line.rstrip("\n")), ENCODING_HINT)
             if self._is_sentence(line):
                 is_out_of_step = skipped > 0
                 yield line
             else:
                 skipped, first_skipped = skipped + 1, first_skipped or number
-        if is_out_of_step and not (file == STANDARD_INPUT and os.isatty(STANDARD_INPUT)):
+        if is_out_of_step and not _is_terminal(file):
             note = f"note: skipped {skipped:,} blank line{'s' * (skipped > 1)}, starting at {name}:{first_skipped}"
             click.echo(printable(note), err=True)
-
-    def _all_lines(self, file: str | int) -> Iterator[str]:
-        """Files that were joined by `cat` have byte order marks inside."""
-        return (line.removeprefix("\ufeff") for line in read_lines(file, self._encoding))
 
     def _is_sentence(self, line: str) -> bool:
         return bool(line.strip()) or self._has_empty_sentence
 
-    @cached_property
+    @lazy
     def _has_empty_sentence(self) -> bool:
         if self._grammar is None:
             return False
@@ -112,5 +161,14 @@ class Sentences:
         if self._file is None:
             return given
         if isinstance(self._file, str) and os.path.isfile(self._file):
-            return given + sum(map(self._is_sentence, self._all_lines(self._file)))
+            has_columns, lines = self._opened(self._file)
+            return given + sum(map(_is_first_word if has_columns else self._is_sentence, lines))
         return None
+
+
+def _is_terminal(file: str | int) -> bool:
+    return file == STANDARD_INPUT and os.isatty(STANDARD_INPUT)
+
+
+def _is_first_word(line: str) -> bool:
+    return line.split(maxsplit=1)[:1] == ["1"]

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from deduce.errors import printable
-
 ROOT = 0
 
 
@@ -69,17 +67,24 @@ class Annotation:
                 labels[position].append(tag.label)
         return ["+".join(own) if own else None for own in labels]
 
+    def columns(self) -> dict[str, list[str]]:
+        """Gives the columns of CoNLL-U that it fills. If some word has several heads, DEPS lists every arc."""
+        columns = {}
+        if (tags := self.tags) is not None:
+            columns["upos"] = [tag or "" for tag in tags]
+        if self.arcs is not None:
+            incoming = self.arcs_by_word()
+            columns["head"] = [str(arcs[0].head) if arcs else "" for arcs in incoming]
+            columns["deprel"] = [_relation(arcs[0]) if arcs else "" for arcs in incoming]
+            if any(len(arcs) > 1 for arcs in incoming):
+                columns["deps"] = ["|".join(f"{arc.head}:{_relation(arc)}" for arc in arcs) for arcs in incoming]
+        return columns
+
     def to_conllu(self) -> str:
-        """One line for each word, in CoNLL-U. If some word has several heads, DEPS lists every arc."""
-        incoming, tags = self.arcs_by_word(), self.tags or [None] * len(self.words)
-        is_graph = any(len(arcs) > 1 for arcs in incoming)
-        lines = []
-        for number, (word, tag, arcs) in enumerate(zip(self.words, tags, incoming, strict=True), 1):
-            head, relation = (str(arcs[0].head), _relation(arcs[0])) if arcs else ("", "")
-            graph = "|".join(f"{arc.head}:{_relation(arc)}" for arc in arcs) if is_graph else ""
-            fields = str(number), word, "", tag or "", "", "", head, relation, graph, ""
-            lines.append("\t".join(_field(field) for field in fields) + "\n")
-        return "".join(lines)
+        """One line for each word, in CoNLL-U."""
+        from deduce.model.conllu import ConlluSentence  # few runs need it
+
+        return str(ConlluSentence.of(self.words).with_columns(self.columns()))
 
     def __str__(self) -> str:
         """On one line: each word, then `/` and its tag, then `<` and its head."""
@@ -88,11 +93,6 @@ class Annotation:
             heads = "".join(f"<{arc.head}" + (f":{arc.label}" if arc.label else "") for arc in arcs)
             parts.append(word + (f"/{tag}" if tag else "") + heads)
         return " ".join(parts)
-
-
-def _field(text: str) -> str:
-    """A tab or a line's end would break the table. Joiners and the like are part of a word, so they stay."""
-    return "".join(printable(c) if c.isspace() or c < " " else c for c in text) or "_"
 
 
 def _relation(arc: Arc) -> str:

@@ -23,7 +23,7 @@ from deduce.support.files import straightened
 from deduce.support.lazy import lazy
 from deduce.support.notes import Once
 
-OPTIONS = ("start", "normalize", "unk", "engine", "jobs", *LIMITS)
+OPTIONS = ("start", "normalize", "unk", "tagged", "engine", "jobs", *LIMITS)
 
 _NEAR_ONE = "a cycle is too near to weight 1 to be told from it"
 

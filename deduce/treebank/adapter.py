@@ -1,6 +1,7 @@
 """Between a user's words and labels and those of a grammar."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 
 from deduce.errors import DeduceError, did_you_mean, in_quotes
@@ -27,13 +28,18 @@ class Adapter:
 
     def word(self, token: str, is_first: bool) -> str:
         """The grammar's word for a token: itself, its class, or the stand-in. With none of these, the token."""
-        words = self._grammar.words
-        if (word := self.spelling(token)) in words:
+        if (word := self.spelling(token)) in self._grammar.words:
             return word
         if self._grammar.knows(token):  # by a pattern
             return token
-        classes = classes_of(token, is_first) if self.recipe.unknown else ()
-        return next((name for name in classes if name in words), self._unk or self._widest_class or token)
+        return next(self.stand_ins(token, is_first), token)
+
+    def stand_ins(self, token: str, is_first: bool) -> Iterator[str]:
+        """Yields the grammar's words that may take a token's place, from the narrowest to the widest."""
+        if self.recipe.unknown:
+            yield from (name for name in classes_of(token, is_first) if name in self._grammar.words)
+        if last := self._unk or self._widest_class:
+            yield last
 
     def spelling(self, token: str) -> str:
         """The token as the grammar would have it. A treebank spells ( as -LRB-."""

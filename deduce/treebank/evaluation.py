@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Container, Iterable
 from itertools import accumulate, compress, zip_longest
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from attrs import astuple, evolve, frozen
 
@@ -17,6 +17,8 @@ from deduce.treebank.reader import Entry, Gap, Trees, report_skipped
 from deduce.treebank.transforms import ROOTS, TRACE, bare_label, is_tag, stripped
 
 _QUOTES = frozenset({"'", '"', "/"})  # the words that QUOTE_LABEL applies to
+
+Counts = TypeVar("Counts")
 
 
 @frozen
@@ -49,35 +51,35 @@ class Evaluation:
 
     @property
     def precision(self) -> float:
-        return _percentage(self.matched_brackets, self.parsed_brackets)
+        return percentage(self.matched_brackets, self.parsed_brackets)
 
     @property
     def recall(self) -> float:
-        return _percentage(self.matched_brackets, self.gold_brackets)
+        return percentage(self.matched_brackets, self.gold_brackets)
 
     @property
     def f1(self) -> float:
-        return _percentage(2 * self.matched_brackets, self.gold_brackets + self.parsed_brackets)
+        return percentage(2 * self.matched_brackets, self.gold_brackets + self.parsed_brackets)
 
     @property
     def unlabelled_precision(self) -> float:
-        return _percentage(self.matched_spans, self.parsed_brackets)
+        return percentage(self.matched_spans, self.parsed_brackets)
 
     @property
     def unlabelled_recall(self) -> float:
-        return _percentage(self.matched_spans, self.gold_brackets)
+        return percentage(self.matched_spans, self.gold_brackets)
 
     @property
     def unlabelled_f1(self) -> float:
-        return _percentage(2 * self.matched_spans, self.gold_brackets + self.parsed_brackets)
+        return percentage(2 * self.matched_spans, self.gold_brackets + self.parsed_brackets)
 
     @property
     def exact_match(self) -> float:
-        return _percentage(self.exact_sentences, self.scored)
+        return percentage(self.exact_sentences, self.scored)
 
     @property
     def tag_accuracy(self) -> float:
-        return _percentage(self.matched_tags, self.words)
+        return percentage(self.matched_tags, self.words)
 
     @property
     def average_crossing(self) -> float:
@@ -86,24 +88,24 @@ class Evaluation:
 
     @property
     def no_crossing(self) -> float:
-        return _percentage(self.uncrossed_sentences, self.scored)
+        return percentage(self.uncrossed_sentences, self.scored)
 
     @property
     def up_to_2_crossing(self) -> float:
-        return _percentage(self.sentences_crossed_up_to_twice, self.scored)
+        return percentage(self.sentences_crossed_up_to_twice, self.scored)
 
 
 @frozen
-class SentenceScore:
+class SentenceScore(Generic[Counts]):
     """One sentence's counts, by EVALB's conventions and with no sentence left out. `reason` says why they differ."""
 
     where: str
     length: int
-    as_evalb: Evaluation
-    in_full: Evaluation
+    as_evalb: Counts
+    in_full: Counts
     reason: str | None = None
 
-    def counts(self, score_all: bool) -> Evaluation:
+    def counts(self, score_all: bool) -> Counts:
         return self.in_full if score_all else self.as_evalb
 
 
@@ -122,15 +124,19 @@ def evaluate(
     `deduce eval`.
     """
     parameters = COLLINS if prm is None else read_parameters(prm)
-    return total(score_sentences(gold, parsed, parameters, skip_bad), score_all, max_length)
+    return total(score_sentences(gold, parsed, parameters, skip_bad), Evaluation(), score_all, max_length)
 
 
-def total(scores: Iterable[SentenceScore], score_all: bool, max_length: int | None = None) -> Evaluation:
+def total(scores: Iterable[SentenceScore[Any]], none: Counts, score_all: bool, max_length: int | None = None) -> Counts:
+    """`none` has the counts of no sentences."""
     counts = (score.counts(score_all) for score in scores if max_length is None or score.length <= max_length)
-    return sum(counts, Evaluation())
+    whole: Counts = sum(counts, none)
+    return whole
 
 
-def score_sentences(gold: Trees, parsed: Trees, parameters: Parameters, skip_bad: bool) -> list[SentenceScore]:
+def score_sentences(
+    gold: Trees, parsed: Trees, parameters: Parameters, skip_bad: bool
+) -> list[SentenceScore[Evaluation]]:
     """Scores each pair. A parse of other words is an error, or with `skip_bad` is skipped, up to MAX_ERROR times."""
     scores, skipped = [], []
     for truth, guess in paired(gold, parsed):
@@ -263,14 +269,14 @@ class _Comparison:
         self._gold = _Flat.of(gold.tree)
         self._length = sum(tag not in parameters.not_in_length for tag in self._gold.tags)
 
-    def failure(self, reason: str) -> SentenceScore:
+    def failure(self, reason: str) -> SentenceScore[Evaluation]:
         """Scores a sentence that has no usable parse."""
         gold = self._gold.without(self._parameters.deleted | {TRACE})
         left_out = Evaluation(sentences=1, unparsed=int(reason == "unparsed"), left_out=1)
         in_full = evolve(left_out, left_out=0, gold_brackets=len(self._brackets(gold)), words=len(gold.words))
         return SentenceScore(self._where, self._length, left_out, in_full, reason)
 
-    def score(self, tree: Tree | None) -> SentenceScore:
+    def score(self, tree: Tree | None) -> SentenceScore[Evaluation]:
         deleted, written = self._parameters.deleted, _Flat.of(tree)
         if not written.words:
             return self.failure("unparsed")
@@ -354,7 +360,7 @@ class _Comparison:
 
 
 def _crossing(truth: list[_Bracket], guess: list[_Bracket], length: int) -> int:
-    """Counts the parsed brackets that cross a gold one. Only the smallest gold bracket round each edge need be tried."""
+    """Counts the parsed brackets that cross a gold one. Only the smallest gold bracket round each edge is tried."""
     waiting, around, smallest = deque(truth), [_Bracket("", -1, length + 1)], []
     for position in range(length + 1):
         while waiting and waiting[0].start < position:
@@ -368,5 +374,5 @@ def _crossing(truth: list[_Bracket], guess: list[_Bracket], length: int) -> int:
     )
 
 
-def _percentage(part: int, whole: int) -> float:
+def percentage(part: int, whole: int) -> float:
     return 100 * part / whole if whole else 0.0

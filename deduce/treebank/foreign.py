@@ -35,7 +35,7 @@ def refuse_foreign(source: Source, *, takes_any_brackets: bool) -> None:
         if notation.has_brackets and takes_any_brackets:
             continue
         if found := re.search(f"(?m)^{notation.opening}", source.text[:_SEARCHED]):
-            message = f"this is in {notation.name}, but deduce reads only trees in the Penn Treebank's brackets"
+            message = f"this is in {notation.name}, but here deduce reads only trees in the Penn Treebank's brackets"
             hint = f"convert the file; {EXAMPLE}"
             if notation.has_brackets:
                 hint += "; if it is such a tree, say --tree-format plain"

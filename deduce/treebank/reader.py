@@ -4,16 +4,19 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from attrs import evolve, frozen
 
 from deduce.errors import DeduceError, Diagnostic, SourceError, printable, require_type
+from deduce.model.conllu import ConlluSentence
 from deduce.model.tree import Tree
 from deduce.support.files import ENCODING_HINT, STANDARD_INPUT, PathName, is_stream, read_text, require_path
 from deduce.support.ledger import will_read
 from deduce.support.source import Source
 from deduce.treebank.brackets import EXAMPLE, Blank, Found, Malformed, scan, scan_as_printed
+from deduce.treebank.conllu import is_conllu, sentences_in
 from deduce.treebank.crossing import with_positions
 from deduce.treebank.foreign import refuse_foreign
 from deduce.treebank.formats import PLAIN, Format, NotInFormat, format_named, possible_formats
@@ -80,14 +83,33 @@ class Treebank:
         """Reads the trees and the gaps. With `blanks_suffice`, a file that has only gaps is no error."""
         return list(self._parts(blanks_suffice=blanks_suffice))
 
-    def _parts(self, *, blanks_suffice: bool) -> Iterator[Entry | Gap]:
+    def is_conllu(self) -> bool:
+        """Tells whether the first file is CoNLL-U, and so has no bracketed trees."""
+        sources = (self._source(file) for _, files in self._listed() for file in files)
+        return any(is_conllu(source.file, source.lines) for source in islice(sources, 1))
+
+    def as_conllu(self) -> Iterator[ConlluSentence]:
+        for path, files in self._listed():
+            is_empty = True
+            for source in map(self._source, files):
+                for sentence in sentences_in(source.lines, source.file):
+                    is_empty = False
+                    yield sentence
+            if is_empty:
+                raise DeduceError(f"there are no sentences in {'standard input' if path == '-' else path}")
+
+    def _listed(self) -> list[tuple[PathName, list[PathName]]]:
+        """Gives each path with the files that it stands for."""
         listed = [(path, _files_in(Path(path)) if os.path.isdir(path) else [path]) for path in self._paths]
         for _, files in listed:
             for file in files:
                 will_read(file)
+        return listed
+
+    def _parts(self, *, blanks_suffice: bool) -> Iterator[Entry | Gap]:
         skipped: list[Gap] = []
         self.skipped = skipped
-        for path, files in listed:
+        for path, files in self._listed():
             has_trees, skipped_before = False, len(skipped)
             for file in files:
                 for part in self._read_file(self._source(file)):
@@ -184,4 +206,5 @@ def _files_in(folder: Path) -> list[PathName]:
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
         files += [Path(parent, name) for name in names if not name.upper().startswith((".", "README", "LICEN"))]
-    return [*sorted([file for file in files if ".mrg" in file.name.lower()] or files)]
+    kinds = ([file for file in files if suffix in file.name.lower()] for suffix in (".mrg", ".conllu"))
+    return [*sorted(next(filter(None, kinds), files))]

@@ -79,6 +79,42 @@ def test_the_grammars_own_words_decide(typed, known, tokens):
     assert split(typed, known) == tokens
 
 
+@pytest.mark.parametrize(
+    ("typed", "known", "tokens"),
+    [
+        ("2*(3+4)", "2 3 4 * + ( )", "2 * ( 3 + 4 )"),
+        ("„Owls hunt.“", "„ “ . owls hunt", "„ owls hunt . “"),
+        ("„don't“", "„ “ do n't", "„ do n't “"),
+        ("¿梟、狩る。", "¿ 梟 、 狩る 。", "¿ 梟 、 狩る 。"),
+        ("उल्लू।", "उल्लू ।", "उल्लू ।"),
+        ("a❤\ufe0fb", "a b ❤\ufe0f", "a ❤\ufe0f b"),
+        ("a!=b<=-1.5", "a b != <= < = - 1.5 1 . 5", "a != b <= - 1.5"),
+        ("a<=>b", "a b <= < =>", "a < => b"),
+        ("x--3", "x 3 -", "x - - 3"),
+        ("X+X", "x +", "X+X"),
+        ("2+z", "2 +", "2+z"),
+        ("2+3", "2 + 3 2+3", "2+3"),
+        ("2x", "2 x", "2x"),
+    ],
+)
+def test_an_unknown_token_is_cut_at_symbols_if_all_its_pieces_are_known(typed, known, tokens):
+    assert split(typed, known.split()) == tokens
+
+
+def test_a_token_that_a_stand_in_can_take_is_not_cut_at_symbols():
+    assert split("owls-hunt", ["owls", "-", "hunt"], has_stand_in=True) == "owls-hunt"
+
+
+def test_arithmetic_needs_no_spaces():
+    assert Parser(Grammar.load("arithmetic"), engine="python").parse("2*(3+4)").tree.leaves() == list("2*(3+4)")
+
+
+def test_a_long_token_that_almost_splits_takes_few_looks_for_each_letter():
+    looked = []
+    tokenised(["+" * 3000 + "x"], lambda token: looked.append(token) or token in ("+", "++"), has_stand_in=False)
+    assert len(looked) < 50 * 3000
+
+
 @given(st.lists(st.text("aAs1.,'’\"()$%-:n t", min_size=1, max_size=9), max_size=5), st.data())
 def test_no_letter_is_lost_and_no_known_token_is_changed(parts, data):
     words = " ".join(parts).split()

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from deduce.cli.config import Settings
-from deduce.cli.flags import lattice_flag, parser_flags, tokenized_flag
+from deduce.cli.flags import lattice_flag, parser_flags, token_flags
 from deduce.cli.subject import Subject, subject_argument
 
 
@@ -13,7 +13,7 @@ from deduce.cli.subject import Subject, subject_argument
 @subject_argument
 @click.argument("sentence", nargs=-1)
 @click.option("--item", default="goal", metavar="ITEM", help="As a rule would write it.  [default: goal]")
-@tokenized_flag
+@token_flags
 @lattice_flag
 @parser_flags
 def explain(file: str, sentence: tuple[str, ...], item: str, **flags: Any) -> None:

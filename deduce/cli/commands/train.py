@@ -52,7 +52,7 @@ def train(
     Examples:
       deduce train start.pcfg --normalize --input corpus.txt -o trained.pcfg --iterations 20
       deduce train hmm --facts hmm --input corpus.txt -o trained.facts
-      deduce train dmv --fill --input tags.txt -o trained.facts
+      deduce train dmv --fill --input train.conllu --column upos -o trained.facts
     """
     settings = Settings.of(flags, ["text"])
     if output == "-":

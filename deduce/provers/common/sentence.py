@@ -37,9 +37,17 @@ class Sentence:
     """Tokens or a lattice. A score guides the search in every semiring; a value is what one semiring sums."""
 
     def __init__(
-        self, system: "System", source: "Sequence[str] | Lattice", text: str, spell: "Speller | None" = None
+        self,
+        system: "System",
+        source: "Sequence[str] | Lattice",
+        text: str,
+        spell: "Speller | None" = None,
+        tagged: Sequence[str] = (),
     ) -> None:
-        """`spell` gives the words that the rules see for each of the user's tokens, if those may differ."""
+        """`spell` gives the words that the rules see for each of the user's tokens, if those may differ.
+
+        `tagged` has the tokens with their tags, if they have any. Then those are spelt.
+        """
         self.text = text
         self.source = source
         self.lattice = None if isinstance(source, Sequence) else source
@@ -52,7 +60,7 @@ class Sentence:
         self._lattice_facts: dict[Semiring[Any], LatticeFacts] = {}
         if isinstance(source, Sequence):
             self.length, self.finals = len(source), [(len(source), 0.0)]
-            arcs = _arcs_of_tokens(source, spell)
+            arcs = _arcs_of_tokens(tagged or source, spell)
         else:
             arcs = self._arcs_of_lattice()
         self._unknown = sorted(set(arcs.vocabulary).difference(system.word_codes))
