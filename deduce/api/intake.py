@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Mapping, Set
 from typing import TYPE_CHECKING, Union
 
 from deduce.api.arrays import WithArrays
+from deduce.api.options import Options
 from deduce.errors import DeduceError
 from deduce.grammar.model import Grammar
 from deduce.provers.common.sentence import Sentence
@@ -96,6 +97,14 @@ class Intake:
             return token
         word = self._grammar.spelling(token)
         return self._adapter.word(word, is_first) if self._adapter else word
+
+
+def intake_for(system: System, grammar: Grammar | None, options: Options) -> Intake:
+    if not options.tagged:
+        return Intake(system, grammar, options.unk)
+    from deduce.api.tagged import TaggedIntake  # it builds on this module's class
+
+    return TaggedIntake(system, grammar, options.unk)
 
 
 def _not_a_sentence() -> DeduceError:

@@ -10,7 +10,7 @@ from attrs import evolve
 
 from deduce.api.arrays import WithArrays, with_arrays
 from deduce.api.engines import Engines
-from deduce.api.intake import Input, Intake, refuse_one_string
+from deduce.api.intake import Input, intake_for, refuse_one_string
 from deduce.api.job import Job
 from deduce.api.options import Options
 from deduce.api.policies import Policies
@@ -68,12 +68,7 @@ class Parser:
 
     def _take_up(self, system: System) -> None:
         grammar, chosen = self.grammar, self.options
-        if chosen.tagged:
-            from deduce.api.tagged import TaggedIntake
-
-            self._intake: Intake = TaggedIntake(system, grammar, chosen.unk)
-        else:
-            self._intake = Intake(system, grammar, chosen.unk)
+        self._intake = intake_for(system, grammar, chosen)
         self._naming = Naming(system, self._intake.label, grammar.labeller if grammar else None)
         self.engines, self._policies = Engines(system, chosen.engine, chosen.schedule), Policies(system, chosen)
         self._find_clash = self._clash if grammar and grammar.has_features and not chosen.tagged else None

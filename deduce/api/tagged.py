@@ -26,7 +26,8 @@ ANY_TAG = "_"
 
 def joined(word: str, tag: str) -> str:
     """Spells the tag as a printed tree does, and with no slash, so that the last slash always parts the two."""
-    return f"{word}/{printed(tag).replace('/', '-SLASH-')}"
+    form = f"{word}/{printed(tag).replace('/', '-SLASH-')}"
+    return form + " " if word.endswith(" ") else form  # as the text of every pattern does
 
 
 def parted(token: str) -> tuple[str, str]:
@@ -57,7 +58,7 @@ def with_tagged_words(grammar: Grammar) -> Grammar:
         return first
 
     def tagged(rule: Rule) -> Rule:
-        body = tuple(Word(joined(s.text, tag(rule.category))) if isinstance(s, Word) else s for s in rule.body)
+        body = tuple(type(s)(joined(s.text, tag(rule.category))) if isinstance(s, Word) else s for s in rule.body)
         return rule if body == rule.body else evolve(rule, body=body)
 
     return evolve(grammar, rules=tuple(map(tagged, grammar.rules)), declared_start=grammar.start, expansion=None)

@@ -7,6 +7,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from deduce.api.options import DECODERS, ENGINES, SCHEDULES
+from deduce.cli.config import CHOICES
 from deduce.search.priorities import PRIORITIES
 from deduce.semirings import SEMIRINGS
 from deduce.support.files import shipped
@@ -39,5 +40,5 @@ def with_completion(command: click.Command) -> click.Command:
     }
     for parameter in command.params:
         if parameter.type is click.STRING:
-            parameter.type = _Names(names.get(parameter.name, ()))
+            parameter.type = _Names(CHOICES.get(str(parameter.name)) or names.get(parameter.name, ()))
     return command

@@ -32,7 +32,7 @@ _INPUTS = {"input", "lattice"}
 _SEARCH = ("priority", *WIDTHS)
 _NUMBERS = {"cluster_wait", "acoustic_scale", "lm_scale"}
 _LISTS = {"facts", "lattice"}
-_CHOICES = {
+CHOICES = {
     "input_format": ("text", "conllu"),
     "column": ("form", "lemma", "upos", "xpos"),
     "tag_column": ("upos", "xpos"),
@@ -232,8 +232,8 @@ def _check(key: str, value: Any, formats: Collection[str] | None) -> None:
         raise DeduceError(f"{key} must be a string, not {value!r}")
     elif key == "format" and formats and value not in formats:
         raise unknown_choice(key, value, formats)
-    elif key in _CHOICES and value not in _CHOICES[key]:
-        raise unknown_choice(key.replace("_", " "), value, _CHOICES[key])
+    elif key in CHOICES and value not in CHOICES[key]:
+        raise unknown_choice(key.replace("_", " "), value, CHOICES[key])
     elif key == "dialect":
         Dialect.named(value)
 

@@ -1,6 +1,5 @@
 """A result in CoNLL-U."""
 
-
 from deduce.api.arrays import WithArrays
 from deduce.api.intake import Input
 from deduce.api.parser import Parser
