@@ -16,6 +16,7 @@ from deduce.model.weights import ONE
 from deduce.support.files import ENCODING_HINT, STANDARD_INPUT, name_of, read_lines, require_text
 from deduce.support.lazy import lazy
 from deduce.support.ledger import will_read
+from deduce.treebank.detection import is_conllu
 
 if TYPE_CHECKING:
     from deduce.model.conllu import ConlluSentence
@@ -98,7 +99,7 @@ class Sentences:
         layout, name = self._layout, file if isinstance(file, str) else "<stdin>"
         has_columns, lines = self._opened(file)
         if has_columns:
-            from deduce.treebank.conllu import sentences_in
+            from deduce.treebank.conllu import sentences_in  # text does without it
 
             yield from map(self._conllu_words, sentences_in(lines, name))
         elif layout.column not in (None, "form") or layout.tag_column:
@@ -109,8 +110,6 @@ class Sentences:
 
     def _opened(self, file: str | int) -> tuple[bool, Iterator[str]]:
         """Tells whether the file is CoNLL-U, and gives its lines. Those typed at a terminal are answered at once."""
-        from deduce.treebank.conllu import is_conllu  # a sentence that is given as an argument does without
-
         # Files that were joined by `cat` have byte order marks inside.
         lines = (line.removeprefix("\ufeff") for line in read_lines(file, self._encoding))
         if self._layout.input_format or _is_terminal(file):

@@ -1,6 +1,5 @@
 """Reads CoNLL-U. The conllu library reads each line's fields, and this checks that the lines fit together."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -16,26 +15,9 @@ from deduce.support.files import (
     require_text,
 )
 
-_NAME = re.compile(r"(?i)\.conll[ux]?(?:\.gz)?$")
-_HEADING = re.compile(r"#\s*+(?:sent_id|global\.columns)\s*+=")
-_ID = r"[0-9]++(?:[.-][0-9]++)?"
-_ROW = re.compile(rf"{_ID}(?:(?:\t|  ++)(?:[^\t ]| (?! ))*+){{5}}(?:\t|  ++)(?:[0-9]++|_)(?:\s|$)")
-_ROW_AFTER_HEADING = re.compile(rf"{_ID}\s++[^(]")  # bracketed trees may have such a heading too, and a number
 _LONGEST_NUMBER = 20
 _WIDTH = len(Row._fields)
 _FIELDS = (*Row._fields, "extra")
-
-
-def is_conllu(file: str, lines: Iterable[str]) -> bool:
-    """Tells by the file's name, or else by its lines up to the first that is neither blank nor a comment."""
-    if _NAME.search(file):
-        return True
-    has_heading = False
-    for line in map(_bare, lines):
-        if line and not line.startswith("#"):
-            return bool(_ROW.match(line) or (has_heading and _ROW_AFTER_HEADING.match(line)))
-        has_heading = has_heading or bool(_HEADING.match(line))
-    return False
 
 
 def read_conllu(*paths: PathName, encoding: str = "utf-8") -> Iterator[ConlluSentence]:

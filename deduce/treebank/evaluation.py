@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Container, Iterable
+from functools import reduce
 from itertools import accumulate, compress, zip_longest
+from operator import add
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from attrs import astuple, evolve, frozen
@@ -130,8 +132,7 @@ def evaluate(
 def total(scores: Iterable[SentenceScore[Any]], none: Counts, score_all: bool, max_length: int | None = None) -> Counts:
     """`none` has the counts of no sentences."""
     counts = (score.counts(score_all) for score in scores if max_length is None or score.length <= max_length)
-    whole: Counts = sum(counts, none)
-    return whole
+    return reduce(add, counts, none)
 
 
 def score_sentences(

@@ -16,8 +16,9 @@ from deduce.support.files import ENCODING_HINT, STANDARD_INPUT, PathName, is_str
 from deduce.support.ledger import will_read
 from deduce.support.source import Source
 from deduce.treebank.brackets import EXAMPLE, Blank, Found, Malformed, scan, scan_as_printed
-from deduce.treebank.conllu import is_conllu, sentences_in
+from deduce.treebank.conllu import sentences_in
 from deduce.treebank.crossing import with_positions
+from deduce.treebank.detection import is_conllu
 from deduce.treebank.foreign import refuse_foreign
 from deduce.treebank.formats import PLAIN, Format, NotInFormat, format_named, possible_formats
 
