@@ -7,6 +7,7 @@ from deduce.api.arrays import WithArrays
 from deduce.api.options import Options
 from deduce.errors import DeduceError
 from deduce.grammar.model import Grammar
+from deduce.grammar.rule_book import RuleBook
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
 from deduce.support.cache import remembered
@@ -34,6 +35,10 @@ class Intake:
 
     def label(self, category: str) -> str | None:
         return self._adapter.label(category) if self._adapter else category
+
+    def rule_book(self, grammar: Grammar | None) -> RuleBook:
+        """The grammar is this one's, perhaps with other weights."""
+        return RuleBook(grammar, self._system.word_codes)
 
     def sentence(self, given: Input) -> Sentence:
         if not isinstance(given, Iterable):

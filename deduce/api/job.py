@@ -190,7 +190,7 @@ class Job:
         return failure.joined_pieces(self.reader(VITERBI), (start and self.naming.rename(start)) or GOAL)
 
     def _stuck(self) -> Stuck | None:
-        tokens = self.sentence.source
+        tokens = self.sentence.tagged or self.sentence.source
         if self._find_stuck is None or not isinstance(tokens, Sequence) or self.sentence.arrays:
             return None
         return self._find_stuck(tokens, self.limits)

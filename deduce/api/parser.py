@@ -19,7 +19,6 @@ from deduce.forest.reader import Naming
 from deduce.forest.result import Result, Stuck
 from deduce.grammar.faults import warnings
 from deduce.grammar.model import Grammar
-from deduce.grammar.rule_book import RuleBook
 from deduce.provers.common.chart import Chart
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System, system_digest
@@ -72,6 +71,7 @@ class Parser:
         grammar, chosen = self.grammar, self.options
         self._intake = intake_for(system, grammar, chosen)
         self._naming = Naming(system, self._intake.label, grammar)
+        self._naming.rule_book = self._intake.rule_book(grammar)
         self.engines, self._policies = Engines(system, chosen.engine, chosen.schedule), Policies(system, chosen)
         self._find_clash = self._clash if grammar and grammar.has_features and not chosen.tagged else None
 
@@ -104,7 +104,7 @@ class Parser:
         other, written = copy.copy(self), [rule.weight for rule in grammar.rules] if grammar else None
         system, other._naming = self._naming.system.reweighted(logs, written), copy.copy(self._naming)
         other._naming.system, other.grammar = system, grammar or self.grammar
-        other._naming.rule_book = RuleBook(other.grammar, system.word_codes)
+        other._naming.rule_book = self._intake.rule_book(other.grammar)
         other.engines, other._policies = self.engines.reweighted(system), Policies(system, self.options)
         return other
 

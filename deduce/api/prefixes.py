@@ -6,7 +6,7 @@ from importlib.resources import files
 from attrs import evolve
 
 from deduce.api.engines import Engines
-from deduce.api.intake import Intake
+from deduce.api.intake import intake_for
 from deduce.api.options import Options
 from deduce.forest.result import Stuck
 from deduce.grammar.model import Grammar
@@ -31,7 +31,7 @@ class StuckFinder:
     """Its system is that of `prefix_plan`."""
 
     def __init__(self, system: System, grammar: Grammar, options: Options) -> None:
-        self._system, self._intake = system, Intake(system, grammar, options.unk)
+        self._system, self._intake = system, intake_for(system, grammar, options)
         self._engines = Engines(system, options.engine)
 
     def stuck(self, tokens: Sequence[str], limits: Limits) -> Stuck | None:

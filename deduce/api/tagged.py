@@ -13,6 +13,7 @@ from attrs import evolve
 from deduce.api.intake import Input, Intake, listed_tokens
 from deduce.errors import DeduceError
 from deduce.grammar.model import Grammar, Rule
+from deduce.grammar.rule_book import RuleBook
 from deduce.model.symbols import Word
 from deduce.model.tree import printed
 from deduce.provers.common.sentence import Sentence
@@ -73,6 +74,9 @@ class TaggedIntake(Intake):
         for form in system.word_codes:
             self._forms.setdefault(parted(form)[0], []).append(form)
         self._vocabulary = self._forms
+
+    def rule_book(self, grammar: Grammar | None) -> RuleBook:
+        return RuleBook(grammar, self._system.word_codes, with_tagged_words)
 
     def sentence(self, given: Input) -> Sentence:
         if not isinstance(given, Iterable):

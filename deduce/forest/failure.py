@@ -31,6 +31,9 @@ def unknown_words(system: System, sentence: Sentence) -> str | None:
         return None
     words, known = sentence.unknown_words, system.word_codes
     message, first = f"unknown word{'s' * (len(words) > 1)}: {_some(list(map(in_quotes, words)), ', ')}", words[0]
+    stem = (first.rpartition("/")[0] or first) + "/"
+    if sentence.tagged and (forms := sorted(word for word in known if word.rpartition("/")[0] + "/" == stem)):
+        return f"{message} (the grammar has only {_some(forms, ', ')})"
     if len(first) > 1 and first[:-1] in known and not first[-1].isalnum():
         return f"{message} (put a space before the {first[-1]})"
     if first in _PUNCTUATION:
@@ -41,8 +44,8 @@ def unknown_words(system: System, sentence: Sentence) -> str | None:
 
 def guessed_words(grammar: Grammar, sentence: Sentence) -> dict[str, str | None]:
     """Gives the tokens that a pattern for unknown words matched. The first few have a known word that is near."""
-    guesses = {pattern.text for pattern in grammar.guesses}
-    if guesses.isdisjoint(sentence.columns.vocabulary):
+    patterns = tuple(pattern.text for pattern in grammar.guesses)  # in tagged text, a tag follows
+    if not (guesses := {word for word in sentence.columns.vocabulary if word.startswith(patterns)}):
         return {}
     tokens = dict.fromkeys(sentence.token(*arc[:3]) for arc in sentence.arcs if sentence.words[arc[0]] in guesses)
     return {token: _nearest(token, grammar.words) if k < _MOST_SHOWN else None for k, token in enumerate(tokens)}

@@ -44,7 +44,7 @@ def test_the_tree_has_the_words_without_their_tags():
     parser = pickle.loads(pickle.dumps(tagged(FISH)))
     result = parser.parse("and/or/N can/M fish")
     assert (result.input, str(result.tree)) == ("and/or/N can/M fish", "(S (N and/or) (VP (M can) (VP (V fish))))")
-    assert "unknown word: 'they/V'" in parser.parse("they/V fish/V").reason
+    assert parser.parse("they/V fish/V").reason == "unknown word: 'they/V' (the grammar has only they/N)"
     assert Parser(FISH, engine="python").parse("and/or fish").parsed
 
 
@@ -78,6 +78,24 @@ def test_surprisal_is_of_the_word_with_its_tag():
         ("they", pytest.approx(0.5)),
         ("can", pytest.approx(0.1)),
     ]
+
+
+@pytest.mark.parametrize("engine", ["python", "native"])
+def test_a_node_has_the_grammars_own_rule(engine):
+    tree = tagged(FISH, engine=engine).parse("they/N can/VP fish/V").tree
+    assert [node.rule for node in tree.children] == [FISH.categories["N"][0], FISH.categories["VP"][3]]
+
+
+def test_a_failure_says_which_tagged_words_could_stand_there():
+    result = tagged(FISH).parse("they/N can/M fish/N")
+    assert (result.stuck_at, result.expected) == (2, ["can/M", "can/V", "can/VP", "fish/V"])
+
+
+def test_a_guessed_word_keeps_its_tag():
+    grammar = Grammar.from_string("S -> N V | V N\nN -> 'owls' | /(?unknown).+/\nV -> 'hunt' | /(?unknown).+/")
+    result = tagged(grammar).parse("chase/V owlz")
+    assert (str(result.tree), result.guessed) == ("(S (V chase) (N owlz))", {"chase": None, "owlz": "owls"})
+    assert tagged(grammar).parse("owls").expected == ["hunt/V"]
 
 
 def test_what_has_no_tags_is_refused():

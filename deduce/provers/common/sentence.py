@@ -50,6 +50,7 @@ class Sentence:
         """
         self.text = text
         self.source = source
+        self.tagged = tagged
         self.lattice = None if isinstance(source, Sequence) else source
         self.arrays: ArrayFacts | None = None
         self.refusal: str | None = None  # the limit that a lattice passed before it had any facts
