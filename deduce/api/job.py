@@ -136,7 +136,9 @@ class Job:
         fields["exact"], fields["stats"].seconds = grounds.is_exact, clock.now() - began
         log_value = -math.inf if not fields["parsed"] else semiring.log and semiring.log(value)
         fields.setdefault("engine", self._engines.name)
-        items = fields["stats"].items or (math.inf if grounds.is_cut_short else 0)
+        items = fields["stats"].items or (
+            math.inf if grounds.is_cut_short and self.sentence.length <= options.max_words else 0
+        )
         fields["advice"] = self._engines.advice(self.sentence, items)
         return Result(input=self.sentence.text, log_value=log_value, **fields)
 

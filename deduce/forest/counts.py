@@ -1,7 +1,9 @@
 """Expectations under the posterior: how often each fact and each of the grammar's rules is used."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, cast
 
 from deduce.forest.reader import Reader
@@ -57,18 +59,41 @@ def uses_of(reader: Reader, relation: int) -> "tuple[list[NDArray[Any]], NDArray
     """Does that for all of a relation's items, and gives a column for each argument and one of the counts."""
     import numpy as np  # it is slow to import
 
+    if reader.chart.compiled is not None:
+        return cast(Any, reader.outside).uses_of(relation)  # type: ignore[no-any-return]
+    counts = node_counts(reader, list(reader.chart.nodes(relation)))
+    return arguments_of(reader, list(counts), relation), np.array(list(counts.values()), float)
+
+
+def arguments_of(reader: Reader, nodes: Sequence[Node], relation: int) -> "list[NDArray[Any]]":
+    """Gives a column for each argument of some of a relation's items."""
+    import numpy as np
+
     chart, arity = reader.chart, reader.system.plan.relations[relation].arity
     if chart.compiled is not None:
-        return cast(Any, reader.outside).uses_of(relation)  # type: ignore[no-any-return]
-    counts = node_counts(reader, list(chart.nodes(relation)))
-    items = np.array(list(map(chart.item, counts)), int).reshape(-1, 1 + arity)
-    return list(items.T[1:]), np.array(list(counts.values()), float)
+        return list(chart.compiled.cells[nodes, 1 : 1 + arity].T)
+    return list(np.array(list(map(chart.item, nodes)), int).reshape(-1, 1 + arity).T[1:])
 
 
 def fact_counts(reader: Reader) -> dict[str, float]:
     """Counts the facts that files write and the entries of arrays, by their text."""
-    plan, chart = reader.system.plan, reader.chart
-    counts = {fact: n for fact, n in all_fact_counts(reader).items() if fact[0] in plan.relations_of_facts}
-    if entries := [node for relation in plan.arrays for node in chart.nodes(relation)]:
-        counts |= {chart.item(node): count for node, count in node_counts(reader, entries).items()}
-    return {reader.text(fact): counts[fact] for fact in sorted(counts) if counts[fact]}
+    plan, by_relation = reader.system.plan, defaultdict[int, dict[str, float]](dict)
+    for fact, count in sorted(all_fact_counts(reader).items()):
+        if count and fact[0] in plan.relations_of_facts:
+            by_relation[fact[0]][reader.text(fact)] = count
+    for relation in plan.arrays:
+        by_relation[relation] = _entry_counts(reader, relation)
+    return dict(chain.from_iterable(by_relation[relation].items() for relation in sorted(by_relation)))
+
+
+def _entry_counts(reader: Reader, relation: int) -> dict[str, float]:
+    """An array may have millions of entries, and all their arguments are numbers."""
+    import numpy as np
+
+    columns, counts = uses_of(reader, relation)
+    order = np.lexsort(columns[::-1]) if columns else np.arange(len(counts))
+    order = order[counts[order] > 0]
+    name, places = reader.system.plan.arrays[relation].name, ", ".join(["%d"] * len(columns))
+    indexes = zip(*(column[order].tolist() for column in columns), strict=True)
+    texts = map(f"{name}({places})".__mod__, indexes) if columns else [name] * len(order)
+    return dict(zip(texts, counts[order].tolist(), strict=True))

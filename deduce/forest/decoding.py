@@ -9,7 +9,7 @@ from functools import cache
 
 from deduce.errors import Unanswerable
 from deduce.forest.marginals import marginals_of, placed_nodes
-from deduce.forest.marks import MarkReader
+from deduce.forest.mark_counts import expected_right
 from deduce.forest.reader import Reader
 from deduce.provers.common.chart import Node, Proof
 from deduce.support.clock import Deadline
@@ -18,9 +18,8 @@ from deduce.support.graphs import components
 _UNITS = 10**9  # gains are whole numbers, so that sums tie in the same way for every prover
 
 
-def max_recall_children(reader: Reader, deadline: Deadline) -> dict[Node, Sequence[Node]]:
+def max_recall_children(reader: Reader, gains: dict[Node, int], deadline: Deadline) -> dict[Node, Sequence[Node]]:
     """The children of each node in the chosen proofs. Of two that tie, the heavier is taken."""
-    gains = {node: round(gain * _UNITS) for node, gain in _gains(reader).items()}
 
     @cache
     def proofs(node: Node) -> list[Proof]:
@@ -54,9 +53,11 @@ def max_recall_children(reader: Reader, deadline: Deadline) -> dict[Node, Sequen
     return chosen
 
 
-def _gains(reader: Reader) -> dict[Node, float]:
-    """With no tree nodes, it is the arcs and tags that count."""
-    if not reader.system.plan.trees:
-        return MarkReader(reader).gains()
-    marginals = marginals_of(reader)
-    return {node: marginals[key] for node, (key, _) in placed_nodes(reader).items()}
+def gains_of(reader: Reader) -> dict[Node, int]:
+    """Says how much each node is expected to get right. With no tree nodes, it is the arcs and tags that count."""
+    if reader.system.plan.trees:
+        marginals = marginals_of(reader)
+        gains = {node: marginals[key] for node, (key, _) in placed_nodes(reader).items()}
+    else:
+        gains = expected_right(reader)
+    return {node: round(gain * _UNITS) for node, gain in gains.items()}

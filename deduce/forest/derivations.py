@@ -15,6 +15,7 @@ from deduce.forest.trees import words_in_order
 from deduce.model.tree import Tree
 from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Item
+from deduce.support.clock import Deadline
 from deduce.support.graphs import reachable
 
 
@@ -37,6 +38,14 @@ class Derivations:
         if reader.sentence.lattice is None:
             return BestParse(tree, None)
         return BestParse(tree, words_in_order(reader, reachable([root], children)))
+
+    def most_gaining(self, gains: dict[Node, int], deadline: Deadline) -> tuple[Tree, list[str]]:
+        """Gives the tree and the words of the derivation whose nodes gain most. The chart is under inside."""
+        from deduce.forest.decoding import max_recall_children  # NumPy is slow to import
+
+        reader, goal = self._reader, self._reader.chart.goal
+        children = max_recall_children(reader, gains, deadline).__getitem__
+        return StructureBuilder(reader, children).tree(goal), words_in_order(reader, reachable([goal], children))
 
     def ranked(self) -> Iterator[tuple[float, Tree | None]]:
         """Yields each derivation's log weight and tree."""

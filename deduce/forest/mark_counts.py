@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from deduce.forest.counts import uses_of
+from deduce.forest.counts import arguments_of, node_counts, uses_of
 from deduce.forest.marks import arc_order, tag_order
 from deduce.forest.reader import Reader
 from deduce.model.annotation import ROOT, Arc, Tag
+from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Mark
 from deduce.support.lazy import LazyMapping
 
@@ -54,8 +55,21 @@ def tag_counts(reader: Reader) -> Mapping[Tag, float]:
     return _Counts([_marked(reader, mark) for mark in reader.system.plan.marks if not mark.is_arc], _tags, tag_order)
 
 
-def _marked(reader: Reader, mark: Mark) -> _Marked:
-    columns, counts = uses_of(reader, mark.relation)
+def expected_right(reader: Reader) -> dict[Node, float]:
+    """For each marked item in a proof, how many of its arcs and tags are expected to be right."""
+    gains, arcs, tags = dict[Node, float](), arc_counts(reader), tag_counts(reader)
+    for mark in reader.system.plan.marks:
+        nodes = list(node_counts(reader, list(reader.chart.nodes(mark.relation))))
+        # Each item's place among those takes the place of its count.
+        part = _marked(reader, mark, (arguments_of(reader, nodes, mark.relation), np.arange(len(nodes))))
+        counts = map(arcs.get, _arcs(part)) if mark.is_arc else map(tags.get, _tags(part))
+        for node, count in zip(map(nodes.__getitem__, part.counts.tolist()), counts, strict=True):
+            gains[node] = gains.get(node, 0.0) + (count or 0.0)
+    return gains
+
+
+def _marked(reader: Reader, mark: Mark, items: tuple[list[Column], Column] | None = None) -> _Marked:
+    columns, counts = items or uses_of(reader, mark.relation)
     for column, constant in mark.required:
         is_kept = columns[column] == reader.system.code(constant)
         columns, counts = [own[is_kept] for own in columns], counts[is_kept]

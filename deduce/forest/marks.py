@@ -1,39 +1,36 @@
 """The arcs and tags that a chart's items stand for, by the rules' `%arc` and `%tag` lines."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from deduce.errors import DeduceError
-from deduce.forest.counts import node_counts
 from deduce.forest.reader import Reader
 from deduce.model.annotation import ROOT, Annotation, Arc, Tag
 from deduce.provers.common.chart import Node
-from deduce.rules.clauses import Item, WordColumn
+from deduce.rules.clauses import Item
 
 
 class MarkReader:
     def __init__(self, reader: Reader) -> None:
         self._reader, self._marks = reader, reader.system.plan.marks
         self.relations = {mark.relation for mark in self._marks}
+        self._plain = cache(reader.plain)
         self._required = [[(1 + c, reader.system.code(value)) for c, value in mark.required] for mark in self._marks]
 
-    def of(self, node: Node) -> list[Arc | Tag]:
+    def of(self, node: Node) -> Iterator[Arc | Tag]:
         """What a node stands for, if anything. In a lattice, a tag lies between two states."""
-        chart = self._reader.chart
-        return list(self._of(chart.item(node))) if chart.label(node)[0] in self.relations else []
-
-    def _of(self, item: Item) -> Iterator[Arc | Tag]:
-        def end_of(word: WordColumn) -> int:
-            return item[1 + word.column] + word.is_start
-
+        item = self._reader.chart.item(node)
         for mark, required in zip(self._marks, self._required, strict=True):
-            if mark.relation == item[0] and all(item[place] == code for place, code in required):
-                label = ":".join(self._reader.plain(item[1 + column]) for column in mark.label)
-                if mark.is_arc:
-                    yield Arc(end_of(mark.first) if mark.first else ROOT, end_of(mark.last), label or None)
-                else:
-                    assert mark.first is not None
-                    name = self._reader.text(item).partition("(")[0]
-                    yield Tag(label or name, end_of(mark.first) - 1, end_of(mark.last))
+            if mark.relation == item[0] and (not required or all(item[place] == code for place, code in required)):
+                label = ":".join([self._plain(item[1 + column]) for column in mark.label])
+                first = item[1 + mark.first.column] + mark.first.is_start if mark.first else ROOT
+                last = item[1 + mark.last.column] + mark.last.is_start
+                yield (
+                    Arc(first, last, label or None) if mark.is_arc else Tag(label or self._name(item), first - 1, last)
+                )
+
+    def _name(self, item: Item) -> str:
+        return self._reader.system.plan.relations[item[0]].name.removesuffix("?")
 
     def annotation(self, nodes: Sequence[Node], token_of: Callable[[int], str]) -> Annotation:
         """For the nodes of one derivation. `token_of` gives the token of a word among them, by its index."""
@@ -61,20 +58,6 @@ class MarkReader:
             tuple(sorted(arcs, key=arc_order)) if True in kinds else None,
             tuple(sorted(tags, key=tag_order)) if False in kinds else None,
         )
-
-    def gains(self) -> dict[Node, float]:
-        """For each marked item in a proof, how many of its arcs and tags are expected to be right."""
-        from deduce.forest.mark_counts import arc_counts, tag_counts  # NumPy is slow to import
-
-        reader = self._reader
-        arcs, tags = arc_counts(reader), tag_counts(reader)
-        nodes = [node for relation in sorted(self.relations) for node in reader.chart.nodes(relation)]
-        return {
-            node: sum(
-                arcs.get(found, 0.0) if isinstance(found, Arc) else tags.get(found, 0.0) for found in self.of(node)
-            )
-            for node in node_counts(reader, nodes)
-        }
 
 
 def arc_order(arc: Arc) -> tuple[int, int, str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from deduce.errors import DeduceError, Unanswerable
 from deduce.forest import counts, export
-from deduce.forest.decoding import max_recall_children
+from deduce.forest.decoding import gains_of
 from deduce.forest.derivations import derivations_of
 from deduce.forest.entropy import entropy
 from deduce.forest.marginals import Marginals, marginals_of
@@ -17,14 +17,11 @@ from deduce.forest.mark_counts import arc_counts, tag_counts
 from deduce.forest.reader import Reader
 from deduce.forest.recall import has_constituents, max_recall_tree
 from deduce.forest.result import Derivation, ItemWeights
-from deduce.forest.structures import StructureBuilder
-from deduce.forest.trees import words_in_order
 from deduce.grammar.model import Grammar, Rule
 from deduce.model.annotation import Arc, Tag
 from deduce.model.tree import Tree
 from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.support.clock import Deadline
-from deduce.support.graphs import reachable
 
 if TYPE_CHECKING:
     from deduce.grammar.language.operators import Choice
@@ -110,9 +107,7 @@ class Forest:
         if has_constituents(reader):
             tree = max_recall_tree(reader, self.marginals())
             return tree, tree.leaves()
-        children = max_recall_children(reader, self._deadline).__getitem__
-        used = reachable([reader.chart.goal], children)
-        return StructureBuilder(reader, children).tree(reader.chart.goal), words_in_order(reader, used)
+        return derivations_of(reader).most_gaining(gains_of(reader), self._deadline)
 
     def sample(self, count: int, seed: int | None = None) -> list[Tree]:
         """Drawn from the posterior. With a seed, the draws depend only on it and the sentence's forest."""

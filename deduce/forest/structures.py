@@ -14,7 +14,7 @@ from deduce.model.annotation import ROOT, Annotation
 from deduce.model.tree import PlacedWord, Tree
 from deduce.provers.common.chart import Node
 from deduce.rules.syntax import GOAL
-from deduce.support.graphs import components, reachable
+from deduce.support.graphs import reachable
 
 Step = TypeVar("Step", bound=Hashable)
 
@@ -45,8 +45,7 @@ class StructureBuilder(Generic[Step]):
 
     def tree(self, root: Step) -> Tree:
         if not self._plan.trees:
-            annotation = self._annotation(root)
-            return evolve(_as_tree(annotation), annotation=annotation)
+            return annotated_tree(self._annotation(root))
         tree = self._trees.tree(root)
         if not self._reader.naming.is_in_order:
             may_have_gaps = any(len(self._plan.relations[line.relation].positions) > 2 for line in self._plan.trees)
@@ -88,23 +87,37 @@ def _with_each_word_once(tree: Tree, may_have_gaps: bool, *, is_lattice: bool) -
     return root
 
 
-def _as_tree(annotation: Annotation) -> Tree:
+def annotated_tree(annotation: Annotation) -> Tree:
     """Gives each word that has a head or a tag a node, over itself and its dependents."""
     words, count = annotation.words, len(annotation.words)
     heads, labels, tags = (own or [None] * count for own in (annotation.heads, annotation.arc_labels, annotation.tags))
     dependents: list[list[int]] = [[] for _ in range(count + 1)]
     for number, head in enumerate(heads, 1):
         dependents[int(head or ROOT)].append(number)
-    if len(reachable([ROOT], dependents.__getitem__)) <= count:  # a cycle of arcs has no brackets
-        dependents = [list(range(1, count + 1)), *([] for _ in words)]
-    nodes: dict[int, Tree | str] = {}
-    for (number,) in components(dependents[ROOT], dependents.__getitem__):
+    downwards = list(dependents[ROOT])
+    for number in downwards:
+        downwards += dependents[number]
+    if len(downwards) < count:  # a cycle of arcs has no brackets
+        dependents = [downwards := list(range(1, count + 1)), *([] for _ in words)]
+    has_gaps, nodes = _has_gaps(dependents, downwards), dict[int, Tree | str]()
+    for number in reversed(downwards):
         k, below = number - 1, dependents[number]
-        word = PlacedWord(words[k], k)
-        label = ":".join(str(part) for part in (labels[k], tags[k]) if part) or ("dep" if heads[k] else "root")
-        is_bare = heads[k] is None and not tags[k] and not below
-        parts = tuple(word if other == number else nodes[other] for other in sorted([number, *below]))
-        nodes[number] = word if is_bare else Tree(label, parts)
-    top = tuple(nodes[number] for number in dependents[ROOT])
-    tree = top[0] if len(top) == 1 and isinstance(top[0], Tree) else Tree(GOAL, top)
-    return _with_each_word_once(tree, may_have_gaps=True, is_lattice=False)
+        nodes[number] = PlacedWord(words[k], k) if has_gaps else str(words[k])
+        if heads[k] is not None or tags[k] or below:
+            label = ":".join([str(part) for part in (labels[k], tags[k]) if part]) or ("dep" if heads[k] else "root")
+            nodes[number] = Tree(label, tuple(map(nodes.__getitem__, sorted([number, *below]))))
+    top = tuple(map(nodes.__getitem__, dependents[ROOT]))
+    root = top[0] if len(top) == 1 and isinstance(top[0], Tree) else Tree(GOAL, top)
+    return Tree(root.label, root.children, annotation)
+
+
+def _has_gaps(dependents: list[list[int]], downwards: list[int]) -> bool:
+    """Says whether some word, with all those below it, is not one stretch of the input."""
+    firsts, lasts, sizes = list(range(len(dependents))), list(range(len(dependents))), [1] * len(dependents)
+    for number in reversed(downwards):
+        for below in dependents[number]:
+            firsts[number], lasts[number] = min(firsts[number], firsts[below]), max(lasts[number], lasts[below])
+            sizes[number] += sizes[below]
+        if lasts[number] - firsts[number] >= sizes[number]:
+            return True
+    return False

@@ -46,6 +46,9 @@ _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.python
 _memory_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
     ("PyMemoryView_FromMemory", ctypes.pythonapi)
 )
+_bytes_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t)(
+    ("PyBytes_FromStringAndSize", ctypes.pythonapi)
+)
 _WRITABLE = 0x200  # PyBUF_WRITE
 
 
@@ -260,7 +263,7 @@ class Vec(Struct, Generic[T]):
 
     def tobytes(self) -> bytes:
         address, size, _ = _VEC.unpack_from(self._memory, self._offset)
-        return ctypes.string_at(address, size * self.EACH)
+        return _bytes_at(address, size * self.EACH)  # type: ignore[no-any-return]
 
     def array(self) -> NDArray[Any]:
         return self.view().copy()

@@ -37,7 +37,13 @@ _COMPARISONS = {
     ast.Eq: ("eq", "oeq"), ast.NotEq: ("ne", "une"), ast.Lt: ("slt", "olt"),
     ast.LtE: ("sle", "ole"), ast.Gt: ("sgt", "ogt"), ast.GtE: ("sge", "oge"),
 }  # fmt: skip
-_FROM_C: dict[Any, str] = {math.exp: "exp", math.log: "log", math.log1p: "log1p", math.expm1: "expm1"}
+_FROM_C: dict[Any, str] = {
+    math.exp: "exp",
+    math.log: "log",
+    math.log1p: "log1p",
+    math.expm1: "expm1",
+    math.floor: "floor",
+}
 _PRELUDE = """declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 declare ptr @PyObject_CallMethod(i64, ptr, ptr, ...)

@@ -48,6 +48,7 @@ class Deriver(Record):
     leaf_starts: Vec[Int32]
     proved: Vec[Proved]
     open_until: Vec[Int32]
+    labels_of_nodes: Vec[Int32]
 
     # Python sets these.
     _text_of_term: Callable[[int], str]
@@ -120,6 +121,13 @@ class Deriver(Record):
             self.marks.append(CLOSE)
 
     def _mark(self, node: int) -> int:
+        if node >= len(self.labels_of_nodes):
+            self.labels_of_nodes.pad(self.lister.items.count + 1)
+        if not self.labels_of_nodes[node]:
+            self.labels_of_nodes[node] = self._named_label(node)
+        return self.labels.marks[self.labels_of_nodes[node]]
+
+    def _named_label(self, node: int) -> int:
         items, labels = self.lister.items, self.labels
         row, positions = labels.draft(), self.lister.shapes[items.cell(node, 0)].positions
         for place in range(items.width):
@@ -129,7 +137,7 @@ class Deriver(Record):
             while label >= len(labels.marks):
                 labels.marks.append(-1)
             self.name_label(label, node)
-        return labels.marks[label]
+        return label
 
     @hook
     def name_label(self, label: int, node: int) -> None:

@@ -1,0 +1,99 @@
+"""Makes a tree of the steps that a compiled reader has written."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from deduce.forest.marks import MarkReader
+from deduce.forest.reader import Reader
+from deduce.forest.structures import StructureBuilder, annotated_tree
+from deduce.model.flat_tree import FlatTree, Leaves, Makings, Marks
+from deduce.model.tree import Tree
+from deduce.readers.derivations import Deriver, Labels
+from deduce.rules.syntax import GOAL
+
+# From a word's node, and the number of the proof that it has if it is unfolded, to the user's token.
+Tokens = Callable[[int, int], str]
+
+
+def tree_maker(reader: Reader, deriver: Deriver, tokens: Tokens | None = None) -> Callable[[], Tree]:
+    """Gives a function that makes the tree of the deriver's last derivation."""
+    plan = reader.system.plan
+    if not plan.trees and reader.sentence.lattice is None:
+        return partial(_of_arcs_and_tags, reader, deriver, MarkReader(reader))
+    if plan.marks or not reader.naming.is_in_order or not reader.system.reads_words:
+        return partial(_by_definition, reader, deriver, tokens)
+    return _FlatTrees(reader, deriver, tokens).tree
+
+
+def _of_arcs_and_tags(reader: Reader, deriver: Deriver, marks: MarkReader) -> Tree:
+    nodes = deriver.steps.view()["node"]
+    nodes = nodes[nodes > 0]
+    is_marked = np.isin(reader.chart.compiled.cells[nodes, 0], list(marks.relations))
+    return annotated_tree(marks.annotation(nodes[is_marked].tolist(), str))
+
+
+def _by_definition(reader: Reader, deriver: Deriver, tokens: Tokens | None) -> Tree:
+    """The system's facts are left out."""
+    steps = deriver.steps.view()
+    nodes, clauses, pasts = (steps[field].tolist() for field in ("node", "clause", "past"))
+
+    def children_of(step: int) -> list[int]:
+        children, child = [], step + 1
+        while child < pasts[step]:
+            if nodes[child] > 0:
+                children.append(child)
+            child = pasts[child]
+        return children
+
+    token_of = None if tokens is None else lambda step: tokens(nodes[step], clauses[step])
+    return StructureBuilder(reader, children_of, nodes.__getitem__, token_of).tree(0)
+
+
+class _FlatTrees:
+    """For rules whose nodes bracket the words. No node is made until it is read."""
+
+    def __init__(self, reader: Reader, deriver: Deriver, tokens: Tokens | None) -> None:
+        self._reader, self._deriver, self._tokens = reader, deriver, tokens
+        deriver.labels, self._marks = _labels(reader)
+        deriver._mark_of_label = partial(_mark_of, reader, self._marks)
+        self._write, self._making = deriver.write_tree, reader.naming.rule_book.making
+        self._written = deriver.marks.tobytes, deriver.proved.tobytes, deriver.leaf_starts.tobytes
+        self._starts: bytes | None = None
+        self._leaves = Leaves([])
+
+    def tree(self) -> Tree:
+        root = None if self._write() else GOAL
+        marks, proved, starts = self._written
+        if (latest := starts()) != self._starts:
+            self._read_leaves(latest)
+        tree = FlatTree.of(marks(), self._marks, self._leaves, Makings(proved(), self._marks, self._making), root)
+        return labeller.tree(tree) if (labeller := self._reader.naming.labeller) else tree
+
+    def _read_leaves(self, starts: bytes) -> None:
+        """A sentence's trees mostly share theirs."""
+        source, tokens = self._reader.sentence.source, self._tokens
+        if isinstance(source, Sequence):
+            self._starts, self._leaves = starts, Leaves(list(map(source.__getitem__, memoryview(starts).cast("i"))))
+        else:
+            words = self._deriver.steps.view()[self._deriver.leaves.view()].tolist()
+            self._leaves = Leaves([tokens(node, n) if tokens else self._reader.word(node) for node, n, _ in words])
+
+
+def _labels(reader: Reader) -> tuple[Labels, Marks]:
+    """A thread keeps them from sentence to sentence, unless their names depend on the sentence."""
+    keeper: Any = reader.naming.per_thread
+    if not reader.has_usual_names:
+        return Labels(width=reader.system.plan.width), Marks()
+    if not hasattr(keeper, "labels"):
+        keeper.labels = Labels(width=reader.system.plan.width), Marks()
+    labels: tuple[Labels, Marks] = keeper.labels
+    return labels
+
+
+def _mark_of(reader: Reader, marks: Marks, node: int) -> int:
+    if (category := reader.category(label := reader.chart.label(node))) is None:
+        return 0
+    return marks.of(category, category if reader.naming.labeller else reader.name(label))
