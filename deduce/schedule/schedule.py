@@ -28,7 +28,8 @@ from deduce.schedule.forms import Form, equal
 from deduce.schedule.labels import Labels, joins_spans, labelled_relations, listed, with_witnesses_apart
 from deduce.schedule.pieces import as_pieces
 from deduce.schedule.ranks import Cycle, Ranked, Step, cell_by_cell, order
-from deduce.schedule.rows import Rows, in_rows
+from deduce.schedule.row_labels import in_rows
+from deduce.schedule.rows import Rows
 from deduce.schedule.splitting import Copies, split, with_tables
 from deduce.schedule.translation import Translation, Translator
 from deduce.support import clock
