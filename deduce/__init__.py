@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from deduce.api.arrays.distribution import Distribution as Distribution
     from deduce.api.parser import Parser as Parser
     from deduce.cluster import Cluster as Cluster
+    from deduce.errors import BadScores as BadScores
     from deduce.errors import DeduceError as DeduceError
     from deduce.explorer import explore as explore
     from deduce.forest.packed import Forest as Forest
@@ -41,6 +42,7 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that a small job pays only for what it needs.
 _HOMES = {
+    "BadScores": "errors",
     "Cluster": "cluster",
     "DeduceError": "errors",
     "Distribution": "api.arrays.distribution",

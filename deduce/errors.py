@@ -25,6 +25,14 @@ class Unanswerable(DeduceError):
     """One sentence has no answer: its weights are infinite, say, so that it has no best parses or no posterior."""
 
 
+class BadScores(DeduceError):
+    """A proof uses an entry that is NaN or +inf. `inputs` has the index in the batch of each input that has one."""
+
+    def __init__(self, message: str, inputs: Iterable[int | tuple[int, ...]] = ()) -> None:
+        super().__init__(message)
+        self.inputs = list(inputs)
+
+
 class NotCompilable(DeduceError):
     """The user's own priority or semiring cannot run natively."""
 

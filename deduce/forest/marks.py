@@ -7,6 +7,7 @@ from deduce.errors import DeduceError
 from deduce.forest.reader import Reader
 from deduce.model.annotation import ROOT, Annotation, Arc, Tag
 from deduce.provers.common.chart import Node
+from deduce.provers.common.sentence import Sentence
 from deduce.rules.clauses import Item
 
 
@@ -40,8 +41,7 @@ class MarkReader:
             words = [token_of(k) for _, k in path]
             places = {0: 0} | {state: n + side for n, (span, _) in enumerate(path) for side, state in enumerate(span)}
         else:
-            assert isinstance(sentence.source, Sequence)
-            words = list(sentence.source) or [str(number + 1) for number in range(sentence.length)]
+            words = words_of(sentence)
             places = {position: position for position in range(len(words) + 1)}
         arcs, tags = set[Arc](), set[Tag]()
         for node in nodes:
@@ -58,6 +58,12 @@ class MarkReader:
             tuple(sorted(arcs, key=arc_order)) if True in kinds else None,
             tuple(sorted(tags, key=tag_order)) if False in kinds else None,
         )
+
+
+def words_of(sentence: Sentence) -> list[str]:
+    """Numbers stand for the words of an input that is only a length."""
+    assert isinstance(sentence.source, Sequence)
+    return list(sentence.source) or [str(number + 1) for number in range(sentence.length)]
 
 
 def arc_order(arc: Arc) -> tuple[int, int, str]:

@@ -46,8 +46,12 @@ class _Lottery:
 
 
 def sampled_leaves(reader: Reader, chance: random.Random) -> Iterator[tuple[list[Node], float]]:
-    """Yields, for each draw, the nodes that have no children, as often as they are used, and its log probability."""
+    """Yields, for each draw, the nodes that have no children, as often as they are used, and its log probability.
+
+    From the same chance, `sampled_trees` makes the same draws.
+    """
     lottery = cache(lambda node: _Lottery(reader, node))
+    token_drawer(reader, chance)
     while True:
         leaves, pending, log_chance = list[Node](), [reader.chart.goal], 0.0
         while pending:
@@ -55,7 +59,7 @@ def sampled_leaves(reader: Reader, chance: random.Random) -> Iterator[tuple[list
             limits.in_force().check_bytes(8 * (len(leaves) + len(pending)), "drawing a sample")
             children, log = lottery(node := pending.pop()).draw(chance)
             log_chance += log
-            pending += children
+            pending += reversed(children)
             leaves += [node] * (not children)
         yield leaves, log_chance
 

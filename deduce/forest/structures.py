@@ -1,20 +1,24 @@
 """From a derivation to all that it shows: a tree that has each word once and keeps its gaps, with arcs and tags."""
 
-from collections.abc import Callable, Hashable, Sequence
+from array import array
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Generic, TypeVar
 
 from attrs import evolve
 
-from deduce.forest.marks import MarkReader
+from deduce.forest.marks import MarkReader, words_of
 from deduce.forest.reader import Reader
 from deduce.forest.trees import TreeBuilder
 from deduce.model.annotation import ROOT, Annotation
+from deduce.model.flat_tree import CLOSE, LEAF, FlatTree, Leaves, Marks
 from deduce.model.tree import PlacedWord, Tree
 from deduce.provers.common.chart import Node
+from deduce.provers.common.system import System
+from deduce.rules.inputs import FINAL
 from deduce.rules.syntax import GOAL
-from deduce.support.graphs import reachable
+from deduce.support.graphs import components, reachable
 
 Step = TypeVar("Step", bound=Hashable)
 
@@ -46,15 +50,55 @@ class StructureBuilder(Generic[Step]):
     def tree(self, root: Step) -> Tree:
         if not self._plan.trees:
             return annotated_tree(self._annotation(root))
+        if nests_by_spans(self._reader.system) and self._reader.sentence.arrays:
+            tree = over_words(self._spans(root), words_of(self._reader.sentence), Marks())
+            return evolve(tree, annotation=self._annotation(root)) if self._plan.marks else tree
         tree = self._trees.tree(root)
         if not self._reader.naming.is_in_order:
             may_have_gaps = any(len(self._plan.relations[line.relation].positions) > 2 for line in self._plan.trees)
             tree = _with_each_word_once(tree, may_have_gaps, is_lattice=self._reader.sentence.lattice is not None)
         return evolve(tree, annotation=self._annotation(root)) if self._plan.marks else tree
 
+    def _spans(self, root: Step) -> list[tuple[int, int, str]]:
+        """Lists the derivation's nodes as `over_words` takes them. In one span, facts lie under items."""
+        reader, found = self._reader, []
+        for place, (step,) in enumerate(components([root], self._children_of)):
+            node = self._node_of(step)
+            if (name := reader.name(reader.chart.label(node))) is not None:
+                (start, end), item = reader.span(node), reader.chart.item(node)
+                depth = (-1, -place) if item[0] in self._plan.dynamic.derived else item
+                found.append((start, -end, depth, name))
+        return [(start, -minus_end, name) for start, minus_end, _, name in sorted(found)]
+
     def _annotation(self, root: Step) -> Annotation:
         steps = list(reachable([root], self._children_of))
         return MarkReader(self._reader).annotation(list(map(self._node_of, steps)), lambda k: self._token_of(steps[k]))
+
+
+def nests_by_spans(system: System) -> bool:
+    """Says whether the rules read no words, and their nodes are stretches of one sequence with no gaps."""
+    relations = system.plan.relations
+    may_have_gaps = any(len(relations[line.relation].positions) > 3 for line in system.plan.trees)
+    return not system.reads_words and relations[FINAL].arity == 1 and not may_have_gaps
+
+
+def over_words(spans: Iterable[tuple[int, int, str]], words: Sequence[str], marks: Marks) -> Tree:
+    """Nests nodes by their spans, with each word under the last that covers it. Outer nodes must come first."""
+    sequence, ends, taken, roots, length = array("i"), list[int](), 0, 0, len(words)
+    for start, end, name in (*spans, (length, None, None)):
+        while ends and (end is None or ends[-1] < end or ends[-1] <= start):
+            if (last := min(ends.pop(), length)) > taken:
+                sequence.extend([LEAF] * (last - taken))
+                taken = last
+            sequence.append(CLOSE)
+        if (last := min(start, length)) > taken:
+            sequence.extend([LEAF] * (last - taken))
+            taken, roots = last, roots if ends else 2
+        if end is not None and name is not None:
+            roots += not ends
+            sequence.append(marks.of(name))
+            ends.append(end)
+    return FlatTree.of(sequence.tobytes(), marks, Leaves(list(words)), None if roots == 1 else GOAL)
 
 
 def _with_each_word_once(tree: Tree, may_have_gaps: bool, *, is_lattice: bool) -> Tree:

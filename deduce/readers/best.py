@@ -78,6 +78,7 @@ class Best(Deriver):
     blocked: Vec[Int32]  # by place in `tied`: how many of a proof's children are waiting
 
     uses: Vec[_Use]  # of the facts in a derivation
+    counts_items: bool  # among those too, each before its parts
     order: Vec[Int32]
     times_used: Vec[float]  # by derivation
 
@@ -159,7 +160,7 @@ class Best(Deriver):
             self.times_used[number] = 0.0
             for place in range(derivation.first, derivation.past):
                 self.times_used[self.parts[place]] += count
-            if (node := self.node_of(number)) < 0 or not self.lister.has_proofs(node):
+            if (node := self.node_of(number)) < 0 or self.counts_items or not self.lister.has_proofs(node):
                 self.uses.append(_Use(node=node, count=count))
             poll(1)
 

@@ -247,6 +247,8 @@ class Lowering:
     def _mark(self, pattern: Atom, is_arc: bool) -> Mark:
         number, (first, last) = self._numbers[pattern.relation], word_columns(pattern, is_arc)
         assert last is not None
-        others = set(self.relations[number].labels) - {word.column for word in (first, last) if word}
+        # A position in a second sequence is no place among the words, so it may be a label.
+        partners = [c for c in named_columns(pattern) if Kind.SECOND in self._kinds.of_column(pattern.relation, c)]
+        others = {*self.relations[number].labels, *partners} - {word.column for word in (first, last) if word}
         label = tuple(column for column in named_columns(pattern) if column in others)
         return Mark(is_arc, number, self._required(pattern), label, first, last)

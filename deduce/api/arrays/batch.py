@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -13,10 +13,16 @@ from deduce.api.arrays.faults import refuse_bad_entries
 from deduce.api.arrays.losses import loses_proofs
 from deduce.api.arrays.program import Program
 from deduce.api.arrays.shapes import Array, Lengths, Shapes
+from deduce.api.arrays.shown import Shown
 from deduce.errors import LimitError
 
 # For each of the plan's arrays, something shaped like a batch of it. A mask has None.
 PerArray = list[Array | None]
+# From a weight for each input to the gradient of their weighted sum. That in a shared array may have been summed over
+# the batch, whose axis then has the size 1.
+Pullback = Callable[[Array], PerArray]
+
+_MOST_KEPT_APART = 1 << 22  # the bytes of a shared array's gradient for each input, past which it is summed
 
 
 class UsedEntries(NamedTuple):
@@ -45,11 +51,18 @@ class UsedEntries(NamedTuple):
             for k, (first, past) in enumerate(pairwise(ends))
         ]
 
-    def weighed_sum(self, weights: Array) -> Array:
+    def indexes(self) -> list[Array]:
+        """Gives each input's entries in order, as often as each is used: [uses, axes]."""
+        places = self.places.repeat(self.counts.astype(np.int64))
+        inputs, *columns = np.unravel_index(places, self.shape)
+        rows = np.stack(columns, axis=1) if columns else np.zeros((len(places), 0), np.int64)
+        return [rows[first:past] for first, past in pairwise(inputs.searchsorted(np.arange(self.shape[0] + 1)))]
+
+    def weighed_sum(self, weights: Array, *, over_batch: bool) -> Array:
         """Adds them up along their first axis, each times a weight for its places on the first two."""
-        size, shape = math.prod(self.shape[2:]), self.shape[1:]
+        size, shape = math.prod(self.shape[2:]), (1 if over_batch else self.shape[1], *self.shape[2:])
         amounts = weights.take(self.places // size) * self.counts
-        return np.bincount(self.places % math.prod(shape), amounts, math.prod(shape)).reshape(shape)
+        return np.bincount(self.places % max(1, math.prod(shape)), amounts, math.prod(shape)).reshape(shape)
 
     def picked(self, array: Array) -> Array:
         """Gives what an array has at these entries. It may lack the batch axis."""
@@ -72,10 +85,20 @@ class Ranked(NamedTuple):
 
     scores: Array  # -inf where there is no proof
     uses: list[UsedEntries | None]
+    shown: Shown
 
     @staticmethod
-    def of(scores: Array, dense: PerArray) -> "Ranked":
-        return Ranked(scores, [own if own is None else UsedEntries.of(own) for own in dense])
+    def of(scores: Array, dense: PerArray, shown: Shown) -> "Ranked":
+        return Ranked(scores, [own if own is None else UsedEntries.of(own) for own in dense], shown)
+
+
+def scaled(weights: Array, gradients: PerArray) -> PerArray:
+    """Weighs each input's gradient. A 0 stays 0 even under NaN, the weight of an entropy per word with no words."""
+    is_plain, weighed = np.isfinite(weights).all(), PerArray()
+    for own in gradients:
+        column = weights.reshape(-1, *[1] * (np.ndim(own) - 1))
+        weighed.append(own if own is None else (column if is_plain else np.where(own != 0, column, 0)) * own)
+    return weighed
 
 
 class Batch(ABC):
@@ -87,6 +110,13 @@ class Batch(ABC):
         """A trial's arrays were made up to answer some question about the user's, and so have no slips to look for."""
         self.program, self.shapes, self.arrays, self.lengths = program, shapes, arrays, lengths
         self.is_trial = self._is_checked = is_trial
+
+    @property
+    def shares_much(self) -> bool:
+        """Whether the arrays that the batch shares are too large for each input to have a gradient of its own."""
+        pairs = zip(self.arrays, self.shapes.is_batched, strict=True)
+        size = sum(8 * array.size for array, is_batched in pairs if not is_batched and array.dtype != bool)
+        return size * self.lengths.count > _MOST_KEPT_APART
 
     def with_arrays(self, arrays: Sequence[Array], lengths: Lengths | None = None) -> Self:
         """Gives a trial."""
@@ -103,7 +133,7 @@ class Batch(ABC):
         """Comes before any work on whole arrays, so it also refuses those that would not fit in memory."""
         refuse_large_broadcasts(self.shapes, self.arrays, self.program.options.max_memory)
         if not self._is_checked:
-            refuse_bad_entries(self.program.plan, self.arrays, self.loses_proofs)
+            refuse_bad_entries(self.program.plan, self.arrays, self.loses_proofs, self.lengths.batch)
             self._is_checked = True
 
     def loses_proofs(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
@@ -134,6 +164,14 @@ class Batch(ABC):
     @abstractmethod
     def marginals(self) -> tuple[Array, PerArray]:
         """Gives the totals, and their gradient."""
+
+    def summed_gradient(self) -> tuple[Array, Pullback] | None:
+        """Gives the totals and their gradient, if it can sum that in a shared array as it goes."""
+        return None
+
+    @abstractmethod
+    def item_logs(self, relation: int, shape: tuple[int, ...]) -> Array:
+        """Gives the log of each item's total weight, for those whose arguments are within a shape."""
 
     @abstractmethod
     def entropies(self) -> tuple[Array, Array]:

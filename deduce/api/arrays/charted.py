@@ -3,7 +3,8 @@
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from functools import partial
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,14 @@ import numpy as np
 from deduce.api.arrays.batch import Batch, PerArray, Ranked
 from deduce.api.arrays.losses import as_scores, chart_loses_proofs
 from deduce.api.arrays.shapes import Array
+from deduce.api.arrays.shown import ShownTrees
 from deduce.forest.branching import Branching
 from deduce.forest.counts import uses_of
 from deduce.forest.derivations import derivations_of
 from deduce.forest.entropy import entropy
 from deduce.forest.reader import Reader
-from deduce.forest.sampling import sampled_leaves
+from deduce.forest.sampling import sampled_leaves, sampled_trees
+from deduce.model.tree import Tree
 from deduce.provers.common.array_facts import ArrayFacts
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.unfolded import Unfolded
@@ -59,6 +62,14 @@ class Charted(Batch):
                 columns, counts = uses_of(reader, relation)
                 own[(np.full(len(counts), number), *columns)] = counts
 
+    def item_logs(self, relation: int, shape: tuple[int, ...]) -> Array:
+        logs = np.full((self.lengths.count, *shape), -np.inf)
+        for number, reader in enumerate(self._readers(INSIDE)):
+            nodes = list(reader.chart.nodes(relation))
+            rows = np.array([reader.chart.item(node)[1:] for node in nodes], np.int64).reshape(len(nodes), len(shape))
+            put_within(logs[number, ...], rows, np.array(reader.chart.values(nodes), float))
+        return logs
+
     def entropies(self) -> tuple[Array, Array]:
         totals, nats = np.zeros((2, self.lengths.count))
         for number, reader in enumerate(self._readers(INSIDE)):
@@ -87,12 +98,30 @@ class Charted(Batch):
         for number, reader in enumerate(self._readers(INSIDE)):
             totals[number] = value_of(reader, INSIDE)
             if math.isfinite(totals[number]):
-                chart = Unfolded(reader.chart, reader.system, INSIDE) if self.program.has_weights else reader.chart
-                draws = sampled_leaves(Reader(reader.naming, reader.sentence, chart), random.Random(f"{seed} {number}"))
+                unfolded = self._to_draw_from(reader)
+                draws = sampled_leaves(unfolded, random.Random(f"{seed} {number}"))
                 for draw, (leaves, log_chance) in enumerate(islice(draws, count)):
                     scores[draw, number] = totals[number] + log_chance
-                    self._add(uses, (draw, number), ((chart.item(leaf), 1) for leaf in leaves))
-        return totals, Ranked.of(scores, uses)
+                    self._add(uses, (draw, number), ((unfolded.chart.item(leaf), 1) for leaf in leaves))
+        return totals, Ranked.of(scores, uses, ShownTrees(self.program.plan, partial(self._trees, count, seed)))
+
+    def _to_draw_from(self, reader: Reader) -> Reader:
+        if not self.program.has_weights:
+            return reader
+        return Reader(reader.naming, reader.sentence, Unfolded(reader.chart, reader.system, INSIDE))
+
+    def _trees(self, count: int, seed: int | None) -> Iterator[tuple[int, list[Tree | None]]]:
+        """Yields each input's length, and the trees of its samples from this seed, or with none of its best proofs."""
+        semiring: Semiring[Any] = VITERBI if seed is None else INSIDE
+        for number, reader in enumerate(self._readers(semiring)):
+            trees: Iterable[Tree | None]
+            if not math.isfinite(value_of(reader, semiring)):
+                trees = ()
+            elif seed is None:
+                trees = (tree for _, tree in derivations_of(reader).ranked())
+            else:
+                trees = sampled_trees(self._to_draw_from(reader), random.Random(f"{seed} {number}"))
+            yield reader.sentence.length, list(islice(chain(trees, repeat(None)), count))
 
     def kbest(self, count: int, *, wants_uses: bool = True) -> Ranked:
         uses = self._blank(np.zeros, count)  # first, since it refuses too great a count
@@ -103,7 +132,7 @@ class Charted(Batch):
                 for rank, (score, leaves) in enumerate(islice(derivations_of(reader).ranked_uses(), count)):
                     scores[rank, number] = score
                     self._add(uses, (rank, number), leaves.items())
-        return Ranked.of(scores, uses)
+        return Ranked.of(scores, uses, ShownTrees(self.program.plan, partial(self._trees, count, None)))
 
     def _blank(self, make: Callable[..., Array], *draws: int) -> PerArray:
         """Makes room for the uses of each array's entries."""
@@ -146,6 +175,12 @@ class Charted(Batch):
         sentence.add_arrays(facts)
         policy = Policy(max_items=options.max_items, max_memory=options.max_memory, deadline=Deadline(options.timeout))
         return Reader(program.naming, sentence, program.engines.prove(sentence, semiring, policy))
+
+
+def put_within(table: Array, rows: Array, values: Array) -> None:
+    """Sets the entries that some rows of indexes name, unless they lie outside the table."""
+    is_within = ((rows >= 0) & (rows < table.shape)).all(axis=1)
+    table[None][(0, *rows[is_within].T) if table.ndim else np.zeros(len(rows), int)] = values[is_within]
 
 
 def value_of(reader: Reader, semiring: Semiring[Any]) -> Any:

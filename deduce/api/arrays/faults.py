@@ -1,11 +1,12 @@
 """Finds an entry that is NaN or +inf and has a say in a proof of the goal. Anywhere else, one does no harm."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from deduce.api.arrays.shapes import Array
-from deduce.errors import DeduceError
+from deduce.errors import BadScores
 from deduce.provers.common.array_facts import is_there, readings_of
 from deduce.rules.plan import Plan
 
@@ -13,8 +14,10 @@ from deduce.rules.plan import Plan
 LosesProofs = Callable[[Sequence[Array], Sequence[Array]], Array]
 
 
-def refuse_bad_entries(plan: Plan, arrays: Sequence[Array], loses_proofs: LosesProofs) -> None:
-    """Raises DeduceError if there is one.
+def refuse_bad_entries(
+    plan: Plan, arrays: Sequence[Array], loses_proofs: LosesProofs, batch: tuple[int, ...] = ()
+) -> None:
+    """Raises BadScores if there is one. `batch` has the batch's axes as the user gave them.
 
     To the provers a bad entry is no fact. So the suspects are made facts, to see if a proof comes or goes.
     """
@@ -25,17 +28,21 @@ def refuse_bad_entries(plan: Plan, arrays: Sequence[Array], loses_proofs: LosesP
     suspects = np.flatnonzero(np.concatenate([~(array < np.inf).ravel() for array in arrays]))
     sound = list(map(is_there, arrays))
 
-    def matter(chosen: Array) -> bool:
+    def inputs_changed_by(chosen: Array) -> Array:
         flat = np.concatenate([mask.ravel() for mask in sound])
         flat[chosen] = True
         more = [part.reshape(mask.shape) for part, mask in zip(np.split(flat, starts[1:-1]), sound, strict=True)]
-        return bool(loses_proofs(more, sound).any() or loses_proofs(sound, more).any())
+        return np.asarray(loses_proofs(more, sound) | loses_proofs(sound, more))
+
+    def matter(chosen: Array) -> bool:
+        return bool(inputs_changed_by(chosen).any())
 
     negated = [
         array for relation, array in zip(plan.arrays, arrays, strict=True) if relation in readings_of(plan).negated
     ]
-    trials = _halves(suspects) if any(not (array < np.inf).all() for array in negated) else ()
-    guilty = suspects if matter(suspects) else next(filter(matter, trials), None)
+    halves = _halves(suspects) if any(not (array < np.inf).all() for array in negated) else ()
+    trials = [(chosen, inputs_changed_by(chosen)) for chosen in (suspects, *halves)]
+    guilty = next((chosen for chosen, inputs in trials if inputs.any()), None)
     if guilty is None:
         return
     harmless, harmful = 0, len(guilty)
@@ -44,10 +51,21 @@ def refuse_bad_entries(plan: Plan, arrays: Sequence[Array], loses_proofs: LosesP
         harmless, harmful = (harmless, middle) if matter(guilty[:middle]) else (middle, harmful)
     place = int(np.searchsorted(starts, guilty[harmless], "right")) - 1
     index = np.unravel_index(guilty[harmless] - starts[place], arrays[place].shape)
-    raise DeduceError(
-        f"{list(plan.arrays.values())[place].name}[{', '.join(map(str, index))}] is {arrays[place][index]}, "
-        "and a proof of the goal uses it; -inf stands for an entry that is not there"
+    declared, entry = list(plan.arrays.values())[place], arrays[place][index]
+    if len(index) > len(declared.axes):
+        index = (*np.unravel_index(index[0], batch), *index[1:])
+    raise BadScores(
+        f"{declared.name}[{', '.join(map(str, index))}] is {entry}, "
+        "and a proof of the goal uses it; -inf stands for an entry that is not there",
+        indexes_of(np.any([inputs for _, inputs in trials], axis=0), batch),
     )
+
+
+def indexes_of(is_chosen: Array, batch: tuple[int, ...]) -> list[Any]:
+    """Gives some inputs as the user would index them: by numbers, or by tuples if the batch has several axes."""
+    if len(batch) < 2:
+        return np.flatnonzero(is_chosen).tolist()
+    return list(map(tuple, np.argwhere(is_chosen.reshape(batch)).tolist()))
 
 
 def _halves(suspects: Array) -> Iterator[Array]:

@@ -35,14 +35,14 @@ def checked_marks(whole: Posterior, gold: Mapping[str, Array]) -> dict[int, Arra
         place = shapes.names.index(name)
         fitting = [shapes.own[place]]
         if batch.lengths.has_batch_axis:
-            fitting.append((batch.lengths.count, *shapes.own[place]))
+            fitting.append((*batch.lengths.batch, *shapes.own[place]))
         if given.shape not in fitting or given.dtype.kind not in "biuf":
             wanted = " or ".join(map(str, fitting))
             raise DeduceError(f"gold's {name} has shape {given.shape}, but must be numbers of shape {wanted}")
         if readings.arrays[place] in readings.negated:
             raise DeduceError(f"gold has {name}, but the rules negate it, so a proof does not just use its entries")
         if given.size:
-            marks[place] = given
+            marks[place] = given if given.shape == fitting[0] else given.reshape(-1, *fitting[0])
     return marks
 
 
@@ -82,7 +82,26 @@ def proofs_of_gold(whole: Posterior, marks: Mapping[int, Array]) -> Posterior:
         return inside
     if (is_unclear := is_uneven & (is_varied | ~_largest_is_marked(whole, inside, marks))).any():
         raise _of_many_sizes(whole, is_unclear)
-    return _only_largest(inside, marks, is_uneven, largest)
+    return _only_largest(inside, dict.fromkeys(marks, 1.0), is_uneven, largest)
+
+
+def proofs_that_cover(inside: Posterior, weights: Marks, needed: Array) -> Posterior:
+    """Keeps the proofs in which these weights add up to what each input needs, which is the most that they should."""
+    if any(inside.batch.shapes.is_mask[place] for place in weights):
+        inside = inside.with_arrays(_raised(inside.batch, dict.fromkeys(weights, 0.0)))
+    # Under most rules every proof has the same sum. The gradient, which training needs anyway, shows that.
+    uses = inside.pullback(np.ones(len(needed)))
+    expected = sum(_sums(_uses(uses, place) * own) for place, own in weights.items())
+    if ((np.abs(expected - needed) < _ROUNDING) | (inside.totals == -np.inf)).all():
+        return inside
+    smallest, largest = -_most(inside, {place: -own for place, own in weights.items()}), _most(inside, weights)
+    if (is_over := largest > needed).any():
+        raise DeduceError(f"a proof inside {_gold_of(inside, is_over)} marks a word twice; {_WITHIN}")
+    is_uneven = (smallest < largest) & (largest == needed)
+    part = _only_largest(inside, weights, is_uneven, needed) if is_uneven.any() else inside
+    if (is_short := (largest < needed) & (largest > -np.inf)).any():
+        part.totals = np.where(is_short, -np.inf, part.totals)
+    return part
 
 
 def most_uses(batch: Batch, weights: Marks) -> Array:
@@ -247,11 +266,11 @@ def _largest_is_marked(whole: Posterior, inside: Posterior, marks: Mapping[int, 
     return is_marked & ~_are_read(whole, unused)
 
 
-def _only_largest(inside: Posterior, marks: Mapping[int, Array], is_uneven: Array, largest: Array) -> Posterior:
+def _only_largest(inside: Posterior, weights: Marks, is_uneven: Array, largest: Array) -> Posterior:
     """Gives each use a bonus so great that smaller proofs count for nothing, and takes it off the totals again."""
     bonus, batch = np.where(is_uneven, 2 * _NEGLIGIBLE, 0), inside.batch
     while True:
-        amounts = {p: bonus.reshape(-1, *[1] * len(batch.own_shapes[p])) for p in marks}
+        amounts = {p: bonus.reshape(-1, *[1] * len(batch.own_shapes[p])) * own for p, own in weights.items()}
         part = inside.with_arrays(_raised(batch, amounts))
         part.totals = part.totals - bonus * largest
         # What is left of the smaller proofs is at most the total inside, less one bonus.

@@ -1,21 +1,29 @@
 """Takes arrays from the user's library, and gives answers back in it. This module serves NumPy."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from deduce.api.arrays.batch import PerArray
-from deduce.api.arrays.posterior import Posterior
 from deduce.api.arrays.shapes import Array, as_array, snapshot
 
-# From the gradient of an answer to that of each array, with a batch axis even where the array has none.
-Pullback = Callable[[Array], PerArray]
+if TYPE_CHECKING:
+    from deduce.api.arrays.answers import Answer
+
+
+class Form:
+    """Gives NumPy's arrays the type that the user's answers have."""
+
+    def floats(self, array: Array) -> Any:
+        return array if array.ndim else array[()]
+
+    def integers(self, array: Array) -> Any:
+        return array
 
 
 class Library:
-    """Each method that makes an answer gives it in doubles. `returned` then gives it the user's type."""
+    form = Form()
 
     def __init__(self, given: Mapping[str, Any], copy: bool) -> None:
         self.arrays = {name: a if type(a) is np.ndarray else as_array(name, a) for name, a in given.items()}
@@ -25,10 +33,6 @@ class Library:
     def as_given(self) -> dict[str, Any]:
         """Gives arrays like the user's, from which the same library can be made again."""
         return self.arrays
-
-    def in_order(self, names: Sequence[str]) -> list[Array]:
-        """Gives the arrays in the order in which the rules declare them, and learns that order."""
-        return list(map(self.arrays.__getitem__, names))
 
     def check(self) -> None:
         """Refuses to go on if an array that was not copied is known to have changed."""
@@ -40,35 +44,44 @@ class Library:
     def takes_gradients(self) -> bool:
         return False
 
-    def expect_gradient(self, posterior: Posterior) -> None:
-        """Takes the gradient now if it will be wanted, since its kernel gives the totals too."""
+    def differentiable(self, answer: "Answer", sides: "Sequence[Library]") -> Sequence[Any]:
+        """Gives an answer's values with their gradients, if this library or that of another side takes them."""
+        raise NotImplementedError
 
-    def totals(self, posterior: Posterior) -> Any:
-        return posterior.ask(lambda batch: batch.totals())
-
-    def marginals(self, posterior: Posterior) -> Sequence[Any]:
-        return posterior.normalised(lambda batch: batch.marginals())
-
-    def values(self, values: Array, pullback: Pullback, other: "tuple[Library, Pullback] | None" = None) -> Any:
-        """Makes an answer that has a gradient in these arrays, and maybe in those of another distribution."""
-        return values
-
-    def log_ratio(self, part: Posterior, whole: Posterior) -> Any:
-        is_possible = part.totals > -np.inf
-        return np.where(is_possible, part.totals - np.where(is_possible, whole.totals, 0), -np.inf)
-
-    def returned(self, answer: Any, index: Any) -> Any:
-        return answer[index]
+    def last_axis_first(self, values: Any) -> Any:
+        return np.moveaxis(values, -1, 0)
 
 
 def library_of(given: Mapping[str, Any], copy: bool) -> Library:
     torch = sys.modules.get("torch")
     # A trace may also follow tensors of lengths, which go with any arrays.
-    if torch is None or not (any(isinstance(a, torch.Tensor) for a in given.values()) or torch.jit.is_tracing()):
-        return Library(given, copy)
-    from deduce.api.arrays.tensors import Torch
+    if torch and (any(isinstance(a, torch.Tensor) for a in given.values()) or torch.jit.is_tracing()):
+        from deduce.api.arrays.tensors import Torch
 
-    return Torch(given, copy)
+        return Torch(given, copy)
+    jax = sys.modules.get("jax")
+    if jax and any(isinstance(a, jax.Array) for a in given.values()):
+        from deduce.api.arrays.jax_arrays import Jax
+
+        return Jax(given, copy)
+    return Library(given, copy)
+
+
+def tracer_of(given: Iterable[Any]) -> Any:
+    """Gives the module that serves a transform, if one hides the numbers of some of these arrays."""
+    torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
+    is_transformed = torch is not None and (
+        torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()
+    )
+    if torch is not None and is_transformed and any(isinstance(a, torch.Tensor) for a in given):
+        from deduce.api.arrays import torch_operator
+
+        return torch_operator
+    if jax is not None and any(isinstance(a, jax.core.Tracer) for a in given):
+        from deduce.api.arrays import jax_arrays
+
+        return jax_arrays
+    return None
 
 
 def plain(name: str, given: Any) -> Array:

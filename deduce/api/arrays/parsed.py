@@ -17,7 +17,7 @@ from deduce.api.arrays.program import GRAMMAR, Program
 from deduce.api.arrays.shapes import Array, Lengths, Shapes
 from deduce.api.intake import lasting, refuse_one_string
 from deduce.api.parser import Parser
-from deduce.errors import DeduceError, require_type
+from deduce.errors import BadScores, DeduceError, require_type
 from deduce.forest.counts import all_fact_counts
 from deduce.forest.reader import Reader
 from deduce.grammar.model import Grammar
@@ -122,7 +122,8 @@ class Parsed(Charted):
     def _parsers(self) -> list[Parser]:
         program, weights = self.program, self.arrays[self.shapes.names.index(GRAMMAR)]
         if (bad := np.argwhere(~(weights < math.inf))).size:
-            raise DeduceError(f"{GRAMMAR}{bad[0].tolist()} is {weights[tuple(bad[0])]}, which is no log weight")
+            inputs = np.unique(bad[:, 0]).tolist() if weights.ndim > 1 else range(self.lengths.count)
+            raise BadScores(f"{GRAMMAR}{bad[0].tolist()} is {weights[tuple(bad[0])]}, which is no log weight", inputs)
 
         def parser(logs: Array) -> Parser:
             present = np.isfinite(logs).tobytes()
@@ -133,11 +134,18 @@ class Parsed(Charted):
         return list(map(parser, weights)) if weights.ndim > 1 else [parser(weights)] * self.lengths.count
 
     def _readers(self, semiring: Semiring[Any]) -> Iterator[Reader]:
-        shapes = self.shapes
+        shapes, messages = self.shapes, {}
         for number, (sentence, parser) in enumerate(zip(self.program.sentences, self._parsers, strict=True)):
             arrays = zip(shapes.names, self.arrays, shapes.is_batched, strict=True)
             own = {name: a[number, ...] if is_batched else a for name, a, is_batched in arrays if name != GRAMMAR}
-            yield parser.job(with_arrays(sentence, own or None, None)).reader(semiring)
+            try:
+                reader = parser.job(with_arrays(sentence, own or None, None)).reader(semiring)
+            except BadScores as error:
+                messages[number] = f"in input {number}, {error}"
+            if not messages:
+                yield reader
+        if messages:
+            raise BadScores(next(iter(messages.values())), messages)
 
 
 @lru_cache(maxsize=8)

@@ -1,11 +1,12 @@
 """The distribution over a batch's proofs, in NumPy: compound answers, built from those of either schedule."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import TypeVar
 
 import numpy as np
 
-from deduce.api.arrays.batch import Batch, PerArray
+from deduce.api.arrays.batch import Batch, PerArray, Pullback, scaled
 from deduce.api.arrays.charted import Charted
 from deduce.api.arrays.shapes import Array
 from deduce.errors import DeduceError, GivesUp, Unanswerable
@@ -53,7 +54,26 @@ class Posterior:
 
     @lazy
     def totals(self) -> Array:
-        return self.gradient[0] if self.has_gradient else self.ask(lambda batch: batch.totals())
+        if self.has_gradient:
+            return self.gradient[0]
+        return summed[0] if (summed := vars(self).get("_summed")) else self.ask(lambda batch: batch.totals())
+
+    def expect_gradient(self) -> None:
+        """Takes the gradient now, since its kernel gives the totals too."""
+        _ = self._summed or self.gradient
+
+    @lazy
+    def _summed(self) -> tuple[Array, Pullback] | None:
+        if self.has_gradient or not self.batch.shares_much:
+            return None
+        return self.ask(lambda batch: batch.summed_gradient())
+
+    def pullback(self, weights: Array) -> PerArray:
+        """Gives the gradient of a weighted sum of the totals, as `Pullback` says."""
+        if summed := self._summed:
+            require_divisor(summed[0])
+            return summed[1](weights)
+        return scaled(weights, self.marginals)
 
     @lazy
     def gradient(self) -> tuple[Array, PerArray]:
@@ -65,9 +85,17 @@ class Posterior:
         require_divisor(self.gradient[0])
         return self.gradient[1]
 
+    def new_marginals(self, *, are_kept: bool) -> PerArray:
+        """Gives arrays that the user may have. The totals come with them."""
+        if are_kept or self.has_gradient:
+            return [uses if uses is None else uses.copy() for uses in self.marginals]
+        totals, marginals = self.ask(lambda batch: batch.marginals())
+        require_divisor(vars(self).setdefault("totals", totals))
+        return marginals
+
     def curvature(self, directions: PerArray) -> PerArray:
         """What a direction holds for an entry that is never used, which may be NaN, is left out."""
-        pairs = zip(self.marginals, directions, strict=True)
+        pairs = zip_longest(self.marginals, directions)
         kept = [uses if uses is None else np.where(uses > 0, 0 if way is None else way, 0.0) for uses, way in pairs]
         return self.ask(lambda batch: batch.curvature(kept))
 
@@ -100,6 +128,8 @@ class Posterior:
             raise DeduceError(
                 f"the two distributions' arrays must be alike, but one has {ours.shapes} and one {theirs.shapes}"
             )
+        if len(ours.lengths.batch + theirs.lengths.batch) > 2 and ours.lengths.batch != theirs.lengths.batch:
+            raise DeduceError("the two distributions must have the same batch axes")
         if not np.array_equal(ours.lengths.table, theirs.lengths.table):
             raise DeduceError("the two distributions must have the same lengths")
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any, cast
 
+import numpy as np
 from attrs import field, frozen
 
-from deduce.api.arrays.shapes import Shapes
+from deduce.api.arrays.shapes import Array, Shapes
 from deduce.api.engines import Engines
 from deduce.api.options import Options
 from deduce.errors import DeduceError, LimitError, unknown_choice
@@ -23,7 +24,7 @@ from deduce.rules.inputs import INPUTS, WORD
 from deduce.rules.plan import Plan
 from deduce.rules.rule_file import Rules
 from deduce.schedule.axes import patterns_of
-from deduce.schedule.equations import NoSweep
+from deduce.schedule.equations import NoSweep, Tensor
 from deduce.schedule.schedule import SLOW_TO_SCHEDULE
 from deduce.search.policy import Policy
 from deduce.support.clock import Deadline
@@ -90,6 +91,14 @@ class Program:
     @lazy
     def lists(self) -> Lists:
         return Lists(self._sources, None)
+
+    def arguments(self, tensor: Tensor, indexes: Array) -> Array:
+        """Gives the arguments of some of a tensor's items, from a row of a kernel's indexes for each."""
+        arguments = indexes[:, : len(tensor.sizes)].copy()
+        for axis, size in enumerate(tensor.sizes if tensor.is_derived else ()):
+            if size in self.lists.codes:
+                arguments[:, axis] = np.take(self.lists.codes[size], arguments[:, axis])
+        return arguments
 
     @lazy
     def key(self) -> Callable[[Kernel], Key]:

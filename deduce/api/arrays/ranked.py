@@ -1,16 +1,15 @@
 """The best proofs of a batch, from the compiled ranker. Each thread's share of the inputs has a ranker of its own."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from deduce.api.arrays.batch import Batch, Ranked, UsedEntries
+from deduce.api.arrays.batch import Batch, Ranked
+from deduce.api.arrays.found import found, noted_relations
 from deduce.api.arrays.shapes import Array
-from deduce.machine.records import dtype_of
 from deduce.provers.compiled.columns import cells_from, entered, shapes_of
-from deduce.provers.sweep.batches import NO_ARRAY, BatchRanker, EntryUse
-from deduce.provers.sweep.frame import INPUT_ROW, Call
+from deduce.provers.sweep.batches import BatchRanker
+from deduce.provers.sweep.frame import Call
 from deduce.provers.sweep.runtime import Prepared
 from deduce.readers.items import Items
 from deduce.readers.listing import Cycles
@@ -19,8 +18,8 @@ from deduce.readers.listing import Cycles
 class Ranking:
     def __init__(self, batch: Batch, count: int, *, wants_uses: bool) -> None:
         self._batch, self._count, self._wants_uses = batch, count, wants_uses
-        self._scores = np.full((batch.lengths.count, count), -np.inf)
-        self._entries = [np.zeros(0, dtype_of(EntryUse))]
+        self._scores = np.full((count, batch.lengths.count), -np.inf)
+        self._shares: list[tuple[Array, Array]] = []
 
     def read(self, prepared: Prepared, block: list[int], results: Array) -> int:
         """Sweeps the block's inputs a few at a time, and ranks their proofs. Returns the worst status."""
@@ -30,46 +29,34 @@ class Ranking:
             block[_FIRST], block[_COUNT] = first, (past := min(rows, first + lanes))
             worst = min(worst, prepared.call(block))
             ranker.rank_lanes(first, past)
-        self._entries.append(ranker.entries.array())
+        self._shares.append((ranker.noted.array(), ranker.counts.array()))
         return worst
 
     def ranked(self, best: Array) -> Ranked:
-        scores, batch = self._scores.T, self._batch
-        scores[:1] = best
-        if not self._wants_uses:
-            return Ranked(scores, [])
-        entries, uses = np.concatenate(self._entries), list[UsedEntries | None]()
-        for array, (shape, is_mask) in enumerate(zip(batch.own_shapes, batch.shapes.is_mask, strict=True)):
-            own, whole = entries[entries["array"] == array], (batch.lengths.count, *shape)
-            places = own["rank"] * np.int64(math.prod(whole)) + own["place"]
-            order = places.argsort()  # so that sums over them are the same in every run
-            uses.append(None if is_mask else UsedEntries((self._count, *whole), places[order], own["count"][order]))
-        return Ranked(scores, uses)
+        self._scores[:1] = best
+        rows, counts = (np.concatenate(parts) for parts in zip(*self._shares, strict=True))
+        rows = rows.reshape(-1, 1 + self._batch.program.plan.width)
+        return found(self._batch, self._scores, rows, counts, wants_uses=self._wants_uses)
 
     def _ranker(self, prepared: Prepared, block: Sequence[int], results: Array) -> BatchRanker:
         program, sweeper = self._batch.program, self._batch.program.sweeper
         assert sweeper
-        plan, rows = program.plan, self._batch.lengths.rows
+        plan, lengths = program.plan, self._batch.lengths
         lister = program.key(prepared.kernel).lister(program.lists, {}, prepared.fixed, block)
         lister.items = entered(Items(width=plan.width), cells_from(plan.goal, (), 1, plan.width))
         lister.cycles = Cycles.ANY if sweeper.schedule.has_cycles else Cycles.NONE
         lister.shapes.borrow(shapes_of(plan))
-        first = (block[Call.INPUTS] - rows.ctypes.data) // (INPUT_ROW * rows.itemsize)
-        ranker = BatchRanker(
-            lister=lister, swept=lister, inputs=rows[first:], results=results, ranks=self._count, scores=self._scores
+        return BatchRanker(
+            lister=lister,
+            swept=lister,
+            inputs=lengths.rows_from(block[Call.INPUTS]),
+            results=results,
+            ranks=self._count,
+            batch=lengths.count,
+            scores=self._scores,
+            counts_items=True,
+            is_noted=noted_relations(plan) if self._wants_uses else (),
         )
-        if self._wants_uses:
-            self._place_arrays(ranker)
-        return ranker
-
-    def _place_arrays(self, ranker: BatchRanker) -> None:
-        batch, plan = self._batch, self._batch.program.plan
-        arrays, steps = [NO_ARRAY] * len(plan.relations), np.zeros((len(plan.relations), plan.width), np.int64)
-        for array, (relation, shape) in enumerate(zip(plan.arrays, batch.own_shapes, strict=True)):
-            arrays[relation] = NO_ARRAY if batch.shapes.is_mask[array] else array
-            steps[relation, : 1 + len(shape)] = [math.prod(shape[axis:]) for axis in range(1 + len(shape))]
-        ranker.arrays.borrow(arrays)
-        ranker.steps_along.borrow(steps)
 
 
 _FIRST, _COUNT = int(Call.FIRST), int(Call.COUNT)  # an enum is slow to read

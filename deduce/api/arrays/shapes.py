@@ -26,7 +26,7 @@ class Shapes:
         """A trial's arrays are not the user's, and may hold floats where those must be masks."""
         self._plan, self.names = plan, [array.name for array in plan.arrays.values()]
         given = {name: (shape, dtype.kind) for name, shape, dtype in signature}
-        self._check_names(given)
+        check_names(plan, {name: shape for name, shape, _ in signature})
         self.whole = [given[name][0] for name in self.names]
         self.is_mask = [given[name][1] == "b" for name in self.names]
         for relation, array in plan.arrays.items():
@@ -44,19 +44,6 @@ class Shapes:
 
     def __str__(self) -> str:
         return ", ".join(f"{name} of shape {shape}" for name, shape in zip(self.names, self.whole, strict=True))
-
-    def _check_names(self, given: Mapping[str, Any]) -> None:
-        for name, (shape, _) in given.items():
-            if name not in self.names:
-                known = f"they declare {', '.join(self.names)}" if self.names else "they have no %array line"
-                hint = did_you_mean(str(name), self.names) or known
-                raise DeduceError(
-                    f"the rules declare no array {printable(str(name))}, given with shape {shape}; {hint}"
-                )
-        for array in self._plan.arrays.values():
-            if array.name not in given:
-                others = ", ".join(f"{name} of shape {shape}" for name, (shape, _) in given.items()) or "none"
-                raise DeduceError(f"the array {array} is missing; those given are: {others}")
 
     def _check_array(self, relation: int, shape: tuple[int, ...], kind: str) -> None:
         array, clauses = self._plan.arrays[relation], self._plan.dynamic.clauses
@@ -102,7 +89,7 @@ class Shapes:
             if any(self._reach) or any(p.relation in (FINAL, POSITION) for c in clauses for p in patterns_of(c)):
                 raise DeduceError(f"these rules need lengths, which are never guessed from the arrays: {self}")
             given = (0, 0) if sequences == 2 else 0
-        table = _integers(given)
+        table = whole_numbers(given)
         if sequences == 2 and _is_pair_of_lists(given):
             raise DeduceError(
                 "lengths has two lists, which could be one for each sequence or one for each input; "
@@ -128,16 +115,34 @@ class Shapes:
         return Lengths(table, True)
 
 
-class Lengths:
-    """`table` has a row for each input, with the length of each sequence."""
+def check_names(plan: Plan, given: Mapping[str, tuple[int, ...]]) -> None:
+    names = [array.name for array in plan.arrays.values()]
+    for name, shape in given.items():
+        if name not in names:
+            known = f"they declare {', '.join(names)}" if names else "they have no %array line"
+            hint = did_you_mean(str(name), names) or known
+            raise DeduceError(f"the rules declare no array {printable(str(name))}, given with shape {shape}; {hint}")
+    for array in plan.arrays.values():
+        if array.name not in given:
+            others = ", ".join(f"{name} of shape {shape}" for name, shape in given.items()) or "none"
+            raise DeduceError(f"the array {array} is missing; those given are: {others}")
 
-    def __init__(self, table: Array, has_batch_axis: bool) -> None:
+
+class Lengths:
+    """`table` has a row for each input, with the length of each sequence. `batch` is the user's shape for the rows."""
+
+    def __init__(self, table: Array, has_batch_axis: bool, batch: tuple[int, ...] | None = None) -> None:
         self.table, self.count, self.has_batch_axis = table, len(table), has_batch_axis
+        self.batch = batch or ((self.count,) if has_batch_axis else ())
         self.longest = tuple(table.max(axis=0, initial=0).tolist())
         # Inputs that are swept together take the time of the longest, so those of like length go side by side.
         order = np.lexsort(-table.T[::-1])
         self.rows = np.zeros((len(table), 3), np.int64)
         self.rows[:, 0], self.rows[:, 1 : 1 + table.shape[1]] = order, table[order]
+
+    def rows_from(self, address: int) -> Array:
+        """Gives the rows that a kernel's call names."""
+        return self.rows[(address - self.rows.ctypes.data) // self.rows.strides[0] :]
 
 
 def _is_pair_of_lists(given: Any) -> bool:
@@ -147,7 +152,7 @@ def _is_pair_of_lists(given: Any) -> bool:
     return any(getattr(part, "ndim", 0) or (isinstance(given, tuple) and isinstance(part, list)) for part in given)
 
 
-def _integers(given: Any) -> Array:
+def whole_numbers(given: Any) -> Array:
     def whole(value: Any) -> Any:
         if type(value) is int:
             return value

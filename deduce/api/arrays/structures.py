@@ -1,27 +1,33 @@
 """The structures that a Distribution finds. Two proofs may use the same entries, so each also knows its own weight."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
 from attrs import frozen
 
-from deduce.api.arrays.batch import Batch, PerArray, UsedEntries
+from deduce.api.arrays.batch import Batch, PerArray, Ranked, UsedEntries
+from deduce.api.arrays.batch_axes import nested
 from deduce.api.arrays.gold import most_uses
+from deduce.api.arrays.libraries import Form
 from deduce.api.arrays.losses import as_scores
 from deduce.api.arrays.posterior import GREATEST_LOG, Posterior, require_divisor
 from deduce.api.arrays.shapes import Array
-from deduce.errors import DeduceError
+from deduce.api.arrays.shown import Shown
+from deduce.errors import DeduceError, unknown_choice
 from deduce.provers.common.array_facts import is_there
+from deduce.support.lazy import lazy
 
 
 @frozen(eq=False)
 class Origin:
     """What must be the same in two Distributions for a proof of one to mean anything in the other."""
 
-    texts: tuple[str, ...]
+    texts: tuple[object, ...]
+    names: list[str]
     shapes: list[tuple[int, ...]]
     is_mask: list[bool]
+    batch: tuple[int, ...]
     lengths: list[list[int]]
     # Which facts there are, in each array whose uses do not show all that a proof needs of it.
     conditions: PerArray
@@ -33,11 +39,14 @@ class Origin:
             is_there(array) if is_mask or relation in readings.tested else None
             for relation, array, is_mask in zip(readings.arrays, batch.arrays, shapes.is_mask, strict=True)
         ]
-        return Origin(batch.program.texts, shapes.own, shapes.is_mask, batch.lengths.table.tolist(), conditions)
+        lengths, texts = batch.lengths, batch.program.texts
+        return Origin(
+            texts, shapes.names, shapes.own, shapes.is_mask, lengths.batch, lengths.table.tolist(), conditions
+        )
 
     def fits(self, batch: Batch) -> bool:
         theirs = batch.program.texts, batch.shapes.own, batch.shapes.is_mask, batch.lengths.table.tolist()
-        return (self.texts, self.shapes, self.is_mask, self.lengths) == theirs
+        return (self.texts, self.shapes, self.is_mask, self.lengths) == theirs and self.batch == batch.lengths.batch
 
 
 @frozen(eq=False)
@@ -57,28 +66,100 @@ class Proofs:
             constants[is_precise] = scores[is_precise] - _scores(batch, uses)[is_precise]
         return Proofs(origin, uses, constants)
 
-    def are_shown_by(self, batch: Batch, given: Mapping[str, Array]) -> bool:
-        """Says whether the arrays are still as they were handed out, and the batch is of the proofs' own kind."""
-        if not self.origin.fits(batch):
-            return False
-        batch_axis = (batch.lengths.count,) if batch.lengths.has_batch_axis else ()
-        own = zip(batch.shapes.names, batch.shapes.own, self.uses, strict=True)
+    @staticmethod
+    def all_of(batch: Batch, origin: Origin, ranked: Ranked) -> "list[Proofs]":
+        parts = [own and own.split() for own in ranked.uses]
+        return [Proofs.of(batch, origin, row, [own and own[k] for own in parts]) for k, row in enumerate(ranked.scores)]
+
+    def filled(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Makes the arrays of a structure that have not been read."""
+        return {name: self.dense(self.origin.names.index(name)) if own is ... else own for name, own in given.items()}
+
+    def dense(self, place: int) -> Array:
+        """Gives the uses of one array in the user's shape. An empty axis was given one entry, which is cut off."""
+        uses, shape = self.uses[place], self.origin.shapes[place]
+        assert uses
+        return uses.dense()[(slice(None), *map(slice, shape))].reshape(self.origin.batch + shape)
+
+    def are_shown_by(self, given: Mapping[str, Any]) -> bool:
+        """Says whether the arrays are still as they were handed out."""
+        own = zip(self.origin.names, self.origin.shapes, self.uses, strict=True)
         expected = {name: (shape, uses) for name, shape, uses in own if uses is not None}
         if given.keys() != expected.keys():
             return False
         for name, (shape, uses) in expected.items():
-            array = given[name]
-            if array.shape != (*batch_axis, *shape) or np.count_nonzero(array != 0) != len(uses.places):
-                return False
-            if not np.array_equal(array.take(uses.places), uses.counts):
-                return False
+            if (array := given[name]) is not ...:
+                if array.shape != (*self.origin.batch, *shape) or np.count_nonzero(array != 0) != len(uses.places):
+                    return False
+                if not np.array_equal(array.take(uses.places), uses.counts):
+                    return False
         return True
 
 
-class Structure(dict[str, Any]):
-    """By the name of each array that is not a mask, the number of times that a proof uses each entry."""
+class Structure(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[misc]
+    """By the name of each array that is not a mask, the number of times that a proof uses each entry.
 
-    proofs: Proofs | None = None
+    An array is made when it is first read. Until then the dict holds `...` in its place.
+    """
+
+    def __init__(self, proofs: Proofs, shown: Shown, rank: int, form: Form, held: Mapping[str, Any]) -> None:
+        dict.__init__(self, held)
+        self.proofs, self._shown, self._rank, self._form = proofs, shown, rank, form
+
+    @staticmethod
+    def all_of(batch: Batch, ranked: Ranked, form: Form) -> "list[Structure]":
+        origin = Origin.of(batch)
+        unread = {name: ... for name, own in zip(origin.names, ranked.uses, strict=True) if own is not None}
+        proofs = Proofs.all_of(batch, origin, ranked)
+        return [Structure(own, ranked.shown, rank, form, unread) for rank, own in enumerate(proofs)]
+
+    @lazy
+    def trees(self) -> Any:
+        """Each input's tree, or None if it has no proof."""
+        return nested(self._shown.trees(self._rank), self.proofs.origin.batch)
+
+    @lazy
+    def heads(self) -> Any:
+        """Each word's head: [batch, length]. It is 0 for the root, and -1 for none."""
+        return self._by_word(is_arc=True)
+
+    @lazy
+    def tags(self) -> Any:
+        """Each word's tag: [batch, length]. It is -1 for none."""
+        return self._by_word(is_arc=False)
+
+    def indices(self, name: str) -> Any:
+        """Gives, for each input, the entries that its proof uses, in order and as often as each is: [uses, axes]."""
+        own = {name: uses for name, uses in zip(self.proofs.origin.names, self.proofs.uses, strict=True) if uses}
+        if name not in own:
+            raise unknown_choice("array of floats", str(name), own)
+        return nested(list(map(self._form.integers, own[name].indexes())), self.proofs.origin.batch)
+
+    def _by_word(self, *, is_arc: bool) -> Any:
+        table = self._shown.by_word(self._rank, is_arc=is_arc)
+        return self._form.integers(table.reshape(*self.proofs.origin.batch, table.shape[1]))
+
+    @property
+    def held(self) -> dict[str, Any]:
+        return dict(dict.items(self))
+
+    def __getitem__(self, name: str) -> Any:
+        if dict.__getitem__(self, name) is ...:
+            self[name] = self._form.floats(self.proofs.dense(self.proofs.origin.names.index(name)))
+        return dict.__getitem__(self, name)
+
+    def __iter__(self) -> Iterator[str]:
+        """Python copies a dict as it is held, unless this is its own."""
+        return dict.__iter__(self)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Structure, (self.proofs, self._shown, self._rank, self._form, self.held)
+
+    __setitem__, __delitem__, __len__ = dict.__setitem__, dict.__delitem__, dict.__len__
+    __contains__, __reversed__, keys = dict.__contains__, dict.__reversed__, dict.keys  # type: ignore[assignment]
 
 
 class OneProof(Posterior):
@@ -91,17 +172,26 @@ class OneProof(Posterior):
             raise DeduceError(
                 f"this structure was found at a score past ±{GREATEST_LOG:g}, so its weight has no digits"
             )
-        dense = [uses if uses is None else uses.dense() for uses in proofs.uses]
-        self.totals = _scores(batch, proofs.uses) + proofs.constants
-        self.totals[_are_ruled_out(whole, proofs.origin, dense, self.totals > -np.inf)] = -np.inf
-        self.gradient = self.totals, dense
+        self._uses, self.totals = proofs.uses, _scores(batch, proofs.uses) + proofs.constants
+        if any(facts is not None for facts in proofs.origin.conditions):
+            self.totals[_are_ruled_out(whole, proofs.origin, self.marginals, self.totals > -np.inf)] = -np.inf
 
     @property
     def marginals(self) -> PerArray:
-        return self.gradient[1]
+        return [uses and uses.dense() for uses in self._uses]
+
+    def expect_gradient(self) -> None:
+        pass
+
+    def pullback(self, weights: Array) -> PerArray:
+        pairs = zip(self._uses, self.batch.shapes.is_batched, strict=True)
+        return [
+            uses and uses._replace(shape=(1, *uses.shape)).weighed_sum(weights, over_batch=not is_batched)
+            for uses, is_batched in pairs
+        ]
 
     def curvature(self, directions: PerArray) -> PerArray:
-        return [uses if uses is None else np.zeros_like(uses) for uses in self.marginals]
+        return [uses and np.zeros(uses.shape) for uses in self._uses]
 
 
 def _scores(batch: Batch, uses: Sequence[UsedEntries | None]) -> Array:
@@ -113,8 +203,6 @@ def _scores(batch: Batch, uses: Sequence[UsedEntries | None]) -> Array:
 def _are_ruled_out(whole: Posterior, origin: Origin, uses: PerArray, has_entries: Array) -> Array:
     """Says for each input whether its proof fails a side condition here, or a mask that is a factor."""
     batch = whole.batch
-    if all(facts is None for facts in origin.conditions):
-        return np.zeros(len(has_entries), bool)
     then, now = list[Array](), list[Array]()
     for array, facts, used in zip(batch.arrays, origin.conditions, uses, strict=True):
         then.append(np.asarray(used, bool) if facts is None else facts)

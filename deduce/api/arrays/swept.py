@@ -3,16 +3,18 @@
 import contextlib
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
-from operator import attrgetter
+from functools import partial, reduce
+from operator import attrgetter, iadd
 from typing import Any, Self
 
 import numpy as np
 
-from deduce.api.arrays.batch import PerArray, Ranked
-from deduce.api.arrays.charted import Charted
+from deduce.api.arrays.batch import PerArray, Pullback, Ranked, scaled
+from deduce.api.arrays.charted import Charted, put_within
+from deduce.api.arrays.found import Draws
 from deduce.api.arrays.losses import as_scores
 from deduce.api.arrays.shapes import Array
+from deduce.api.arrays.shown import shown_in
 from deduce.errors import GivesUp, LimitError
 from deduce.machine.arithmetic import Arithmetic, Best, Entropy, Slope, Total
 from deduce.machine.code import LANES
@@ -21,7 +23,7 @@ from deduce.machine.differences import IS_LOST, Difference, paired
 from deduce.machine.encoding import Encoding
 from deduce.model.weights import out_of_range
 from deduce.provers.common.array_facts import is_there, tests_vanishing_weights
-from deduce.provers.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, Status
+from deduce.provers.sweep.frame import INPUT_ROW, MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind, Status
 from deduce.provers.sweep.kernel import Task, Variant
 from deduce.provers.sweep.lists import Scale
 from deduce.provers.sweep.runs import DOUBTFUL_CYCLE, VANISHING_WEIGHT
@@ -58,6 +60,75 @@ class Swept(Charted):
     def marginals(self) -> tuple[Array, PerArray]:
         return _logs(self._run(Task.USES, Total, uses := self._blank(np.empty))), uses
 
+    def summed_gradient(self) -> tuple[Array, Pullback]:
+        """Most losses weigh their inputs alike, so the gradient for equal weights is taken with the totals."""
+        totals, plain = self._summed_uses(np.zeros(self.lengths.count), self.lengths.rows)
+
+        def pullback(weights: Array) -> PerArray:
+            proved = weights[totals > -np.inf]
+            if (proved == proved[:1]).all() or not np.isfinite(proved).all():
+                sums = scaled(np.array([proved.mean() if len(proved) else 0.0]), plain)
+            else:  # a kernel has no negative numbers
+                with np.errstate(divide="ignore"):
+                    logs, rows = np.log(np.abs(weights)), self.lengths.rows
+                sums = self._summed_uses(logs, rows[weights[rows[:, 0]] > 0])[1]
+                if (proved < 0).any():
+                    others = self._summed_uses(logs, rows[weights[rows[:, 0]] < 0])[1]
+                    sums = [a if a is None or b is None else a - b for a, b in zip(sums, others, strict=True)]
+            apart = zip(self.shapes.is_batched, plain, sums, strict=True)
+            return [scaled(weights, [own])[0] if is_batched else summed for is_batched, own, summed in apart]
+
+        return totals, pullback
+
+    def _summed_uses(self, logs: Array, rows: Array) -> tuple[Array, PerArray]:
+        """Sweeps some inputs, each with a log weight. To the kernel, their uses of a shared array lie in one place."""
+        count, sums_by_share = self.lengths.count, dict[int, PerArray]()
+        kinds = list(zip(self.own_shapes, self.shapes.is_mask, self.shapes.is_batched, strict=True))
+        self.require_room_for(1, are_dense=False)
+
+        def new_sums() -> PerArray:
+            return [None if is_mask or is_batched else np.zeros((1, *shape)) for shape, is_mask, is_batched in kinds]
+
+        def call(prepared: Prepared, block: list[int], results: Array) -> int:
+            sums_by_share[block[Call.INPUTS]] = own = new_sums()  # threads must not add to the same ones
+            prepared.point_at(block, Kind.USES, own)
+            return prepared.call(block)
+
+        uses = [
+            None if is_mask else np.zeros((count, *shape)) if is_batched else _in_one_place(count, shape)
+            for shape, is_mask, is_batched in kinds
+        ]
+        results = self._run(Task.USES, Total, uses, settings={Call.VALUES: address_of(logs)}, rows=rows, read=call)
+        shares = [own for _, own in sorted(sums_by_share.items())]
+        for place, (_, is_mask, is_batched) in enumerate(kinds):
+            if not is_mask and not is_batched:
+                uses[place] = reduce(iadd, [own[place] for own in shares])
+        return _logs(results) if len(rows) == count else results[:0], uses
+
+    def item_logs(self, relation: int, shape: tuple[int, ...]) -> Array:
+        logs = np.full((self.lengths.count, *shape), -np.inf)
+
+        def call(prepared: Prepared, block: list[int], results: Array) -> int:
+            kernel, worst = prepared.kernel, 0
+            tensor = kernel.schedule.source.tensors.get(relation)
+            rows, values = np.empty((0, kernel.row_width), np.int64), np.empty((0, Total.parts))
+            first = block[Call.INPUTS]
+            for place in range(block[Call.COUNT] if tensor in kernel.nest.items else 0):
+                assert tensor
+                block[Call.INPUTS], block[Call.COUNT], block[Call.QUESTION] = first + place * INPUT_ROW * 8, 1, 0
+                worst = min(worst, prepared.call(block))
+                block[Call.QUESTION] = kernel.question_numbers[id(kernel.nest.items[tensor])]
+                while (count := prepared.call(block)) > len(rows):
+                    rows, values = np.empty((count, kernel.row_width), np.int64), np.empty((count, Total.parts))
+                    block[Call.ROWS], block[Call.VALUES], block[Call.ROOM] = address_of(rows), address_of(values), count
+                number = self.lengths.rows_from(block[Call.INPUTS])[0, 0]
+                arguments = self.program.arguments(tensor, rows[:count])
+                put_within(logs[number, ...], arguments, Total.numbers(values[:count]))
+            return worst
+
+        self._run(Task.CHART, Total, read=call, most_lanes=1)
+        return logs
+
     def entropies(self) -> tuple[Array, Array]:
         results = self._run(_VALUE, Entropy)
         return _logs(results), Entropy.nats(results)
@@ -73,7 +144,7 @@ class Swept(Charted):
     def kbest(self, count: int, *, wants_uses: bool = True) -> Ranked:
         from deduce.api.arrays.ranked import Ranking  # few jobs need the readers
 
-        if not self.program.system.has_choices and not self.program.plan.has_terms:
+        if not self.program.system.has_choices and self._lists_all_that_shows:
             self.require_room_for(count, are_dense=False)
             ranking = Ranking(self, count, wants_uses=wants_uses)
             with contextlib.suppress(NoWayOut):
@@ -81,11 +152,28 @@ class Swept(Charted):
         return super().kbest(count)
 
     def samples(self, count: int, seed: int) -> tuple[Array, Ranked]:
-        if self._has_cycles:
+        if self._has_cycles or not self._lists_all_that_shows:
             return super().samples(count, seed)
-        results, chances, uses = self._draw(count, seed)
+        self.require_room_for(count, are_dense=False)
+        draws, chances = Draws(self, count), np.zeros((self.lengths.count, count, Total.parts))
+        results = np.zeros(0)
+
+        def attempt(room: int) -> int:
+            nonlocal results
+            settings = {Call.DRAWS: count, Call.SEED: seed, Call.ROOM: room, Call.VALUES: address_of(chances)}
+            results = self._run(Task.DRAW, Total, settings=settings, read=draws.read)
+            return self._status
+
+        with_room(attempt, _FIRST_STACK)
         totals = _logs(results)
-        return totals, Ranked.of(totals + Total.numbers(chances).T, uses)
+        return totals, draws.ranked(totals + Total.numbers(chances).T)
+
+    @property
+    def _lists_all_that_shows(self) -> bool:
+        """Of a proof, the kernels list neither the written facts nor the parts of terms."""
+        plan = self.program.plan
+        is_listed = all(relation in plan.arrays or relation in plan.dynamic.derived for relation in shown_in(plan))
+        return is_listed and not plan.has_terms
 
     def _compare(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
         both = self.with_arrays(list(map(paired, ours, theirs)))
@@ -97,19 +185,6 @@ class Swept(Charted):
 
     def _unweighted(self) -> Self:
         return self.with_arrays(as_scores(list(map(is_there, self.arrays)), self.shapes.is_mask))
-
-    def _draw(self, draws: int, seed: int) -> Any:
-        """Gives the rows of results, each draw's probability by input and draw, and the uses."""
-        found: list[Any] = []
-
-        def attempt(room: int) -> int:
-            uses, chances = self._blank(np.zeros, draws), np.zeros((self.lengths.count, draws, Total.parts))
-            settings = {Call.DRAWS: draws, Call.SEED: seed, Call.ROOM: room, Call.VALUES: address_of(chances)}
-            found[:] = self._run(Task.DRAW, Total, uses, settings=settings), chances, uses
-            return self._status
-
-        with_room(attempt, _FIRST_STACK)
-        return found
 
     def _check_infinities(self, logs: Array, arithmetic: type[Arithmetic]) -> None:
         """A kernel gives the same for a log that overflows as for no proof, or for a sum that diverges."""
@@ -146,20 +221,22 @@ class Swept(Charted):
         is_counting: bool = False,
         rows: Array | None = None,
         read: Callable[..., int] | None = None,
+        most_lanes: int = LANES,
     ) -> Array:
         """Gives each input's row of results. It sweeps only these rows of the lengths, if it is given any."""
         lengths, program = self.lengths, self.program
+        lanes = most_lanes if lengths.count > 1 else 1
         if program.readings.tested and tests_vanishing_weights(
             program.plan, dict(zip(program.plan.arrays, self.arrays, strict=True))
         ):
             raise GivesUp(VANISHING_WEIGHT)
-        key: tuple[Any, ...] = id(task), arithmetic, is_counting, self.shapes, lengths.longest, lengths.count > 1
+        key: tuple[Any, ...] = id(task), arithmetic, is_counting, self.shapes, lengths.longest, lanes
         key += (*map(_STRIDES, self.arrays),)
         if uses:
             key += tuple([a if a is None else a.strides for a in (*uses, *directions)])
         if (prepared := program.prepared.get(key)) is None:
             kinds = (Kind.GIVEN, self.arrays), (Kind.USES, uses), (Kind.DIRECTION, directions)
-            prepared = self._prepare(key, task, arithmetic, is_counting, kinds)
+            prepared = self._prepare(key, Variant(task, arithmetic, lanes), is_counting, kinds)
         results = np.zeros((lengths.count, RESULT_ROW))
         block = prepared.block(lengths.rows if rows is None else rows, results, self.arrays)
         if uses:
@@ -181,7 +258,8 @@ class Swept(Charted):
                 self._check_infinities(logs, arithmetic)
         return results
 
-    def _prepare(self, key: Any, task: Task, arithmetic: type[Arithmetic], is_counting: bool, kinds: Any) -> Prepared:
+    def _prepare(self, key: Any, wanted: Variant, is_counting: bool, kinds: Any) -> Prepared:
+        task, arithmetic = wanted.task, wanted.arithmetic
         program, shapes, sweeper = self.program, self.shapes, self.program.sweeper
         assert sweeper
         tensors = list(sweeper.arrays.values())
@@ -200,7 +278,7 @@ class Swept(Charted):
         )
         scale = Scale(program.system, Encoding(COUNTING if is_counting else INSIDE, Total), by_lines=True)
         most = program.options.max_memory << 20
-        for lanes in (LANES, 1)[self.lengths.count < 2 :]:
+        for lanes in dict.fromkeys([wanted.lanes, 1]):
             variant = Variant(task, arithmetic, lanes, shared if lanes > 1 else frozenset(), masks)
             fitted = Fitted(sweeper.kernel(variant), sizes, strides, program.lists, scale, sweeper.work(sizes))
             prepared = Prepared(fitted, program.lists, scale, {})
@@ -214,6 +292,11 @@ class Swept(Charted):
             f"the chart for a length of {length} would take {prepared.bytes / 2**20:,.0f} MB, which is past the "
             f"limit of {most >> 20:,} MB; max_memory raises it. The arrays are {shapes}"
         )
+
+
+def _in_one_place(count: int, shape: tuple[int, ...]) -> Array:
+    """Gives an array with the strides of sums that a batch shares."""
+    return np.lib.stride_tricks.as_strided(sums := np.empty(shape), (count, *shape), (0, *sums.strides))
 
 
 def _logs(results: Array) -> Array:

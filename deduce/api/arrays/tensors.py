@@ -1,54 +1,61 @@
 """PyTorch's tensors in and out, with gradients. Nothing imports this until it is given a tensor."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
 import numpy as np
 import torch
+from attrs import frozen
 
-from deduce.api.arrays.libraries import Library, Pullback
-from deduce.api.arrays.posterior import Posterior
+from deduce.api.arrays.answers import Answer, no_derivative
+from deduce.api.arrays.derivatives import Operation, Step, Variable, taken
+from deduce.api.arrays.libraries import Form, Library
 from deduce.api.arrays.shapes import Array
 from deduce.errors import DeduceError
 
-_NUMPY_HAS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.complex128)
+_NUMPY_HAS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.float32, torch.float64)
+
+
+@frozen
+class Tensors(Form):
+    device: torch.device
+    kind: torch.dtype
+
+    @staticmethod
+    def like(tensors: Iterable[torch.Tensor]) -> "Tensors":
+        tensors = list(tensors)
+        floats = [tensor for tensor in tensors if tensor.is_floating_point()]
+        kind = reduce(torch.promote_types, (t.dtype for t in floats if t.dtype.itemsize > 4), torch.float32)
+        return Tensors((floats or tensors)[0].device, kind)
+
+    def floats(self, array: Array) -> Any:
+        return torch.from_numpy(np.asarray(array)).to(self.device, self.kind)
+
+    def integers(self, array: Array) -> Any:
+        return torch.from_numpy(array).to(self.device)
 
 
 class Torch(Library):
-    """Gradients are taken of copies on the CPU in doubles, which PyTorch itself links to the user's tensors."""
-
     def __init__(self, given: Mapping[str, Any], copy: bool) -> None:
-        _refuse_tracing()
+        refuse_tracing()
         tensors = {name: array for name, array in given.items() if isinstance(array, torch.Tensor)}
-        self._modes = _modes()
+        super().__init__({name: numbers(name, a) if name in tensors else a for name, a in given.items()}, copy)
+        self.form, self._modes = Tensors.like(tensors.values()), _modes()
         self._versions = {name: (t, t._version) for name, t in tensors.items() if not copy and not t.is_inference()}
         self._kinds = {name: (tensor.device, tensor.dtype) for name, tensor in tensors.items()}
-        floats = [tensor for tensor in tensors.values() if tensor.is_floating_point()]
-        self._device = (floats or list(tensors.values()))[0].device
-        self._type = reduce(torch.promote_types, (t.dtype for t in floats if t.dtype.itemsize > 4), torch.float32)
-        self._doubles = {name: _on_cpu(name, tensor) for name, tensor in tensors.items()}
-        # A tensor that had to be moved or converted is a copy already.
-        converted = {name: _numbers(name, t) for name, t in self._doubles.items() if t is not tensors[name]}
-        others = {
-            name: _numbers(name, a) if name in tensors else a for name, a in given.items() if name not in converted
-        }
-        super().__init__(others, copy)
-        self.arrays |= converted
-        self.inputs: list[torch.Tensor | None] = []
+        variables = {name: tensor for name, tensor in tensors.items() if tensor.requires_grad and self._modes[1]}
+        self.variables = dict(zip(variables, _StandIn.apply(*variables.values()), strict=True)) if variables else {}
 
     def as_given(self) -> dict[str, Any]:
-        tensors = {name: _tensor(self.arrays[name]).to(*kind) for name, kind in self._kinds.items()}
-        return self.arrays | tensors
-
-    def in_order(self, names: Sequence[str]) -> list[Array]:
-        self.inputs = [self._doubles.get(name) for name in names]
-        return super().in_order(names)
+        return self.arrays | {
+            n: torch.tensor(self.arrays[n], device="cpu").to(*kind) for n, kind in self._kinds.items()
+        }
 
     def check(self) -> None:
-        _refuse_tracing()
+        refuse_tracing()
         for name, (tensor, version) in self._versions.items():
             if tensor._version != version:
                 raise DeduceError(
@@ -61,38 +68,19 @@ class Torch(Library):
 
     @property
     def takes_gradients(self) -> bool:
-        return self._modes[1] and any(tensor is not None and tensor.requires_grad for tensor in self.inputs)
+        return bool(self.variables)
 
-    def expect_gradient(self, posterior: Posterior) -> None:
-        if self.takes_gradients:
-            _ = posterior.gradient
-
-    def totals(self, posterior: Posterior) -> Any:
-        self.expect_gradient(posterior)
+    def differentiable(self, answer: Answer, sides: Sequence[Library]) -> Sequence[Any]:
+        if torch._C._are_functorch_transforms_active():
+            raise DeduceError("under torch.func, a Distribution with gradients must be made inside the function")
+        own = [(side, library) for side, library in enumerate(sides) if isinstance(library, Torch)]
+        variables = {(side, name): t for side, library in own for name, t in library.variables.items()}
         with self._as_at_first():
-            return _Totals.apply(self, posterior, *self.inputs)
+            return _AtHand(answer, list(variables), sides, self.form).applied(Step.VALUES, list(variables.values()))
 
-    def marginals(self, posterior: Posterior) -> Sequence[Any]:
+    def last_axis_first(self, values: Any) -> Any:
         with self._as_at_first():
-            return [uses if uses is None else uses.clone() for uses in _Marginals.apply(self, posterior, *self.inputs)]
-
-    def values(self, values: Array, pullback: Pullback, other: tuple[Library, Pullback] | None = None) -> Any:
-        sources = [(self, pullback)]
-        if other and isinstance(other[0], Torch):
-            sources.append((other[0], other[1]))
-        with self._as_at_first():
-            return _Values.apply(values, sources, *(tensor for library, _ in sources for tensor in library.inputs))
-
-    def log_ratio(self, part: Posterior, whole: Posterior) -> Any:
-        with self._as_at_first():
-            some, everything = self.totals(part), self.totals(whole)
-            if part.totals.min(initial=0) > -np.inf:
-                return some - everything
-            return torch.where(some > -torch.inf, some - everything, -torch.inf)
-
-    def returned(self, answer: Any, index: Any) -> Any:
-        with self._as_at_first():
-            return torch.as_tensor(answer, device="cpu")[index].to(self._device, self._type)
+            return values.movedim(-1, 0)
 
     @contextmanager
     def _as_at_first(self) -> Iterator[None]:
@@ -107,143 +95,108 @@ def _modes() -> tuple[bool, bool]:
     return torch.is_inference_mode_enabled(), torch.is_grad_enabled()
 
 
-def _refuse_tracing() -> None:
+def refuse_tracing() -> None:
     """A tracer records only PyTorch's own operations, so it would keep the answers for its example as constants."""
     proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
     if torch.jit.is_tracing() or (proxies and proxies.get_proxy_mode()):
-        raise DeduceError(
-            "a Distribution cannot be traced or exported, since the trace would give its example's answers for every "
-            "input; trace only the network that gives the scores"
-        )
+        raise not_traced()
 
 
-def _tensor(array: Array) -> torch.Tensor:
-    """Copies an array. PyTorch's default device may not be the CPU, so each new tensor here names it."""
-    return torch.tensor(array, device="cpu")
+def not_traced() -> DeduceError:
+    return DeduceError(
+        "a Distribution cannot be traced or exported by torch.jit.trace, make_fx or torch.export; "
+        "use torch.compile, or trace only the network that gives the scores"
+    )
 
 
-def _numbers(name: str, tensor: torch.Tensor) -> Array:
+def no_forward_mode() -> DeduceError:
+    return DeduceError(
+        "a Distribution has no forward-mode derivatives, which jvp, jacfwd and torch.func.hessian need; "
+        "use vjp, jacrev, or jacrev of jacrev"
+    )
+
+
+def numbers(name: str, tensor: torch.Tensor) -> Array:
+    if tensor.layout != torch.strided or tensor.is_meta or tensor.is_nested:
+        raise DeduceError(f"the tensor {name} must be an ordinary dense one")
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise no_forward_mode()
+    if tensor.dtype not in _NUMPY_HAS:
+        tensor = tensor.detach().cpu().to(torch.complex128 if tensor.is_complex() else torch.float32)
     try:
         return np.asarray(tensor.numpy(force=True))
     except RuntimeError:
         raise DeduceError(
-            f"the tensor {name} has no numbers of its own, as under torch.func's vmap and grad; "
-            "give a batch as a first axis, and take gradients with torch.autograd"
+            f"the tensor {name} has no numbers of its own, as under torch.func; only a Distribution takes such tensors"
         ) from None
 
 
-def _on_cpu(name: str, tensor: torch.Tensor) -> torch.Tensor:
-    if tensor.layout != torch.strided or tensor.is_meta or tensor.is_nested:
-        raise DeduceError(f"the tensor {name} must be an ordinary dense one")
-    kind = tensor.dtype if tensor.dtype in _NUMPY_HAS else torch.complex128 if tensor.is_complex() else torch.float64
-    return tensor.cpu().to(kind)
+def results_of(step: Step, arrays: Sequence[Array], variables: Sequence[torch.Tensor], form: Form) -> tuple[Any, ...]:
+    if step.gives_gradient:
+        return tuple(torch.from_numpy(a).to(t.device, t.dtype) for a, t in zip(arrays, variables, strict=True))
+    return tuple(form.integers(array) if array.dtype.kind == "i" else form.floats(array) for array in arrays)
 
 
-def _fitted(gradient: Any, tensor: torch.Tensor | None) -> torch.Tensor | None:
-    """Sums a gradient over the batch if its tensor is shared by the batch."""
-    if gradient is None or tensor is None or not tensor.requires_grad:
-        return None
-    gradient = torch.as_tensor(gradient, device="cpu")
-    gradient = gradient.sum(0) if gradient.dim() > tensor.dim() else gradient
-    return gradient[(*map(slice, tensor.shape), ...)]
+class TorchOperation(Operation):
+    def final(self, arrays: Sequence[Any]) -> Sequence[Any]:
+        return _Final.apply(*arrays) if torch.is_grad_enabled() else arrays
 
 
-class _Totals(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, library: Torch, posterior: Posterior, *inputs: Any) -> torch.Tensor:
-        context.library, context.posterior = library, posterior
-        return _tensor(posterior.totals)
+class _AtHand(TorchOperation):
+    """An answer whose numbers are known, so that its steps share their work."""
 
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> Any:
-        library, posterior = context.library, context.posterior
-        weights = torch.where(torch.from_numpy(posterior.totals > -np.inf), gradients[0], 0)
-        if torch.is_grad_enabled():
-            marginals = _Marginals.apply(library, posterior, *library.inputs)
-        else:  # there will be no second derivative, so they need no place in a graph
-            marginals = _marginals(library, posterior)
-        pairs = zip(marginals, library.inputs, strict=True)
-        return None, None, *(_fitted(_weighted(weights, uses, tensor), tensor) for uses, tensor in pairs)
+    def __init__(self, answer: Answer, names: Sequence[Variable], sides: Sequence[Library], form: Form) -> None:
+        super().__init__(type(answer))
+        self._answer, self.names, self._sides, self._form = answer, names, sides, form
 
+    def recorded(self, step: Step, variables: Sequence[Any], linear: Sequence[Any]) -> Sequence[Any]:
+        if not torch.is_grad_enabled():
+            return self.results(step, variables, linear)
+        return _Step.apply(self, step, *variables, *linear)  # type: ignore[no-any-return]
 
-def _weighted(weights: torch.Tensor, uses: torch.Tensor | None, tensor: torch.Tensor | None) -> torch.Tensor | None:
-    if uses is None or tensor is None or not tensor.requires_grad:
-        return None
-    if uses.dim() > tensor.dim():
-        return torch.tensordot(weights, uses, 1)
-    return weights.reshape(-1, *[1] * (uses.dim() - 1)) * uses
-
-
-def _marginals(library: Torch, posterior: Posterior) -> tuple[torch.Tensor | None, ...]:
-    library.check()
-    return tuple(uses if uses is None else torch.from_numpy(uses) for uses in posterior.marginals)
-
-
-class _Marginals(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, library: Torch, posterior: Posterior, *inputs: Any) -> Any:
-        context.library, context.posterior = library, posterior
-        context.set_materialize_grads(False)
-        return _marginals(library, posterior)
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor | None) -> Any:
-        inputs = context.library.inputs
-        # The second derivatives are symmetric, so a gradient passes back as a direction passes forward.
-        slopes = _Curvature.apply(context.library, context.posterior, *gradients)
-        return None, None, *_last(list(map(_fitted, slopes, inputs)), inputs)
-
-
-class _Curvature(torch.autograd.Function):
-    """Gives the derivative of the marginals along some directions. It is linear in them, and is its own transpose."""
-
-    @staticmethod
-    def forward(context: Any, library: Torch, posterior: Posterior, *directions: torch.Tensor | None) -> Any:
-        library.check()
-        context.library, context.posterior = library, posterior
-        context.set_materialize_grads(False)
-        slopes = posterior.curvature([way if way is None else way.numpy(force=True) for way in directions])
-        return tuple(slope if slope is None else torch.from_numpy(slope) for slope in slopes)
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor | None) -> Any:
-        slopes = None, None, *_Curvature.apply(context.library, context.posterior, *gradients)
-        return tuple(slope if wanted else None for slope, wanted in zip(slopes, context.needs_input_grad, strict=True))
-
-
-class _Values(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, values: Array, sources: Sequence[tuple[Torch, Pullback]], *inputs: Any) -> torch.Tensor:
-        context.sources, context.is_finite = sources, np.isfinite(values)
-        return _tensor(values)
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> Any:
-        weights, passed = np.where(context.is_finite, gradients[0].numpy(force=True), 0), list[Any]()
-        for library, pullback in context.sources:
+    def results(self, step: Step, variables: Sequence[Any], linear: Sequence[Any]) -> tuple[Any, ...]:
+        for library in self._sides:
             library.check()
-            is_wanted = any(tensor is not None and tensor.requires_grad for tensor in library.inputs)
-            passed += map(_fitted, pullback(weights), library.inputs) if is_wanted else [None] * len(library.inputs)
-        inputs = [tensor for library, _ in context.sources for tensor in library.inputs]
-        return None, None, *_last(passed, [*gradients, *inputs])
+        arrays = taken(self._answer, step, self.names, [numbers("of gradients", tensor) for tensor in linear])
+        return results_of(step, arrays, variables, self._form)
 
 
-def _last(gradients: list[torch.Tensor | None], sources: Sequence[torch.Tensor | None]) -> list[torch.Tensor | None]:
-    """Makes it an error to differentiate the gradients in these sources, where `once_differentiable` may give 0."""
-    if not torch.is_grad_enabled():
-        return gradients
-    zero = _Refusal.apply(*sources)
-    return [gradient if gradient is None else gradient + zero for gradient in gradients]
-
-
-class _Refusal(torch.autograd.Function):
+class _Step(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, *sources: Any) -> torch.Tensor:
-        return torch.zeros((), dtype=torch.float64, device="cpu")
+    def forward(context: Any, operation: _AtHand, step: Step, *tensors: torch.Tensor) -> Any:
+        count = len(operation.names)
+        context.operation, context.step, context.tensors = operation, step, (tensors[:count], tensors[count:])
+        return operation.results(step, *context.tensors)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> Any:
-        raise DeduceError(
-            "this gradient cannot be differentiated again: log_partition and log_prob have two derivatives, "
-            "and the other answers have one"
-        )
+        return None, None, *context.operation.passed_back(context.step, *context.tensors, gradients)
+
+
+class _StandIn(torch.autograd.Function):
+    """Gives tensors with no numbers that pass their gradients to these as they are now, however these change later."""
+
+    @staticmethod
+    def forward(context: Any, *tensors: torch.Tensor) -> Any:
+        context.set_materialize_grads(False)
+        return tuple(tensor.new_empty_strided(tensor.shape, [0] * tensor.dim()) for tensor in tensors)
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor | None) -> Any:
+        return gradients
+
+
+class _Final(torch.autograd.Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(*tensors: torch.Tensor) -> Any:
+        return tuple(tensor.view_as(tensor) for tensor in tensors)
+
+    @staticmethod
+    def setup_context(context: Any, inputs: Any, output: Any) -> None:
+        pass
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> Any:
+        raise no_derivative()

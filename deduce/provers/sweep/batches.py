@@ -2,21 +2,10 @@
 
 import math
 
-from deduce.machine.records import Int32, Shared, Struct, Vec, routine
+from deduce.machine.records import Int32, Shared, Vec, routine
 from deduce.provers.sweep.frame import INPUT_ROW, RESULT_ROW, Call
 from deduce.provers.sweep.lister import GOAL, SweepLister
 from deduce.readers.ranks import Ranker
-
-NO_ARRAY = -1
-
-
-class EntryUse(Struct):
-    """How often one proof uses one entry."""
-
-    array: Int32
-    rank: Int32
-    place: int  # in the uses of that array by all inputs, laid flat
-    count: float
 
 
 class BatchRanker(Ranker):
@@ -24,10 +13,11 @@ class BatchRanker(Ranker):
     inputs: Vec[int]  # as the kernel has them
     results: Vec[float]
     ranks: int  # that are wanted of each input
-    scores: Vec[float]  # [input, rank]
-    arrays: Vec[int]  # by relation: its number, if its uses are wanted
-    steps_along: Vec[int]  # [relation, place]: in its uses, along the batch and then along each axis
-    entries: Vec[EntryUse]
+    batch: int  # the number of inputs
+    scores: Vec[float]  # [rank, input]
+    is_noted: Vec[bool]  # by relation. It is empty if only the scores are wanted
+    noted: Vec[Int32]  # a row for each such item that a proof uses: the proof's place in the scores, and the item
+    counts: Vec[float]  # how often it does
 
     @routine
     def rank_lanes(self, first: int, past: int) -> None:
@@ -46,19 +36,17 @@ class BatchRanker(Ranker):
         for rank in range(self.ranks):
             if not self.advance(GOAL):
                 return
-            self.scores[number * self.ranks + rank] = score = min(
-                score, best - self.loss
-            )  # ties may differ by rounding
-            if self.arrays:
-                self._note_uses(number, rank)
+            score = min(score, best - self.loss)  # ties may differ by rounding
+            self.scores[rank * self.batch + number] = score
+            if self.is_noted:
+                self._note_uses(rank * self.batch + number)
 
-    def _note_uses(self, number: int, rank: int) -> None:
+    def _note_uses(self, proof: int) -> None:
         items = self.lister.items
         self.count_uses(self.last)
         for use in self.uses:
-            relation = items.cell(use.node, 0)
-            if self.arrays[relation] != NO_ARRAY:
-                place = number * self.steps_along[relation * items.width]
-                for axis in range(1, items.width):
-                    place += items.cell(use.node, axis) * self.steps_along[relation * items.width + axis]
-                self.entries.append(EntryUse(array=self.arrays[relation], rank=rank, place=place, count=use.count))
+            if self.is_noted[items.cell(use.node, 0)]:
+                self.counts.append(use.count)
+                self.noted.append(proof)
+                for place in range(items.width):
+                    self.noted.append(items.cell(use.node, place))

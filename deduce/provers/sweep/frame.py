@@ -32,8 +32,8 @@ class Kind(IntEnum):
     USES = auto()  # of each entry, which the kernel writes
 
 
-# The axes that come before an array's own.
-BATCH, DRAW = -1, -2
+# The axis that comes before an array's own.
+BATCH = -1
 
 
 class Call(IntEnum):
@@ -47,9 +47,9 @@ class Call(IntEnum):
     SEED = auto()
     DRAWS = auto()  # how many proofs to follow for each input
     QUESTION = auto()  # for the sweep, the number of a table to list, counted from 1; or 0 to sweep
-    GIVEN = auto()  # the address of the question's given values
+    GIVEN = auto()  # the address of the question's given values, or of the list of what draws use
     ROWS = auto()  # the address of the rows that answer it, or of the stack for a draw
-    VALUES = auto()  # the address of those rows' weights
+    VALUES = auto()  # the address of those rows' weights; or of a log weight for each input's uses, if they have any
     ROOM = auto()  # how many rows there is room for
     BOUNDS = auto()  # the address of two doubles, for the listing of proofs
     FIRST = auto()  # the first row of inputs to sweep. What all inputs share is worked out only with row 0

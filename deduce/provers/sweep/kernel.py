@@ -119,7 +119,7 @@ class Kernel:
     def row_width(self) -> int:
         """The integers in the row of an item, or of the stack."""
         if self.variant.task is Task.DRAW:
-            return stack_width(self.nest.proofs, self.weighted)
+            return stack_width(self.nest.proofs, self.arrays)
         return max((len(tensor.sizes) for tensor in self.nest.items), default=0)
 
     def layout(self, sizes: Mapping[str, int]) -> tuple[dict[Slot, int], int]:
@@ -180,11 +180,17 @@ class Kernel:
             for lane in range(entries.width):
                 entries.start(Kind.USES, tensor, lane).clear(entries.step(Kind.USES, tensor, BATCH))
         is_real = code.gathered([last.compare(">=", first + lane).value for lane in range(entries.width)])
-        entries.store(Access(nest.outside[nest.goal], ()), {}, arithmetic.only(is_real, arithmetic.inverse(total)))
+        share = Variable(code, arithmetic.only(is_real, arithmetic.inverse(total)))
+        if self.variant.task is Task.USES and self.variant.arithmetic is Total:
+            with code.when(entries.frame.integer(Call.VALUES).compare("!=", 0)):
+                places = [entries.frame.address(Call.VALUES) + number * WORD for number in entries.numbers]
+                logs = code.gathered([place.vector().scalar() for place in places])
+                share.set(arithmetic.times(share.get(), arithmetic.of_fact(logs)))
+        entries.store(Access(nest.outside[nest.goal], ()), {}, share.get())
         emitter.statements(nest.backward, Point({}))
 
     def _draw(self, entries: Entries) -> None:
-        code, descent = entries.code, Descent(entries, self.nest.proofs, self.weighted)
+        code, descent = entries.code, Descent(entries, self.nest.proofs, self.arrays)
         exponent = entries.value(Access(self.nest.goal, ()), {})[-1]
         is_finite = exponent.call("fabs").compare("<", math.inf)
         with code.when(is_finite.any()), code.loop(0, entries.frame.integer(Call.DRAWS) - 1) as draw:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from deduce.machine.compiler import address_of
 from deduce.machine.encoding import Encoding
 from deduce.provers.common.system import System
-from deduce.provers.sweep.frame import BATCH, DRAW, INPUT_ROW, Call, Fixed, Kind, Status
+from deduce.provers.sweep.frame import INPUT_ROW, Call, Fixed, Kind, Status
 from deduce.provers.sweep.kernel import Kernel, Variant
 from deduce.provers.sweep.legends import Key
 from deduce.provers.sweep.lists import FactSources, Lists, Scale
@@ -124,7 +124,7 @@ class Sweeper:
 class Fitted:
     """A kernel with what its fixed block has for any inputs of these sizes whose arrays have these strides.
 
-    An array's strides are those of its own axes, then of the draws, and last of the batch. Of the lists it takes only
+    An array's strides are those of its own axes, and then that of the batch. Of the lists it takes only
     those that all inputs share.
     """
 
@@ -238,9 +238,5 @@ def with_room(run: Callable[[int], int], room: int) -> None:
 
 
 def strides_of(array: Array, axes: int) -> tuple[int, ...]:
-    """Lists an array's strides as a kernel names them. Any axes before its last `axes` are the draws and the batch."""
-    own = array.strides[array.ndim - axes :]
-    strides = [*own, 0, 0]
-    for name, stride in zip((BATCH, DRAW), array.strides[: array.ndim - axes][::-1], strict=False):
-        strides[name] = stride
-    return tuple(strides)
+    """Lists an array's strides as a kernel names them. Any axis before its last `axes` is the batch."""
+    return (*array.strides[array.ndim - axes :], array.strides[0] if array.ndim > axes else 0)

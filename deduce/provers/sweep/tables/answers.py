@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from deduce.machine.arithmetic import Total
-from deduce.machine.code import WORD, Counter, Integer, Variable, Vector
-from deduce.provers.sweep.frame import DRAW, Call, Kind, Status
+from deduce.machine.code import WORD, Address, Counter, Integer, Variable, Vector
+from deduce.provers.sweep.frame import Call, Status
 from deduce.provers.sweep.loops.nest import Question, Statement, Yield
 from deduce.provers.sweep.tables.emit import Emitter, Point
 from deduce.provers.sweep.tables.entries import Entries
@@ -35,14 +35,16 @@ def stack_width(questions: Mapping[Tensor, Question], arrays: Sequence[Tensor]) 
 
 
 class Descent:
-    """Counts the entries that one proof uses, which is drawn in proportion to its weight.
+    """Lists the items and the entries that one proof uses, which is drawn in proportion to its weight.
 
     Each draw's probability goes to the call's values, by input and then by draw.
     A stack holds the items that still need a proof, each as its tensor's number and its indexes.
+    The list is at the call's `GIVEN`: the number of its rows, the most that there is room for, and the rows. Each has
+    the input's number, the draw's, and a row of the stack. Those that find no room are only counted.
     """
 
     def __init__(self, entries: Entries, questions: Mapping[Tensor, Question], arrays: Sequence[Tensor]) -> None:
-        self._entries, self._code, self._questions, self._arrays = entries, entries.code, questions, arrays
+        self._entries, self._code, self._questions = entries, entries.code, questions
         self._numbers = {tensor: number for number, tensor in enumerate((*questions, *arrays))}
         self._row_bytes = stack_width(questions, arrays) * WORD
         self._stack = entries.frame.address(Call.ROWS)
@@ -64,18 +66,23 @@ class Descent:
             number = top.integer()
             for tensor in self._numbers:
                 with code.when(number.compare("==", self._numbers[tensor])):
-                    names = self._questions[tensor].given if tensor in self._questions else whole(tensor).variables
-                    point = Point({name: top.integer(1 + axis) for axis, name in enumerate(names)})
+                    if tensor.relation is not None:
+                        self._list(draw, top, 1 + len(tensor.sizes))
                     if tensor in self._questions:
+                        names = self._questions[tensor].given
+                        point = Point({name: top.integer(1 + axis) for axis, name in enumerate(names)})
                         self._choose(tensor, point, depth - 1)
-                    else:
-                        place = entries.uses(whole(tensor), point.names)[0] + draw * entries.step(
-                            Kind.USES, tensor, DRAW
-                        )
-                        place.store(place.vector() + 1)
         row = (entries.numbers[0] * frame.integer(Call.DRAWS) + draw) * entries.arithmetic.parts
         for part, vector in enumerate(self._chance.get()):
             (frame.address(Call.VALUES) + (row + part) * WORD).store(vector)
+
+    def _list(self, draw: Integer, top: Address, cells: int) -> None:
+        listed = self._entries.frame.address(Call.GIVEN)
+        count = listed.integer()
+        listed.store(count + 1)
+        with self._code.when(count.compare("<", listed.integer(1))):
+            row = listed + 2 * WORD + count * (2 * WORD + self._row_bytes)
+            store_cells(row, [self._entries.numbers[0], draw, *map(top.integer, range(cells))])
 
     def _choose(self, tensor: Tensor, point: Point, depth: Integer) -> None:
         """Goes through an item's proofs. Each that takes the lead puts its children in the item's place."""
