@@ -3,13 +3,14 @@
 A structure is the list of the entries that it uses, each an array's name and an index.
 """
 
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise, product
 
 import numpy as np
 from scipy.special import logsumexp
 
-LABELS, WIDEST = 2, 3
+LABELS, TAGS, WIDEST = 2, 3, 3
+KINDS = {"phrase": LABELS, "tag": TAGS}
 
 
 def chains(n):
@@ -70,6 +71,28 @@ def derivations(n):
     return [[("root", (top,)), *rest] for top in range(LABELS) for rest in below(top, 0, n)]
 
 
+def tagged_derivations(n, branchings):
+    """`branchings` gives the ways in which a phrase has two children, each a kind and a label."""
+
+    def below(start, end):
+        if end == start + 1:
+            yield from ((("tag", tag), [("emit", (start, tag))]) for tag in range(TAGS))
+        for middle, parent in product(range(start + 1, end), range(LABELS)):
+            for (left, first), (right, second) in product(below(start, middle), below(middle, end)):
+                yield from ((("phrase", parent), [*used, *first, *second]) for used in branchings(parent, left, right))
+
+    return [[("root", (top,)), *rest] for (kind, top), rest in below(0, n) if kind == "phrase"]
+
+
+def by_blocks(parent, left, right):
+    return [[(f"{left[0]}_{right[0]}", (parent, left[1], right[1]))]]
+
+
+def by_components(parent, left, right):
+    names = {"parent": parent, f"left_{left[0]}": left[1], f"right_{right[0]}": right[1]}
+    return [[(name, (label, component)) for name, label in names.items()] for component in range(LABELS)]
+
+
 def alignments(lengths):
     n, m = lengths
     if n == m == 0:
@@ -92,6 +115,20 @@ SYSTEMS = {
         {"root": (LABELS,), "rule": (LABELS,) * 3, "emit": (4, LABELS)},
         ["rule"],
         [4, 0, 1, 3],
+    ),
+    "compound-pcfg": (
+        partial(tagged_derivations, branchings=by_blocks),
+        {"root": (LABELS,), "emit": (3, TAGS)}
+        | {f"{a}_{b}": (LABELS, KINDS[a], KINDS[b]) for a in KINDS for b in KINDS},
+        ["phrase_phrase", "tag_tag"],
+        [3, 0, 1, 2],
+    ),
+    "low-rank-pcfg": (
+        partial(tagged_derivations, branchings=by_components),
+        {"root": (LABELS,), "emit": (3, TAGS), "parent": (LABELS, LABELS)}
+        | {f"{side}_{kind}": (size, LABELS) for side in ("left", "right") for kind, size in KINDS.items()},
+        ["parent", "left_phrase", "right_phrase", "left_tag", "right_tag"],
+        [3, 0, 1, 2],
     ),
     "alignment": (alignments, {"swap": (3, 4), "drop": (3,), "add": (4,)}, [], [(3, 4), (0, 0), (0, 2), (2, 1)]),
 }

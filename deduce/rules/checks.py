@@ -41,7 +41,7 @@ def check(program: Program) -> Kinds:
     for pattern in program.patterns:
         diagnostics += _check_use(pattern, arities)
     for pattern in program.trees:
-        if pattern.relation in INPUTS or any(pattern.relation == array.relation for array in program.arrays):
+        if pattern.relation in INPUTS:
             message = f"{pattern.relation} is an input, so it cannot be a tree node"
             diagnostics.append(Diagnostic(pattern.place, message, "name a relation that a rule defines"))
     for rule in program.rules:

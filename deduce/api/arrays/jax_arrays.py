@@ -33,7 +33,7 @@ class JaxArrays(Form):
     @staticmethod
     def like(arrays: Iterable[Any]) -> "JaxArrays":
         has_doubles = any(isinstance(array, jax.Array) and array.dtype == np.float64 for array in arrays)
-        return JaxArrays(np.dtype(np.float64 if has_doubles else np.float32))
+        return JaxArrays(jax.dtypes.canonicalize_dtype(np.float64 if has_doubles else np.float32))
 
     def floats(self, array: Array) -> Any:
         return jnp.asarray(_converted(array, self.kind))

@@ -70,7 +70,7 @@ def shape_of(program: Program, probe: Probe, own: Sequence[Sequence[int]], longe
 
 
 def weighing(batch: Batch, probes: Sequence[Probe]) -> Posterior:
-    """Gives the same distribution with two more arrays for each probe: the items' weights, which are one, and a mask."""
+    """Gives the same distribution with two more arrays for each probe: the items' weights, all one, and a mask."""
     shapes = [shape_of(batch.program, probe, batch.shapes.own, batch.lengths.longest) for probe in probes]
     ones = [(np.broadcast_to(0.0, (batch.lengths.count, *shape)), np.broadcast_to(True, shape)) for shape in shapes]
     return _with_more(batch, _weighing(batch.program, tuple(probes)), [array for pair in ones for array in pair])

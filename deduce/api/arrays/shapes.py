@@ -49,7 +49,7 @@ class Shapes:
         array, clauses = self._plan.arrays[relation], self._plan.dynamic.clauses
         axes, described = len(array.axes), f"the array {array.name}, of shape {shape},"
         if len(shape) - axes not in (0, 1):
-            raise DeduceError(f"{described} has {len(shape)} axes, but {array} takes {axes}, or {axes + 1} for a batch")
+            raise DeduceError(f"{described} has {len(shape)} axes, but {array} takes {axes}, or more for a batch")
         if kind not in "bf":
             held = "integers" if kind in "iu" else "what is not a real number"
             raise DeduceError(f"{described} holds {held}; give floats for log weights, or booleans for a mask")

@@ -357,8 +357,12 @@ def test_rules_with_no_sweep_run_on_the_agenda():
     [
         ({"emit": EMIT}, 4, r"move\(Tag, Next\) is missing; those given are: emit of shape \(4, 4, 2\)"),
         (ARRAYS | {"mvoe": MOVE}, 4, r"no array mvoe, given with shape \(2, 2\); did you mean move"),
-        (ARRAYS | {"emit": EMIT[0, 0]}, 4, r"emit, of shape \(2,\), has 1 ax.s, but emit\(Start, Tag\) takes 2, or 3"),
-        (ARRAYS | {"emit": EMIT[None]}, 4, r"emit, of shape \(1, 4, 4, 2\), has 4 axes"),
+        (
+            ARRAYS | {"emit": EMIT[0, 0]},
+            4,
+            r"emit, of shape \(2,\), has 1 ax.s, but emit\(Start, Tag\) takes 2, or more",
+        ),
+        (ARRAYS | {"emit": EMIT[None]}, [4] * 4, r"batch axes disagree: emit has \(1, 4\), lengths has \(4,\)"),
         (ARRAYS | {"move": np.zeros((2, 3))}, 4, r"label disagree: .*\(4, 4, 2\).* \(2, 3\), has 3 along Next"),
         (ARRAYS | {"move": np.zeros((3, 2, 2))}, 4, r"batch disagree: emit, of shape \(4, 4, 2\).* \(3, 2, 2\)"),
         (ARRAYS | {"move": np.eye(2, dtype=int)}, 4, r"move, of shape \(2, 2\), holds integers; give floats"),

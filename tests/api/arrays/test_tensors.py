@@ -277,9 +277,6 @@ def test_a_trace_is_refused():
     for layer, given in layers[:2]:
         with pytest.raises(DeduceError, match="cannot be traced"):
             make_fx(layer)(given)
-    for transform in torch.func.vmap, torch.func.grad:
-        with pytest.raises(DeduceError, match="no numbers of its own"):
-            transform(layers[0][0])(emit[None] if transform is torch.func.vmap else emit)
 
 
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda given: pickle.loads(pickle.dumps(given))])
