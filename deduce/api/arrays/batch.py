@@ -110,6 +110,7 @@ class Batch(ABC):
         """A trial's arrays were made up to answer some question about the user's, and so have no slips to look for."""
         self.program, self.shapes, self.arrays, self.lengths = program, shapes, arrays, lengths
         self.is_trial = self._is_checked = is_trial
+        self.is_single = False  # the user's floats and answers have no more digits than float32, so products need none
 
     @property
     def shares_much(self) -> bool:
@@ -122,7 +123,9 @@ class Batch(ABC):
         """Gives a trial."""
         signature = tuple((name, a.shape, a.dtype) for name, a in zip(self.shapes.names, arrays, strict=True))
         shapes = self.program.shapes(signature, is_trial=True)
-        return type(self)(self.program, shapes, arrays, lengths or self.lengths, is_trial=True)
+        trial = type(self)(self.program, shapes, arrays, lengths or self.lengths, is_trial=True)
+        trial.is_single = self.is_single
+        return trial
 
     @property
     def own_shapes(self) -> list[tuple[int, ...]]:

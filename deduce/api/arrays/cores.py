@@ -20,6 +20,7 @@ class Known:
     def __init__(self, program: Program, arrays: Mapping[str, Any], lengths: Any, copy: bool) -> None:
         self.library = library_of(arrays, copy)
         self.inputs = Inputs(program, self.library.arrays, lengths)
+        self.inputs.posterior.batch.is_single = self.library.is_single
 
     @property
     def weighted(self) -> list[str]:

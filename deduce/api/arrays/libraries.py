@@ -24,6 +24,7 @@ class Form:
 
 class Library:
     form = Form()
+    is_single = False  # its answers are float32
 
     def __init__(self, given: Mapping[str, Any], copy: bool) -> None:
         self.arrays = {name: a if type(a) is np.ndarray else as_array(name, a) for name, a in given.items()}

@@ -64,9 +64,7 @@ class Posterior:
 
     @lazy
     def _summed(self) -> tuple[Array, Pullback] | None:
-        if self.has_gradient or not self.batch.shares_much:
-            return None
-        return self.ask(lambda batch: batch.summed_gradient())
+        return None if self.has_gradient else self.ask(lambda batch: batch.summed_gradient())
 
     def pullback(self, weights: Array) -> PerArray:
         """Gives the gradient of a weighted sum of the totals, as `Pullback` says."""

@@ -79,6 +79,7 @@ class Request:
         for side, program in enumerate(self.programs):
             lengths = given[side].pop(LENGTHS, None)
             sides.append(Inputs(program, given[side], lengths, batch))
+            sides[-1].posterior.batch.is_single = all(array.dtype != np.float64 for array in given[side].values())
         answer = self.kind(sides, self.details, given[None], needs_gradient=step is not Step.VALUES)
         names: list[Variable] = [
             (self.operands[place].side or 0, self.operands[place].name) for place in self.variables

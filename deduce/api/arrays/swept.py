@@ -35,6 +35,7 @@ _LN2 = math.log(2)
 _FLAGGED, _NO_ROOM, _VALUE = int(Status.FLAGGED), int(Status.NO_ROOM), Task.VALUE
 _STRIDES = attrgetter("strides")
 _MOST_PREPARED, _FIRST_STACK = 1024, 1 << 12
+_LEAST_FOR_PRODUCTS = 1 << 12  # entries in one input's largest array
 
 
 class Swept(Charted):
@@ -60,7 +61,14 @@ class Swept(Charted):
     def marginals(self) -> tuple[Array, PerArray]:
         return _logs(self._run(Task.USES, Total, uses := self._blank(np.empty))), uses
 
-    def summed_gradient(self) -> tuple[Array, Pullback]:
+    def summed_gradient(self) -> tuple[Array, Pullback] | None:
+        if max(map(math.prod, self.own_shapes), default=0) < _LEAST_FOR_PRODUCTS or not self.lengths.count:
+            return self._summed_by_kernel() if self.shares_much else None
+        from deduce.api.arrays.multiplied import multiplied  # few jobs are so large
+
+        return multiplied(self) or (self._summed_by_kernel() if self.shares_much else None)
+
+    def _summed_by_kernel(self) -> tuple[Array, Pullback]:
         """Most losses weigh their inputs alike, so the gradient for equal weights is taken with the totals."""
         totals, plain = self._summed_uses(np.zeros(self.lengths.count), self.lengths.rows)
 
@@ -186,7 +194,7 @@ class Swept(Charted):
     def _unweighted(self) -> Self:
         return self.with_arrays(as_scores(list(map(is_there, self.arrays)), self.shapes.is_mask))
 
-    def _check_infinities(self, logs: Array, arithmetic: type[Arithmetic]) -> None:
+    def check_infinities(self, logs: Array, arithmetic: type[Arithmetic]) -> None:
         """A kernel gives the same for a log that overflows as for no proof, or for a sum that diverges."""
         is_best = arithmetic is Best
         if (is_absent := logs == -np.inf).any():
@@ -255,7 +263,7 @@ class Swept(Charted):
         if not (is_counting or (self.is_trial and arithmetic is Best) or self._status == _NO_ROOM):
             logs = results[:, 0 if arithmetic is Best else 1]
             if not math.isfinite(sum(logs.tolist())):
-                self._check_infinities(logs, arithmetic)
+                self.check_infinities(logs, arithmetic)
         return results
 
     def _prepare(self, key: Any, wanted: Variant, is_counting: bool, kinds: Any) -> Prepared:

@@ -44,6 +44,7 @@ class Torch(Library):
         tensors = {name: array for name, array in given.items() if isinstance(array, torch.Tensor)}
         super().__init__({name: numbers(name, a) if name in tensors else a for name, a in given.items()}, copy)
         self.form, self._modes = Tensors.like(tensors.values()), _modes()
+        self.is_single = self.form.kind == torch.float32
         self._versions = {name: (t, t._version) for name, t in tensors.items() if not copy and not t.is_inference()}
         self._kinds = {name: (tensor.device, tensor.dtype) for name, tensor in tensors.items()}
         variables = {name: tensor for name, tensor in tensors.items() if tensor.requires_grad and self._modes[1]}

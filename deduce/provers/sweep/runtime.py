@@ -214,8 +214,9 @@ class Memory:
     _spare: list["Memory"] = []  # noqa: RUF012
 
     def __init__(self, size: int) -> None:
-        self._array, self.size = np.empty(size + _ALIGNMENT, np.uint8), size
-        self.address: int = -(-self._array.ctypes.data // _ALIGNMENT) * _ALIGNMENT
+        array, self.size = np.empty(size + _ALIGNMENT, np.uint8), size
+        self.bytes = array[-address_of(array) % _ALIGNMENT :]
+        self.address = address_of(self.bytes)
 
     @staticmethod
     def borrow(size: int) -> "Memory":
