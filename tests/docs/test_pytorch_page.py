@@ -52,3 +52,17 @@ def test_the_other_libraries_give_the_same_values(tmp_path, monkeypatch):
         if block["language"] == "python":
             exec(block["body"], names)
     assert "theirs" in names
+
+
+@pytest.mark.slow
+def test_a_grammar_induced_from_words_finds_their_brackets():
+    induction = runpy.run_path(str(manual.ROOT / "examples" / "grammar_induction.py"))
+    tree = Tree.from_string("(S (NP (D The) (N 12)) (, ,) (VP (V saw) (NP (-NONE- *)) (NP (D a) (N dog))) (. .))")
+    words, gold = induction["words_and_brackets"](tree)
+    assert (words, gold) == (["the", "N", "saw", "a", "dog"], {(0, 2), (2, 5), (3, 5)})
+    assert induction["f1"](induction["right_branching"], [(words, gold)]) == pytest.approx(200 / 3)
+    torch.manual_seed(0)
+    sentences = [words, ["a", "dog", "saw"]] * 4
+    before, after = (induction["induced"](sentences, epochs, phrases=3, tags=5) for epochs in (0, 10))
+    assert after(sentences).log_partition.mean() > before(sentences).log_partition.mean() + 2
+    assert len(after.brackets(words)) == 3
