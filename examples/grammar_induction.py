@@ -119,7 +119,9 @@ def main():
     chosen = parser.parse_args()
     random.seed(chosen.seed)
     torch.manual_seed(chosen.seed)
-    train, test = (list(map(words_and_brackets, read_treebank(*paths))) for paths in (chosen.train, chosen.test))
+    train, test = (
+        [words_and_brackets(entry.tree) for entry in read_treebank(*paths)] for paths in (chosen.train, chosen.test)
+    )
     grammar = induced([words for words, _ in train if 2 <= len(words) <= chosen.longest], chosen.epochs)
     test = [(words, gold) for words, gold in test if len(words) > 2]
     print(f"unlabelled F1 on {len(test)} sentences")
