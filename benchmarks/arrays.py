@@ -9,6 +9,8 @@ import tempfile
 import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from operator import attrgetter, methodcaller
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -16,6 +18,16 @@ import numpy as np
 from timing import Data, built_baseline, least_times, report, timed
 
 from deduce import Distribution
+
+# For some shipped systems: a length, a relation, and the shapes of the arrays.
+SHIPPED = {
+    "chain": (40, "tags", {"emit": (32, 40, 45), "move": (45, 45)}),
+    "semi-markov": (40, "cut", {"segment": (32, 40, 6, 12), "move": (12, 12)}),
+    "spans": (40, "tree", {"score": (32, 41, 41, 30)}),
+    "dependencies": (40, "facing", {"arc": (32, 41, 41)}),
+    "dense-pcfg": (20, "phrase", {"root": (32,), "rule": (32, 32, 32), "emit": (32, 20, 32)}),
+    "alignment": ((200, 200), "aligned", {"swap": (32, 200, 200), "drop": (32, 200), "add": (32, 200)}),
+}
 
 
 class Program:
@@ -174,6 +186,20 @@ def jobs(programs, _data):
     report_all("marginals by the clock, jobs=2", programs, times_of, "jobs=1")
 
 
+def structures(_programs, _data):
+    """Each answer of a batch of 32, over its totals. A relation is named for its items."""
+    for system, (length, relation, shapes) in SHIPPED.items():
+        chance = np.random.default_rng(0)
+        arrays = {name: chance.normal(size=shape) for name, shape in shapes.items()}
+        answers = {name: attrgetter(name) for name in ("log_partition", "max", "argmax", "trees", "marginals")}
+        answers["kmax(10)"] = methodcaller("kmax", 10)
+        answers |= {name: lambda d, n=name, r=relation: getattr(d, n)[r] for name in ("inside", "posteriors")}
+        made = partial(Distribution, system, arrays, length, copy=False)
+        times = least_times(*(timed(lambda ask=ask, made=made: ask(made())) for ask in answers.values()))
+        for name, seconds in list(zip(answers, times, strict=True))[1:]:
+            report(f"{system}: {name}", seconds, times[0], "log_partition")
+
+
 def libraries(programs, _data):
     """Each layer gets the same float32 tensors. Training is the total and its gradient, over C's total alone."""
     import torch
@@ -221,4 +247,4 @@ def main(*benchmarks):
 
 
 if __name__ == "__main__":
-    main(batches, alone, compiling, memory, jobs, libraries)
+    main(batches, alone, compiling, memory, jobs, structures, libraries)

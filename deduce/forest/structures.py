@@ -13,7 +13,7 @@ from deduce.forest.reader import Reader
 from deduce.forest.trees import TreeBuilder
 from deduce.model.annotation import ROOT, Annotation
 from deduce.model.flat_tree import CLOSE, LEAF, FlatTree, Leaves, Marks
-from deduce.model.tree import PlacedWord, Tree
+from deduce.model.tree import Making, PlacedWord, Tree
 from deduce.provers.common.chart import Node
 from deduce.provers.common.system import System
 from deduce.rules.inputs import FINAL
@@ -96,9 +96,13 @@ def over_words(spans: Iterable[tuple[int, int, str]], words: Sequence[str], mark
             taken, roots = last, roots if ends else 2
         if end is not None and name is not None:
             roots += not ends
-            sequence.append(marks.of(name))
+            sequence.append(marks.of(name, name))
             ends.append(end)
-    return FlatTree.of(sequence.tobytes(), marks, Leaves(list(words)), None if roots == 1 else GOAL)
+    return FlatTree.of(sequence.tobytes(), marks, Leaves(list(words)), _by_no_rule, None if roots == 1 else GOAL)
+
+
+def _by_no_rule(number: int) -> Making:
+    return Making()
 
 
 def _with_each_word_once(tree: Tree, may_have_gaps: bool, *, is_lattice: bool) -> Tree:

@@ -87,7 +87,9 @@ class FlatTree(Tree):
     _leaves: Leaves
 
     @staticmethod
-    def of(sequence: bytes, marks: Marks, leaves: Leaves, makings: Makings, root: str | None) -> "FlatTree":
+    def of(
+        sequence: bytes, marks: Marks, leaves: Leaves, makings: Callable[[int], Making], root: str | None
+    ) -> "FlatTree":
         """`root` is the label of a node to put over all the rest, if one is needed."""
         if root is not None:
             sequence = _packed(marks.of(root, root)) + sequence + _packed(CLOSE)

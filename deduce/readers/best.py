@@ -97,7 +97,10 @@ class Best(Deriver):
         if not known[place]:
             known[place] = len(self.heads)
             self.heads.append(Head(node=node, best=len(self.derivations), floor=math.inf))
-            self.derivations.append(Derivation(head=known[place], clause=_OPEN))
+            if self.lister.has_proofs(node):
+                self.derivations.append(Derivation(head=known[place], clause=_OPEN))
+            else:
+                self.derivations.append(Derivation(head=known[place], clause=_NO_PROOF, successor=NO_MORE))
         return self.heads[known[place]].best
 
     def forget(self) -> None:

@@ -96,7 +96,7 @@ def scaled(weights: Array, gradients: PerArray) -> PerArray:
     """Weighs each input's gradient. A 0 stays 0 even under NaN, the weight of an entropy per word with no words."""
     is_plain, weighed = np.isfinite(weights).all(), PerArray()
     for own in gradients:
-        column = weights.reshape(-1, *[1] * (np.ndim(own) - 1))
+        column = weights.reshape(-1, *[1] * (0 if own is None else own.ndim - 1))
         weighed.append(own if own is None else (column if is_plain else np.where(own != 0, column, 0)) * own)
     return weighed
 

@@ -55,7 +55,7 @@ class Known:
             library.check()
             if library.takes_gradients and kind.HAS_GRADIENT:
                 taker = taker or library
-        marks = {name: array if array is ... else plain(name, array) for name, array in gold.items()}
+        marks: dict[str, Any] = {name: array if array is ... else plain(name, array) for name, array in gold.items()}
         answer = kind(sides, details, marks, needs_gradient=taker is not None)
         if taker:
             return taker.differentiable(answer, libraries)

@@ -230,7 +230,7 @@ class _ByRelation(Mapping[str, Any]):
         return iter(item_relations(self._core.known(f"the list of {self._question}").inputs.program.plan))
 
     def __contains__(self, name: object) -> bool:
-        return name in iter(self)
+        return name in list(self)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -25,7 +25,7 @@ def proofs_with_words(whole: Posterior, gold: Mapping[str, Array]) -> Posterior:
     tables = {name: _checked(batch, name, given) for name, given in gold.items()}
     columns = {relation: tuple(range(len(array.axes))) for relation, array in plan.arrays.items()}
     places = {relation: place for place, relation in enumerate(plan.arrays)}
-    probes = []
+    probes: list[Probe] = []
     for relation in sorted({mark.relation for mark, _ in lines} - plan.arrays.keys()):
         if relation not in plan.dynamic.derived:
             raise DeduceError(

@@ -160,7 +160,7 @@ class ShownItems(Shown):
                 if plan.marks:
                     object.__setattr__(tree, "annotation", MarkReader(reader).annotation(items, str))
             else:
-                parts = dict[Item, list[Item]].fromkeys(items, []) | {(plan.goal,): items}
+                parts: dict[Item, list[Item]] = {**{item: [] for item in items}, (plan.goal,): items}
                 trees.append(StructureBuilder(reader, parts.__getitem__).tree((plan.goal,)))
         return trees
 

@@ -1,7 +1,7 @@
 """The structures that a Distribution finds. Two proofs may use the same entries, so each also knows its own weight."""
 
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
-from typing import Any
+from collections.abc import Mapping, MutableMapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from attrs import frozen
@@ -68,8 +68,11 @@ class Proofs:
 
     @staticmethod
     def all_of(batch: Batch, origin: Origin, ranked: Ranked) -> "list[Proofs]":
-        parts = [own and own.split() for own in ranked.uses]
-        return [Proofs.of(batch, origin, row, [own and own[k] for own in parts]) for k, row in enumerate(ranked.scores)]
+        parts = [own.split() if own else None for own in ranked.uses]
+        return [
+            Proofs.of(batch, origin, row, [own[k] if own else None for own in parts])
+            for k, row in enumerate(ranked.scores)
+        ]
 
     def filled(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Makes the arrays of a structure that have not been read."""
@@ -96,14 +99,32 @@ class Proofs:
         return True
 
 
-class Structure(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[misc]
+if TYPE_CHECKING:
+    _Dict = dict[str, Any]
+else:
+
+    class _Dict(MutableMapping, dict):
+        """A dict that reads every value through `__getitem__`, as a plain one does not."""
+
+        __getitem__, __setitem__, __delitem__ = dict.__getitem__, dict.__setitem__, dict.__delitem__
+        __contains__, __len__, __reversed__, keys = dict.__contains__, dict.__len__, dict.__reversed__, dict.keys
+
+        def __iter__(self):
+            """Python copies a dict as it is held, unless this is its own."""
+            return dict.__iter__(self)
+
+        def __repr__(self):
+            return repr(dict(self))
+
+
+class Structure(_Dict):
     """By the name of each array that is not a mask, the number of times that a proof uses each entry.
 
     An array is made when it is first read. Until then the dict holds `...` in its place.
     """
 
     def __init__(self, proofs: Proofs, shown: Shown, rank: int, form: Form, held: Mapping[str, Any]) -> None:
-        dict.__init__(self, held)
+        super().__init__(held)
         self.proofs, self._shown, self._rank, self._form = proofs, shown, rank, form
 
     @staticmethod
@@ -148,18 +169,8 @@ class Structure(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[misc]
             self[name] = self._form.floats(self.proofs.dense(self.proofs.origin.names.index(name)))
         return dict.__getitem__(self, name)
 
-    def __iter__(self) -> Iterator[str]:
-        """Python copies a dict as it is held, unless this is its own."""
-        return dict.__iter__(self)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Structure, (self.proofs, self._shown, self._rank, self._form, self.held)
-
-    __setitem__, __delitem__, __len__ = dict.__setitem__, dict.__delitem__, dict.__len__
-    __contains__, __reversed__, keys = dict.__contains__, dict.__reversed__, dict.keys  # type: ignore[assignment]
 
 
 class OneProof(Posterior):

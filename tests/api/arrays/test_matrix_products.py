@@ -44,11 +44,13 @@ def longer(system, shared):
     return arrays
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", ["semi-markov", "spans", "alignment", "dense-pcfg"])
 def test_the_answers_are_the_kernels(system):
     assert by_products(system, *example(system)) == np.float64
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [True, False])
 @pytest.mark.parametrize("system", ["chain", "dense-pcfg", "compound-pcfg", "low-rank-pcfg"])
 def test_so_are_they_for_ragged_batches_in_either_type(system, shared):

@@ -37,6 +37,7 @@ def marks_of(system, entries, longest):
     return row
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", [name for name in SYSTEMS if name != "siblings"])
 def test_the_trees_are_those_that_a_parser_gives(system):
     arrays, lengths = example(system)
@@ -56,6 +57,15 @@ def test_nodes_nest_by_their_spans_over_the_numbers_of_the_words():
     score[0, 3, 2] = score[1, 3, 1] = score[0, 1, 0] = score[1, 2, 0] = score[2, 3, 2] = 0
     assert str(Distribution("spans", {"score": score}, 3).trees) == "(2 (0 1) (1 (0 2) (2 3)))"
     assert str(Parser(None, rules="spans").parse("a b c", arrays={"score": score}).tree) == "(2 (0 a) (1 (0 b) (2 c)))"
+
+
+@both_schedules
+def test_nodes_that_leave_words_out_go_under_the_goal(options):
+    rules = Rules.from_string(f"{SEGMENTS.text}\n%tree segment(Start, End, 1)")
+    segment = np.full((5, 5, 2), -np.inf)
+    segment[0, 1, 0] = segment[1, 3, 1] = segment[3, 4, 0] = 0
+    tree = pickle.loads(pickle.dumps(Distribution(rules, {"segment": segment}, 4, **options).argmax)).trees
+    assert (str(tree), tree.rule, tree.annotation.tags) == ("(goal 1 (segment 2 3) 4)", None, ["0", "1", "1", "0"])
 
 
 @both_schedules

@@ -2,12 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deduce.provers.sweep.matrices.elementwise import OUTER_AXES, add_products
+
 Array = NDArray[Any]
+
+_LEAST_ROW = 4  # labels
 
 
 class Named(NamedTuple):
@@ -18,24 +23,62 @@ class Named(NamedTuple):
         """Gives a view with these axes, which must include its own. Any other has the size 1."""
         if axes == self.axes:
             return self.array
-        ordered = self.array.transpose([self.axes.index(axis) for axis in axes if axis in self.axes])
-        return ordered[(*(slice(None) if axis in self.axes else None for axis in axes), ...)]
+        order, index = _rearrangement(self.axes, axes)
+        return self.array.transpose(order)[index]  # type: ignore[no-any-return]
 
     def size_of(self, axes: str) -> int:
         return math.prod(self.array.shape[self.axes.index(axis)] for axis in axes)
 
 
+@cache
+def _rearrangement(own: str, wanted: str) -> tuple[list[int], Any]:
+    order = [own.index(axis) for axis in wanted if axis in own]
+    return order, (*(slice(None) if axis in own else None for axis in wanted), ...)
+
+
+@cache
+def _among(axes: str, others: str) -> str:
+    return "".join(axis for axis in axes if axis in others)
+
+
+@cache
+def _without(axes: str, others: str) -> str:
+    return "".join(axis for axis in axes if axis not in others)
+
+
 def times(one: Named, other: Named) -> Named:
-    axes = "".join(axis for axis in one.axes if axis not in other.axes) + other.axes
+    axes = _without(one.axes, other.axes) + other.axes
     return Named(axes, one.along(axes) * other.along(axes))
+
+
+def add_to(target: Named, weights: Named, operands: Sequence[Named]) -> None:
+    """Adds what `contracted` gives. Where no entry is used often enough for BLAS, it does so row by row."""
+    if len(operands) == 2 and (order := _by_rows(target.axes, weights.axes, operands[0].axes, operands[1].axes)):
+        axes, are_swapped = order
+        arrays = [own.along(axes) for own in (target, weights, *(operands[::-1] if are_swapped else operands))]
+        if arrays[0].shape[-1] >= _LEAST_ROW:
+            return add_products(arrays, list(map(max, *(array.shape for array in arrays))))
+    np.add(target.array, contracted(weights, operands, target.axes, target.array.size), out=target.array)
+    return None
+
+
+@cache
+def _by_rows(target: str, weights: str, first: str, second: str) -> tuple[str, bool] | None:
+    """Gives the order of the loops, and whether the second operand is to come first. An array's last axis is a row."""
+    last, summed = target[-1], _without(weights + _without(first + _without(second, first), weights), target)
+    ends = {operand[-1] for operand in (first, second) if last in operand}
+    is_matrix_product = summed and _without(first, second + summed) and _without(second, first + summed)
+    if ends != {last} or last in weights or is_matrix_product or len(target + summed) > 1 + OUTER_AXES:
+        return None
+    return target[:-1] + summed + last, last not in second
 
 
 def contracted(weights: Named, operands: Sequence[Named], kept: str, size: int) -> Array:
     """Sums the product of small weights and at most two operands, to about this size, along all axes but those kept."""
     if len(operands) < 2:
         return _contracted(weights, operands[0] if operands else Named("", np.ones((), weights.array.dtype)), kept)
-    first, second = sorted(operands, key=lambda own: (not set(weights.axes) <= set(own.axes), own.array.size))
-    if set(weights.axes) <= set(kept) and (size < first.array.size or not set(weights.axes) <= set(first.axes)):
+    first, second = sorted(operands, key=lambda own: (bool(_without(weights.axes, own.axes)), own.array.size))
+    if not _without(weights.axes, kept) and (size < first.array.size or _without(weights.axes, first.axes)):
         return _contracted(first, second, kept) * weights.along(kept)
     return _contracted(times(weights, first), second, kept)
 
@@ -44,9 +87,8 @@ def _contracted(one: Named, other: Named, kept: str) -> Array:
     one, other = _without_lone_axes(one, other.axes + kept), _without_lone_axes(other, one.axes + kept)
     if one.array.size > other.array.size:  # the larger keeps the order of its axes, and so needs no copy
         one, other = other, one
-    summed = "".join(axis for axis in other.axes if axis in one.axes and axis not in kept)
-    both = "".join(axis for axis in kept if axis in one.axes and axis in other.axes)
-    rows, columns = ("".join(axis for axis in own.axes if axis not in summed + both) for own in (one, other))
+    summed, both = _without(_among(other.axes, one.axes), kept), _among(_among(kept, one.axes), other.axes)
+    rows, columns = _without(one.axes, other.axes), _without(other.axes, one.axes)
     if not summed:
         return one.along(kept) * other.along(kept)
     if not rows and not columns:
@@ -61,5 +103,6 @@ def _contracted(one: Named, other: Named, kept: str) -> Array:
 
 
 def _without_lone_axes(own: Named, others: str) -> Named:
-    lone = tuple(place for place, axis in enumerate(own.axes) if axis not in others)
-    return Named("".join(axis for axis in own.axes if axis in others), np.asarray(own.array.sum(lone))) if lone else own
+    if not (lone := _without(own.axes, others)):
+        return own
+    return Named(_among(own.axes, others), np.asarray(own.array.sum(tuple(map(own.axes.index, lone)))))

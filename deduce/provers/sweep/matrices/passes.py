@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from deduce.provers.sweep.matrices.contractions import Array, Named, contracted, times
+from deduce.provers.sweep.matrices.contractions import Array, Named, add_to, contracted, times
 from deduce.provers.sweep.matrices.plans import HEADS, INPUTS, TERMS, Cells, Finish, MatrixPlan, Product, has_values
 from deduce.provers.sweep.runtime import Memory
 from deduce.schedule.equations import LENGTHS, Role, Tensor
@@ -80,7 +80,7 @@ class Passes:
                         continue
                     if factor.tensor not in sums:
                         sums[factor.tensor] = np.zeros_like(self._values[factor.tensor])
-                    self._add(self._view(sums, factor), weighed, operands)
+                    add_to(self._view(sums, factor), weighed, operands)
         for (_, factor), pairs in gathered.items():
             operands = [Named(own[0].axes, np.concatenate([a for _, a in own])) for own in zip(*pairs, strict=True)]
             entries, values = self._view(self._values, factor), self._values[factor.tensor]
@@ -145,7 +145,7 @@ class Passes:
             shares = self._exp((own - finite_tops[product.heads]).astype(self._kind))
             terms.append(Named(_ALL, shares) if product.shape[1] > 1 else Named(HEADS + INPUTS, shares[:, 0]))
             operands = [self._view(self._values, factor) for factor in product.factors if has_values(factor.tensor)]
-            self._add(Named(HEADS + INPUTS + product.labels, sums[product.heads]), terms[-1], operands)
+            add_to(Named(HEADS + INPUTS + product.labels, sums[product.heads]), terms[-1], operands)
         rows = sums.reshape(*scales.shape, -1)
         inverses = 1 / rows.max(axis=2)
         rows *= inverses[..., None]
@@ -165,7 +165,7 @@ class Passes:
             doubts += (slopes.reshape(*raises.shape, -1).sum(axis=2) * raises).sum(axis=0)
             for product, own in zip(finish.products, terms, strict=True):
                 for factor, operands in self._adjoints(finish, product, derived):
-                    self._add(self._view(self._slopes, factor), own, operands)
+                    add_to(self._view(self._slopes, factor), own, operands)
         return doubts
 
     def _adjoints(self, finish: Finish, product: Product, wanted: Sequence[Tensor]) -> list[tuple[Cells, list[Named]]]:
@@ -177,10 +177,6 @@ class Passes:
             for factor in factors
             if factor.tensor in wanted
         ]
-
-    @staticmethod
-    def _add(target: Named, weights: Named, operands: Sequence[Named]) -> None:
-        np.add(target.array, contracted(weights, operands, target.axes, target.array.size), out=target.array)
 
     def _view(self, tables: Mapping[Tensor, Array], cells: Cells) -> Named:
         inputs = "" if cells.tensor in self._shared else INPUTS
