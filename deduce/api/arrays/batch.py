@@ -116,7 +116,7 @@ class Batch(ABC):
     def shares_much(self) -> bool:
         """Whether the arrays that the batch shares are too large for each input to have a gradient of its own."""
         pairs = zip(self.arrays, self.shapes.is_batched, strict=True)
-        size = sum(8 * array.size for array, is_batched in pairs if not is_batched and array.dtype != bool)
+        size = sum(array.nbytes for array, is_batched in pairs if not is_batched and array.dtype.kind == "f")
         return size * self.lengths.count > _MOST_KEPT_APART
 
     def with_arrays(self, arrays: Sequence[Array], lengths: Lengths | None = None) -> Self:

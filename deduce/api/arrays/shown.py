@@ -13,12 +13,12 @@ from deduce.api.arrays.shapes import Array, Lengths
 from deduce.errors import DeduceError, printable
 from deduce.forest.marks import MarkReader, words_of
 from deduce.forest.reader import Reader
-from deduce.forest.structures import StructureBuilder, nests_by_spans, over_words
+from deduce.forest.structures import annotated_tree, nests_by_spans, over_words
 from deduce.model.flat_tree import Marks
 from deduce.model.symbols import FIRST_SYMBOL
 from deduce.model.tree import Tree
 from deduce.provers.common.sentence import Sentence
-from deduce.rules.clauses import Item, Mark, label_of
+from deduce.rules.clauses import Item, Mark
 from deduce.rules.plan import Plan
 from deduce.support.lazy import lazy
 
@@ -160,8 +160,7 @@ class ShownItems(Shown):
                 if plan.marks:
                     object.__setattr__(tree, "annotation", MarkReader(reader).annotation(items, str))
             else:
-                parts: dict[Item, list[Item]] = {**{item: [] for item in items}, (plan.goal,): items}
-                trees.append(StructureBuilder(reader, parts.__getitem__).tree((plan.goal,)))
+                trees.append(annotated_tree(MarkReader(reader).annotation(items, str)))
         return trees
 
     def _spans(self, rank: int) -> list[Sequence[tuple[int, int, str]]]:
@@ -185,7 +184,7 @@ class ShownItems(Shown):
     def _reader(self, length: int) -> Reader:
         sentence = Sentence(self._program.system, (), "")
         sentence.length = length
-        return Reader(self._program.naming, sentence, cast(Any, _Items(self.plan)))
+        return Reader(self._program.naming, sentence, cast(Any, _Items()))
 
 
 def placed_marks(mark: Mark, arguments: Any) -> tuple[Any, Any, Any]:
@@ -201,14 +200,8 @@ def _by_input(inputs: Array, values: list[Any], count: int) -> list[Sequence[Any
 class _Items:
     """As much of a chart as arcs and tags need. Its nodes are the items themselves."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._relations = plan.relations
-
     def item(self, node: Item) -> Item:
         return node
-
-    def label(self, node: Item) -> Item:
-        return label_of(node, self._relations)
 
     def term(self, code: int) -> Item:
         raise AssertionError("rules with terms are read from their own charts")

@@ -30,13 +30,14 @@ def compiled_program(rules: Any, options: Mapping[str, Any]) -> tuple[int, tuple
     """Gives the place of a program, and the names of its arrays. The compiler runs this once, and does not trace it."""
     if getattr(torch.compiler, "is_exporting", bool)():
         raise not_traced()
-    source = (rules.text, rules.file) if isinstance(rules, Rules) else (str(rules),)
-    return _compiled_program(source, tuple(options.items()))  # type: ignore[no-any-return]
+    # Asking for an id makes the compiler check that later calls have the same rules.
+    source, identity = (rules, id(rules)) if isinstance(rules, Rules) else (str(rules), 0)
+    return _compiled_program(source, identity, dict(options))  # type: ignore[no-any-return]
 
 
 @torch.compiler.assume_constant_result
-def _compiled_program(source: tuple[str, ...], options: tuple[Any, ...]) -> tuple[int, tuple[str, ...]]:
-    program = program_of(Rules(*source) if len(source) == 2 else source[0], dict(options))
+def _compiled_program(rules: Any, _identity: int, options: dict[str, Any]) -> tuple[int, tuple[str, ...]]:
+    program = program_of(rules, options)
     return _place_of(program), tuple(array.name for array in program.plan.arrays.values())
 
 

@@ -149,7 +149,7 @@ def test_mistakes_are_named(ask, message):
 
 
 def test_tags_that_are_symbols_are_left_to_the_trees():
-    text = '%array x(Start)\n%tag t(Tag, Start, End)\nt("noun", I, J) += x(I) if J = I + 1.\ngoal += t(_, 0, N) * final(N).'
+    text = '%array x(Start)\n%tag t(Tag, End)\nt("noun", 1) += x(0).\ngoal += t(_, N) * final(N).'
     one = Distribution(Rules.from_string(text), {"x": np.zeros(1)}, 1)
     assert one.trees.annotation.tags == one.sample(1)[0].trees.annotation.tags == ["noun"]
     with pytest.raises(DeduceError, match="has the tag noun"):

@@ -97,6 +97,8 @@ def test_one_graph_serves_every_shape_and_a_broken_one_gives_trees():
     for n, trees in (3, 7), (4, 30), (5, 143):
         assert compiled(torch.zeros(2, n + 1, n + 1), torch.tensor([n, n])).exp().round().tolist() == [trees] * 2
     assert len(graphs) == 1
+    rules = Rules.from_string(rules.text.replace("goal += ", "goal += 2 * "))
+    assert compiled(torch.zeros(2, 4, 4), torch.tensor([3, 3])).exp().round().tolist() == [14] * 2
     best = torch.compile(lambda arc: Distribution(rules, {"arc": arc}, 2).trees, backend="eager")
     assert best(-torch.eye(3).flip(0)).annotation.heads == [0, 1]
 
