@@ -22,6 +22,7 @@ PerArray = list[Array | None]
 # the batch, whose axis then has the size 1.
 Pullback = Callable[[Array], PerArray]
 
+_BYTES_OF_A_STRUCTURE = 2048  # as Python's objects, with none of its arrays
 _MOST_KEPT_APART = 1 << 22  # the bytes of a shared array's gradient for each input, past which it is summed
 
 
@@ -198,12 +199,13 @@ class Batch(ABC):
     def kbest(self, count: int, *, wants_uses: bool = True) -> Ranked:
         """Gives the best proofs in order. Ties are broken by content."""
 
-    def require_room_for(self, *draws: int, are_dense: bool = True) -> None:
+    def require_room_for(self, *draws: int, are_dense: bool = True, are_listed: bool = False) -> None:
         """Refuses too many uses. What is no larger than the array itself has no limit."""
         shapes = [(*draws, self.lengths.count, *shape) for shape in self.own_shapes]
         kinds = zip(shapes, self.shapes.is_mask, self.shapes.is_batched, strict=True)
         limited = [shape for shape, is_mask, is_batched in kinds if not is_mask and (draws or not is_batched)]
         size = 8 * sum(map(math.prod, [*limited * are_dense, (*draws, self.lengths.count)]))
+        size += _BYTES_OF_A_STRUCTURE * sum(draws) * are_listed
         if size > (most := self.program.options.max_memory) << 20:
             what = f"{draws[0]:,} structures" if draws else f"the marginals of {self.lengths.count:,} inputs"
             raise LimitError(

@@ -6,11 +6,11 @@ from typing import Any
 from deduce.api.arrays.answers import ANSWERS, ranked
 from deduce.api.arrays.derivatives import Step, taken
 from deduce.api.arrays.inputs import Inputs
-from deduce.api.arrays.libraries import Library, library_of, plain, tracer_of
+from deduce.api.arrays.libraries import Library, library_of, outside_any_graph, plain, tracer_of
 from deduce.api.arrays.parsed import GrammarProgram
 from deduce.api.arrays.program import Program
 from deduce.api.arrays.requests import LENGTHS
-from deduce.api.arrays.structures import Structure
+from deduce.api.arrays.structures import Proofs, Structure
 from deduce.errors import DeduceError
 
 _NO_GOLD: Mapping[str, Any] = {}
@@ -39,10 +39,13 @@ class Known:
             raise DeduceError(f"under {tracer.NAME}, a Distribution with gradients must be made inside the function")
         return Traced.of(tracer, self.inputs.program, self.library.as_given(), self.lengths, copy=False)
 
+    @outside_any_graph
     def ask(
         self, question: str, *details: Any, other: "Core | None" = None, gold: Mapping[str, Any] = _NO_GOLD
     ) -> Sequence[Any]:
         """`ANSWERS` has the questions. Gold may hold `...` for an array of a structure that has not been read."""
+        if isinstance(other, Traced) and other.tracer.has_numbers():
+            other = other.known("another Distribution")
         if isinstance(other, Traced) or (gold and tracer_of(gold.values())):
             tracer = other.tracer if isinstance(other, Traced) else tracer_of(gold.values())
             return self.traced(tracer).ask(question, *details, other=other, gold=gold)
@@ -65,8 +68,10 @@ class Known:
     def seed(self) -> int:
         return self.library.seed()
 
+    @outside_any_graph
     def structures(self, count: int, seed: int | None) -> list[Any]:
         self.library.check()
+        self.inputs.posterior.batch.require_room_for(count, are_dense=False, are_listed=True)
         found = ranked(self.inputs.posterior, count, seed)
         return Structure.all_of(self.inputs.posterior.batch, found, self.library.form)
 
@@ -98,8 +103,9 @@ class Traced:
         """A compiled function may leave its graph for this, or may have returned."""
         if not self.tracer.is_compiling() and not self.tracer.has_numbers():
             raise DeduceError(f"{what} is not supported under {self.tracer.NAME}; ask for it outside the transform")
-        return self.tracer.outside_graph(self._with_numbers)  # type: ignore[no-any-return]
+        return self._with_numbers()
 
+    @outside_any_graph
     def _with_numbers(self) -> Known:
         if self._known is None:
             arrays = {name: array for name, array in self.operands.items() if name != LENGTHS}
@@ -113,6 +119,9 @@ class Traced:
         self, question: str, *details: Any, other: "Core | None" = None, gold: Mapping[str, Any] = _NO_GOLD
     ) -> Sequence[Any]:
         tracer = self.tracer
+        # A compiled graph cannot hold a Distribution or a structure that was made outside it.
+        if isinstance(self.program, int) and (isinstance(other, Known) or any(isinstance(d, Proofs) for d in details)):
+            return self.known(question).ask(question, *details, other=other, gold=gold)
         sides = [self] if other is None else [self, other.traced(tracer)]
         if any(array is ... for array in gold.values()):
             gold = details[1].filled(gold)
@@ -121,7 +130,7 @@ class Traced:
             if tracer.is_plain(self._lengths) or self._lengths is None:
                 lengths = self._lengths
             elif tracer.is_compiling() or tracer.has_numbers():
-                return tracer.outside_graph(self.known(question).ask, question, *details)  # type: ignore[no-any-return]
+                return self.known(question).ask(question, *details)
         marks = {name: tracer.operand(array) for name, array in gold.items()}
         return tracer.answer(question, details, [(s.program, s.operands) for s in sides], marks, lengths)  # type: ignore[no-any-return]
 
@@ -151,8 +160,8 @@ class TracedStructure(dict[str, Any]):
     source: tuple[int, int | None, int]
 
     def _known(self, what: str) -> Any:
-        (count, seed, rank), known = self.source, self.core.known(f"a structure's {what}")
-        return self.core.tracer.outside_graph(known.structures, count, seed)[rank]
+        count, seed, rank = self.source
+        return self.core.known(f"a structure's {what}").structures(count, seed)[rank]
 
     @property
     def trees(self) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from deduce.api.arrays.cores import Core, Known, Traced, TracedStructure
-from deduce.api.arrays.libraries import tracer_of
+from deduce.api.arrays.libraries import outside_any_graph, tracer_of
 from deduce.api.arrays.parsed import with_grammar
 from deduce.api.arrays.probes import item_relations
 from deduce.api.arrays.program import Program, program_of
@@ -55,7 +55,7 @@ class Distribution:
             program, names = tracer.compiled_program(rules, options)
             self._core = Traced(tracer, program, names, arrays, lengths, copy)
         else:
-            self._core = tracer.outside_graph(_core_of, *given, None)
+            self._core = _core_of(*given, None)
 
     def __getstate__(self) -> tuple[Program, dict[str, Any], Any]:
         """A copy has the rules' text and the arrays' values. It finds its own answers, which have no gradients."""
@@ -202,6 +202,7 @@ class Distribution:
         return self._core.ask("divergence", True, other=other._core)[0]
 
 
+@outside_any_graph
 def _core_of(
     rules: Any, arrays: Any, lengths: Any, grammar: Any, sentences: Any, copy: bool, options: Any, tracer: Any
 ) -> Core:

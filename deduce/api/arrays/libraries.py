@@ -1,8 +1,9 @@
 """Takes arrays from the user's library, and gives answers back in it. This module serves NumPy."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from deduce.api.arrays.shapes import Array, as_array, snapshot
 
 if TYPE_CHECKING:
     from deduce.api.arrays.answers import Answer
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Form:
@@ -83,6 +86,20 @@ def tracer_of(given: Iterable[Any]) -> Any:
 
         return jax_arrays
     return None
+
+
+def outside_any_graph(function: F) -> F:
+    """Keeps PyTorch's compiler from following a function, and so the sweeps below it, once it has left its graph."""
+
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if "torch._dynamo" not in sys.modules:
+            return function(*arguments, **keywords)
+        from deduce.api.arrays import torch_operator
+
+        return torch_operator.outside_graph(function, *arguments, **keywords)
+
+    return cast(F, call)
 
 
 def plain(name: str, given: Any) -> Array:

@@ -142,7 +142,7 @@ class Lengths:
 
     def rows_from(self, address: int) -> Array:
         """Gives the rows that a kernel's call names."""
-        return self.rows[(address - self.rows.ctypes.data) // self.rows.strides[0] :]
+        return self.rows[(address - self.rows.ctypes.data) // (self.rows.shape[1] * self.rows.itemsize) :]
 
 
 def _is_pair_of_lists(given: Any) -> bool:

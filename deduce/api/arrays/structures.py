@@ -1,5 +1,6 @@
 """The structures that a Distribution finds. Two proofs may use the same entries, so each also knows its own weight."""
 
+import math
 from collections.abc import Mapping, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +10,12 @@ from attrs import frozen
 from deduce.api.arrays.batch import Batch, PerArray, Ranked, UsedEntries
 from deduce.api.arrays.batch_axes import nested
 from deduce.api.arrays.gold import most_uses
-from deduce.api.arrays.libraries import Form
+from deduce.api.arrays.libraries import Form, outside_any_graph
 from deduce.api.arrays.losses import as_scores
 from deduce.api.arrays.posterior import GREATEST_LOG, Posterior, require_divisor
 from deduce.api.arrays.shapes import Array
 from deduce.api.arrays.shown import Shown
-from deduce.errors import DeduceError, unknown_choice
+from deduce.errors import DeduceError, LimitError, unknown_choice
 from deduce.provers.common.array_facts import is_there
 from deduce.support.lazy import lazy
 
@@ -27,10 +28,12 @@ class Origin:
     names: list[str]
     shapes: list[tuple[int, ...]]
     is_mask: list[bool]
+    is_shared: list[bool]  # so that its uses are larger than itself
     batch: tuple[int, ...]
     lengths: list[list[int]]
     # Which facts there are, in each array whose uses do not show all that a proof needs of it.
     conditions: PerArray
+    max_memory: int
 
     @staticmethod
     def of(batch: Batch) -> "Origin":
@@ -39,9 +42,10 @@ class Origin:
             is_there(array) if is_mask or relation in readings.tested else None
             for relation, array, is_mask in zip(readings.arrays, batch.arrays, shapes.is_mask, strict=True)
         ]
-        lengths, texts = batch.lengths, batch.program.texts
+        texts, most, table = batch.program.texts, batch.program.options.max_memory, batch.lengths.table.tolist()
+        is_shared = [not is_batched for is_batched in shapes.is_batched]
         return Origin(
-            texts, shapes.names, shapes.own, shapes.is_mask, lengths.batch, lengths.table.tolist(), conditions
+            texts, shapes.names, shapes.own, shapes.is_mask, is_shared, batch.lengths.batch, table, conditions, most
         )
 
     def fits(self, batch: Batch) -> bool:
@@ -82,6 +86,11 @@ class Proofs:
         """Gives the uses of one array in the user's shape. An empty axis was given one entry, which is cut off."""
         uses, shape = self.uses[place], self.origin.shapes[place]
         assert uses
+        if self.origin.is_shared[place] and (size := 8 * math.prod(uses.shape)) > self.origin.max_memory << 20:
+            raise LimitError(
+                f"a structure's {self.origin.names[place]} would take {size >> 20:,} MB, which is past the limit of "
+                f"{self.origin.max_memory:,} MB; max_memory raises it, and its indices take far less"
+            )
         return uses.dense()[(slice(None), *map(slice, shape))].reshape(self.origin.batch + shape)
 
     def are_shown_by(self, given: Mapping[str, Any]) -> bool:
@@ -135,6 +144,7 @@ class Structure(_Dict):
         return [Structure(own, ranked.shown, rank, form, unread) for rank, own in enumerate(proofs)]
 
     @lazy
+    @outside_any_graph
     def trees(self) -> Any:
         """Each input's tree, or None if it has no proof."""
         return nested(self._shown.trees(self._rank), self.proofs.origin.batch)
@@ -149,6 +159,7 @@ class Structure(_Dict):
         """Each word's tag: [batch, length]. It is -1 for none."""
         return self._by_word(is_arc=False)
 
+    @outside_any_graph
     def indices(self, name: str) -> Any:
         """Gives, for each input, the entries that its proof uses, in order and as often as each is: [uses, axes]."""
         own = {name: uses for name, uses in zip(self.proofs.origin.names, self.proofs.uses, strict=True) if uses}
@@ -156,6 +167,7 @@ class Structure(_Dict):
             raise unknown_choice("array of floats", str(name), own)
         return nested(list(map(self._form.integers, own[name].indexes())), self.proofs.origin.batch)
 
+    @outside_any_graph
     def _by_word(self, *, is_arc: bool) -> Any:
         table = self._shown.by_word(self._rank, is_arc=is_arc)
         return self._form.integers(table.reshape(*self.proofs.origin.batch, table.shape[1]))
@@ -164,6 +176,7 @@ class Structure(_Dict):
     def held(self) -> dict[str, Any]:
         return dict(dict.items(self))
 
+    @outside_any_graph
     def __getitem__(self, name: str) -> Any:
         if dict.__getitem__(self, name) is ...:
             self[name] = self._form.floats(self.proofs.dense(self.proofs.origin.names.index(name)))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import reduce
 from typing import Any
 
@@ -32,10 +32,15 @@ class Tensors(Form):
         return Tensors((floats or tensors)[0].device, kind)
 
     def floats(self, array: Array) -> Any:
-        return torch.from_numpy(np.asarray(array)).to(self.device, self.kind)
+        return self._tensor(np.asarray(array), self.kind)
 
     def integers(self, array: Array) -> Any:
-        return torch.from_numpy(array).to(self.device)
+        return self._tensor(array, torch.int64)
+
+    def _tensor(self, array: Array, kind: torch.dtype) -> torch.Tensor:
+        """An answer is kept, so one that is first read under inference mode must serve outside it too."""
+        with torch.inference_mode(False) if torch.is_inference_mode_enabled() else nullcontext():
+            return torch.from_numpy(array).to(self.device, kind)
 
 
 class Torch(Library):

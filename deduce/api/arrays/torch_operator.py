@@ -1,5 +1,6 @@
 """A Distribution under `torch.func` and `torch.compile`: one custom operator, which takes any step of any answer."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -45,10 +46,16 @@ def kept_program(program: Program | int) -> Program:
     return _KEPT[program] if isinstance(program, int) else program
 
 
-@torch.compiler.disable
-def outside_graph(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Calls what needs the tensors' numbers. Under `fullgraph=True` the compiler refuses it."""
-    return function(*arguments)
+def _call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    return function(*arguments, **keywords)
+
+
+# It calls what needs the tensors' numbers. Under `fullgraph=True` the compiler refuses it, with any reason that it has.
+_REASON = (
+    "a Distribution's trees, indices, grammar or facts, and shapes that depend on a tensor of lengths, need numbers"
+)
+_TAKES_REASON = "reason" in inspect.signature(torch.compiler.disable).parameters
+outside_graph = torch.compiler.disable(_call, **{"reason": _REASON} if _TAKES_REASON else {})
 
 
 def has_numbers() -> bool:

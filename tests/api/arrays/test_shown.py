@@ -172,3 +172,5 @@ def test_a_structure_is_a_dict_whose_arrays_are_made_when_they_are_read():
     for copied in dict, lambda s: {**s}, lambda s: s | {}, lambda s: s.copy(), lambda s: pickle.loads(pickle.dumps(s)):
         assert [uses.sum() for uses in copied(best.pop()).values()] == [16, 8]
     assert isinstance(best[0], dict) and best[0].get("move") is best[0]["move"]
+    with pytest.raises(DeduceError, match="move would take 43 MB"):
+        Distribution("chain", {"emit": np.zeros((2, 300)), "move": move}, [2] * 64, max_memory=32).argmax["move"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from array_oracle import assert_close, example
 
-from deduce import BadScores, DeduceError, Distribution, Rules
+from deduce import BadScores, DeduceError, Distribution, Grammar, Rules
 
 torch = pytest.importorskip("torch", reason="these tests need PyTorch, which the extra `torch` installs")
 
@@ -101,6 +101,25 @@ def test_one_graph_serves_every_shape_and_a_broken_one_gives_trees():
     assert compiled(torch.zeros(2, 4, 4), torch.tensor([3, 3])).exp().round().tolist() == [14] * 2
     best = torch.compile(lambda arc: Distribution(rules, {"arc": arc}, 2).trees, backend="eager")
     assert best(-torch.eye(3).flip(0)).annotation.heads == [0, 1]
+
+
+@pytest.mark.slow
+def test_a_grammar_and_gold_from_outside_work_beside_a_compiled_graph():
+    torch.compiler.reset()
+    grammar, weights = Grammar.from_string("S -> S S | 'a'"), torch.zeros(2, requires_grad=True)
+
+    def parses(weights):
+        return Distribution("cky", {"grammar": weights * 1}, grammar=grammar, sentences=["a a a"]).log_partition.sum()
+
+    assert torch.func.grad(parses)(weights).tolist() == [2, 3]
+    assert torch.autograd.grad(torch.compile(parses, backend="eager")(weights), weights)[0].tolist() == [2, 3]
+    tags = Distribution("chain", {"emit": EMIT, "move": MOVE}, LENGTHS)
+    gold = tags.argmax
+
+    def loss(emit, move):
+        return Distribution("chain", {"emit": emit, "move": move}, LENGTHS).log_prob(gold)
+
+    assert_close(torch.compile(loss, backend="eager")(*tensors()[:2]).numpy(), tags.max - tags.log_partition)
 
 
 @pytest.fixture
