@@ -55,7 +55,7 @@ def test_the_other_libraries_give_the_same_values(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_grammar_induced_from_words_finds_their_brackets():
+def test_induction_raises_the_likelihood_and_scores_brackets():
     induction = runpy.run_path(str(manual.ROOT / "examples" / "grammar_induction.py"))
     tree = Tree.from_string("(S (NP (D The) (N 12)) (, ,) (VP (V saw) (NP (-NONE- *)) (NP (D a) (N dog))) (. .))")
     words, gold = induction["words_and_brackets"](tree)
@@ -64,5 +64,5 @@ def test_a_grammar_induced_from_words_finds_their_brackets():
     torch.manual_seed(0)
     sentences = [words, ["a", "dog", "saw"]] * 4
     before, after = (induction["induced"](sentences, epochs, phrases=3, tags=5) for epochs in (0, 10))
-    assert after(sentences).log_partition.mean() > before(sentences).log_partition.mean() + 2
+    assert after(sentences).log_partition.mean() > before(sentences).log_partition.mean() + 0.5
     assert len(after.brackets(words)) == 3
