@@ -29,7 +29,10 @@ class Program:
     @property
     def words(self):
         """An input that is only a length has numbers for its words."""
-        return self.given.split() if self.facts else [str(k + 1) for k in range(self.given.length)]
+        if self.facts:
+            return self.given.split()
+        length = self.given.length
+        return [str(k + 1) for k in range(length[0] if isinstance(length, tuple) else length)]
 
     def parser(self, **options):
         return Parser(None, **{"rules": self.name, "facts": self.facts, "engine": "python"} | options)
