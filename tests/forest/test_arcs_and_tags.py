@@ -80,7 +80,9 @@ def test_the_conllu_library_reads_what_json_and_python_give(program, tmp_path):
         assert [token["form"] for token in sentence] == program.words
         assert (listed.get("heads"), listed.get("tags")) == (derivation.heads, derivation.tags) != (None, None)
         assert [token["head"] for token in sentence] == (derivation.heads or [None] * len(sentence))
-        assert [token["upos"] for token in sentence] == (derivation.tags or ["_"] * len(sentence))
+        assert [token["upos"] for token in sentence] == [
+            tag or "_" for tag in derivation.tags or [None] * len(sentence)
+        ]
         assert not derivation.heads or sentence.to_tree().token["id"] == derivation.heads.index(0) + 1
     assert (record.get("heads"), record.get("tags")) == (program.parse().heads, program.parse().tags)
 
@@ -89,7 +91,8 @@ def test_the_conllu_library_reads_what_json_and_python_give(program, tmp_path):
 def test_text_has_each_word_once_and_an_arrow_or_a_tag_for_each(program, tmp_path):
     drawing = run("run", program.name, *program.flags(tmp_path)).stdout.split("\n\n")[-2]
     result, rows = program.parse(), [row.split() for row in drawing.splitlines()]
-    assert rows[-2:] == [program.words, result.tags] if result.tags else rows[-1] == program.words
+    tags = [tag for tag in result.tags or () if tag]
+    assert rows[-2:] == [program.words, tags] if tags else rows[-1] == program.words
     assert drawing.count("▼") == len(result.heads or ())
 
 
