@@ -30,7 +30,7 @@ class ClashFinder:
         limits = {name: getattr(chosen, name) for name in LIMITS}
         options = Options(engine="python" if chosen.engine == "python" else "auto", **limits)
         policy = Policy(max_items=options.max_items, max_memory=options.max_memory)
-        system = System(Plan.load(options.rules, ()), self._grammar, self._grammar.start, policy)
+        system = System(Plan.load(options.rules, params=options.params), self._grammar, self._grammar.start, policy)
         self._intake = Intake(system, self._grammar, chosen.unk)
         self._engines, self._policies = Engines(system, options.engine), Policies(system, options)
         self._naming = Naming(system, self._intake.label, self._grammar)

@@ -122,7 +122,8 @@ class Job:
                 if semiring is VITERBI and total < math.inf and self._system.plan.has_structure:
                     fields["tree"], fields["words"] = derivations_of(reader).best()
                 value, fields["value"], fields["parsed"] = total, as_shown, True
-            grounds.search = certainty_of(chart, first_is_best=tries[-1].first_is_best)
+            negates_items = bool(self._system.plan.dynamic.stages)
+            grounds.search = certainty_of(chart, first_is_best=tries[-1].first_is_best, negates_items=negates_items)
             self._add_extras(fields, options)
             if chart.goal is None:
                 fields["diagnosis"] = self._diagnosis(fields, options)

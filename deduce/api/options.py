@@ -1,6 +1,7 @@
 """A parser's options. The keywords of `Parser`, the flags and the keys of a config file are all these."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from numbers import Number
 from os import PathLike
 from typing import Any
 
@@ -63,6 +64,15 @@ def _is_facts(value: Any) -> bool:
     return _is_path(value) or isinstance(value, Facts)
 
 
+def _is_params(value: Any) -> bool:
+    if not isinstance(value, Mapping):
+        return False
+    return all(
+        isinstance(name, str) and isinstance(own, Number | str) and type(own) is not bool for name, own in value.items()
+    )
+
+
+_PARAMS = _must_be('numbers by name, as in {"width": 12}', _is_params)
 _TEXT = _must_be("a string", lambda value: isinstance(value, str))
 _SWITCH = _must_be("true or false", lambda value: isinstance(value, bool))
 _PATHS = _must_be("a list of paths", lambda value: isinstance(value, list | tuple) and all(map(_is_facts, value)))
@@ -75,6 +85,7 @@ class Options:
     )
     rules: PathName | Rules = field(default="cky", validator=_must_be("a name or a path, or a Rules", _is_rules))
     facts: Collection[PathName | Facts] = field(default=(), validator=_PATHS)
+    params: Mapping[str, Any] = field(factory=dict, validator=_PARAMS, hash=False)
     engine: str = field(default="auto", validator=_one_of(ENGINES))
     schedule: str = field(default="auto", validator=_one_of(SCHEDULES))
     start: str | None = field(default=None, validator=_TEXT)

@@ -23,7 +23,7 @@ from deduce.provers.common.chart import Chart
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System, system_digest
 from deduce.rules.facts import refuse_repeats
-from deduce.rules.inputs import FINAL, INPUTS, SENTENCE_INPUTS
+from deduce.rules.inputs import FINAL, SENTENCE_INPUTS
 from deduce.rules.plan import Plan
 from deduce.search.policy import Policy
 from deduce.semirings import SEMIRINGS, VITERBI, Semiring
@@ -56,7 +56,7 @@ class Parser:
             raise DeduceError("Parser takes a Grammar; make one with Grammar.load or Grammar.from_string")
         self.options = chosen = Options.of(options)
         self.semiring = _semiring(chosen.semiring)
-        self.plan = plan = Plan.load(chosen.rules, chosen.facts, chosen.query)
+        self.plan = plan = Plan.load(chosen.rules, chosen.facts, chosen.query, chosen.params)
         _check_needs(plan, grammar, chosen)
         if grammar and grammar.has_features and chosen.start is not None:  # it decides which features are tested
             grammar = grammar.starting_at(chosen.start)
@@ -263,7 +263,7 @@ def _system(
 
 def _check_needs(plan: Plan, grammar: Grammar | None, options: Options) -> None:
     rules = options.rules_name
-    read = [r.name for r in plan.relations if r.name in INPUTS and r.name not in SENTENCE_INPUTS and not r.is_functor]
+    read = [r.name for r in plan.relations if r.is_input and r.name not in SENTENCE_INPUTS]
     if grammar is None and read:
         cure = f"use deduce parse GRAMMAR --rules {rules}"
         raise DeduceError(f"{rules} reads a grammar, through {read[0]}; {cure}")

@@ -74,6 +74,8 @@ class Settings:
         if config is not None:
             replaced = _INPUTS if arguments or not _INPUTS.isdisjoint(given) else set()
             stored = _stored(config, formats if "format" in flags else None)
+            if "params" in given:
+                given["params"] = stored.get("params", {}) | given["params"]
             given = {key: value for key, value in stored.items() if key not in replaced | turned_off} | given
         options = {key: given.pop(key) for key in fields_dict(Options) if key in given}
         given.setdefault("format", formats[0])

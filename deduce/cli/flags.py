@@ -40,6 +40,16 @@ def _only_file(_context: click.Context, flag: click.Parameter, files: tuple[str,
     return files[0] if files else None
 
 
+def _params(_context: click.Context, _flag: click.Parameter, settings: tuple[str, ...]) -> dict[str, str] | None:
+    params = {}
+    for setting in settings:
+        name, equals, value = map(str.strip, setting.partition("="))
+        if not equals or not name:
+            raise click.UsageError(f"--param takes NAME=VALUE, such as width=12, not {setting!r}")
+        params[name] = value
+    return params or None
+
+
 def config_flag(description: str, *, multiple: bool = False) -> Callable[[Any], Any]:
     """Configs are read before the other flags, so that they can stand in for those that are left out."""
 
@@ -124,7 +134,12 @@ lattice_flag = flags(
 )
 unk_flag = click.option("--unk", metavar="TOKEN", help="The grammar's word for those that it lacks.")
 rules_flag = click.option("--rules", metavar="NAME", help="A shipped system's name, or FILE.rules.  [default: cky]")
-facts_flag = click.option("--facts", metavar="FILE", multiple=True, help="More facts, in the syntax of rules.")
+param_flag = click.option(
+    "--param", "params", metavar="NAME=VALUE", multiple=True, callback=_params, help="Set a %param of the rules."
+)
+facts_flag = flags(
+    click.option("--facts", metavar="FILE", multiple=True, help="More facts, in the syntax of rules."), param_flag
+)
 jobs_flag = click.option("--jobs", type=int, metavar="N", help="Work on N sentences at once.  [default: 1]")
 cluster_flag = flags(
     click.option("--cluster", metavar="ADDRESS", help="Work on this Dask scheduler's workers."),

@@ -59,7 +59,7 @@ def _holds_facts(path: str) -> bool:
     from deduce.rules.reader import read_program
 
     program = read_program(read_text(path), path)
-    if program.patterns or program.declared or program.arrays or not all(rule.is_fact for rule in program.rules):
+    if program.directives or not all(rule.is_fact for rule in program.rules):
         return False
     return any(fact.head.arguments or fact.weights for fact in program.rules)  # "go." is a sentence too
 

@@ -25,9 +25,8 @@ class Shipment:
         chosen = parser.options
         # The parser's grammar is normalised already. A copy of it leaves its cached properties behind.
         options = asdict(chosen, recurse=False)
-        options.update(engine=engine, normalize=False, jobs=1)
-        named = [(name, ".rules") for name in [chosen.rules] if not isinstance(name, Rules)]
-        named += [(name, ".facts") for name in chosen.facts if not isinstance(name, Facts)]
+        options.update(engine=engine, normalize=False, jobs=1, rules=Rules.of(chosen.rules))
+        named = [(name, ".facts") for name in chosen.facts if not isinstance(name, Facts)]
         texts = {str(name): read_text(locate(name, kind)) for name, kind in named if name not in shipped(kind)}
         plugins = [path for key in ("semiring", "priority") if (path := plugin_file(options[key]))]
         texts |= {path: read_text(path) for path in (*plugins, *files)}

@@ -19,6 +19,7 @@ from deduce.provers.common.system import System
 from deduce.rules.chains import Chains, NotAChain, proofs_are_in_order
 from deduce.rules.clauses import WEIGHTS, Item, span_of
 from deduce.rules.inputs import WORD
+from deduce.rules.syntax import CONS, NIL
 from deduce.semirings import INSIDE, VITERBI, Semiring
 
 TermFinder = Callable[[int], Item]
@@ -161,6 +162,15 @@ class Reader:
         parts = list(islice(self._walk(code, term or self.chart.term), _LONGEST_TERM + 1))
         return parts if len(parts) <= _LONGEST_TERM else [*parts[:-1], "…"]
 
+    def _list_parts(self, code: int, term: TermFinder) -> list[str | int]:
+        """Gives what stands between a list's brackets."""
+        relations, parts = self.system.plan.relations, list[str | int]()
+        while code > FIRST_TERM and relations[term(code)[0]].name == CONS and len(parts) <= _LONGEST_TERM:
+            _, first, code = term(code)
+            parts += [", ", first]
+        is_closed = code > FIRST_TERM and relations[term(code)[0]].name == NIL
+        return parts[1:] if is_closed else [*parts[1:], " | ", code]
+
     def _walk(self, code: int, term: TermFinder) -> Iterator[str | int]:
         pending: list[str | int] = [code]
         while pending:
@@ -169,6 +179,10 @@ class Reader:
                 yield part
                 continue
             functor, *arguments = term(part)
-            yield self.system.plan.relations[functor].name + "("
+            if (name := self.system.plan.relations[functor].name) in (CONS, NIL):
+                yield "["
+                pending += ["]", *reversed(self._list_parts(part, term))]
+                continue
+            yield name + "("
             separated: list[str | int] = [piece for argument in arguments for piece in (argument, ", ")]
             pending += [")", *reversed(separated[:-1])]

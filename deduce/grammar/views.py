@@ -1,4 +1,4 @@
-"""A grammar as input facts: binarised, or as dotted rules. Each has one derivation for one of the grammar's."""
+"""A grammar as input facts: whole, binarised or dotted. Each has one derivation for one of the grammar's."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,19 +6,25 @@ from deduce.grammar.model import Rule
 from deduce.model.symbols import Argument, Prefix, Symbol, Word, content_order
 
 # A relation, its arguments, and the number of the rule whose weight it has. One with no rule is bare.
-Fact = tuple[str, tuple[Argument, ...], int | None]
+# A production's body is a tuple.
+Fact = tuple[str, tuple[Argument | tuple[Symbol, ...], ...], int | None]
 
 _BINARISED = frozenset({"lexical", "empty", "unary", "binary"})
 _DOTTED = frozenset({"begin", "next", "next_word", "end"})
-GRAMMAR_RELATIONS = _BINARISED | _DOTTED
+_WHOLE = frozenset({"production"})
+GRAMMAR_RELATIONS = _BINARISED | _DOTTED | _WHOLE
 
 
 def grammar_facts(numbered: Iterable[tuple[int, Rule]], relations: set[str]) -> Iterator[Fact]:
     """Spells out rules, each given with its number, as the facts of the named relations."""
     rules = sorted(numbered, key=lambda pair: (pair[1].category, [content_order(symbol) for symbol in pair[1].body]))
-    for names, view in (_BINARISED, _binarised), (_DOTTED, _dotted):
+    for names, view in (_BINARISED, _binarised), (_DOTTED, _dotted), (_WHOLE, _whole):
         if names & relations:
             yield from (fact for fact in view(rules) if fact[0] in relations)
+
+
+def _whole(rules: list[tuple[int, Rule]]) -> Iterator[Fact]:
+    return (("production", (rule.category, rule.body), number) for number, rule in rules)
 
 
 def _binarised(rules: list[tuple[int, Rule]]) -> Iterator[Fact]:

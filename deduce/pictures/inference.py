@@ -9,7 +9,7 @@ from deduce.errors import Place
 from deduce.model.symbols import as_written
 from deduce.pictures.latex import escaped
 from deduce.pictures.notebook import html_text
-from deduce.rules.syntax import Atom, Comparison, Constant, Program, Rule, Term
+from deduce.rules.syntax import CONS, NIL, Atom, Comparison, Constant, Program, Rule, Term, term_text
 
 _MOST_DIGITS = 15
 
@@ -48,14 +48,14 @@ _LATEX = _Notation(
     lambda name: rf"\textrm{{{escaped(name)}}}",
     _latex_variable,
     lambda text: rf"\texttt{{{escaped(text)}}}" if text.startswith('"') else rf"\textrm{{{text}}}".replace("-", "$-$"),
-    {"!=": r"\neq", "<=": r"\leq", ">=": r"\geq", "not": r"\neg ", ",": r",\; "},
+    {"*": r"\cdot", "!=": r"\neq", "<=": r"\leq", ">=": r"\geq", "not": r"\neg ", ",": r",\; "},
     _latex_rule,
 )
 _HTML = _Notation(
     html_text,
     lambda name: f"<i>{html_text(name)}</i>",
     html_text,
-    {"!=": "≠", "<=": "≤", ">=": "≥", "<": "&lt;", ">": "&gt;", "-": "−", "not": "¬", ",": ", "},
+    {"*": "·", "!=": "≠", "<=": "≤", ">=": "≥", "<": "&lt;", ">": "&gt;", "-": "−", "not": "¬", ",": ", "},
     _html_rule,
 )
 
@@ -71,9 +71,8 @@ def rules_html(program: Program) -> str:
 class _Typesetter:
     def __init__(self, rule: Rule, notation: _Notation) -> None:
         self._rule, self._notation = rule, notation
-        self._nested: dict[Term, str] = {}
-        for structure in rule.structures:
-            self._nested[structure.variable] = self._atom(structure.atom)
+        self._structures = {structure.variable: structure.atom for structure in rule.structures}
+        self._sums = {own.defines: own.definition for own in rule.comparisons if own.defines}
 
     def text(self) -> str:
         rule, notation = self._rule, self._notation
@@ -81,7 +80,11 @@ class _Typesetter:
         side = [
             *((_order(atom.place), self._atom(atom)) for atom in rule.conditions),
             *((_order(atom.place), notation.signs["not"] + self._atom(atom)) for atom in rule.negations),
-            *((_order(comparison.place), self._comparison(comparison)) for comparison in rule.comparisons),
+            *(
+                (_order(comparison.place), self._comparison(comparison))
+                for comparison in rule.comparisons
+                if not comparison.defines
+            ),
         ]
         conditions = notation.signs[","].join(text for _, text in sorted(side))
         return notation.rule(rule.name or "", factors, self._atom(rule.head), conditions)
@@ -93,7 +96,13 @@ class _Typesetter:
     def _term(self, term: Term) -> str:
         if isinstance(term, Constant):
             return self._notation.literal(as_written(term.value))
-        return self._nested.get(term) or self._notation.variable(term.shown)
+        if term in self._sums:
+            return self._sum(self._sums[term])
+        if (atom := self._structures.get(term)) is None:
+            return self._notation.variable(term.shown)
+        if atom.relation in (CONS, NIL):
+            return term_text(atom.relation, list(map(self._term, atom.arguments)))
+        return self._atom(atom)
 
     def _comparison(self, comparison: Comparison) -> str:
         """The reader moves every term to the left. Their places tell which were on the right."""
@@ -102,7 +111,11 @@ class _Typesetter:
         return f"{self._sum(left)} {self._sign(comparison.operator)} {self._sum(right)}"
 
     def _sum(self, terms: Iterable[tuple[int, Term]]) -> str:
-        return " ".join(f"{self._sign('+' if s > 0 else '-')} {self._term(t)}" for s, t in terms).removeprefix("+ ")
+        parts = []
+        for times, term in terms:
+            multiplier = "" if abs(times) == 1 else f"{abs(times)} {self._sign('*')} "
+            parts.append(f"{self._sign('+' if times >= 0 else '-')} {multiplier}{self._term(term)}")
+        return " ".join(parts).removeprefix("+ ")
 
     def _sign(self, sign: str) -> str:
         return self._notation.signs.get(sign, sign)

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from attrs import evolve
 
-from deduce.rules.inputs import INPUTS
+from deduce.rules.inputs import INPUTS, OWN_MARK
 from deduce.rules.syntax import GOAL, Atom, Program
 
 
@@ -38,7 +38,7 @@ def _outline(name: str, arity: int) -> str:
 
 
 def written_name(relation: str) -> str:
-    return relation.partition("(")[0]
+    return relation.partition("(")[0].removesuffix(OWN_MARK) or relation
 
 
 def _meant(program: Program) -> set[tuple[str, int]]:

@@ -6,13 +6,20 @@ from attrs import evolve
 
 from deduce.errors import Diagnostic, Place, SourceError, did_you_mean
 from deduce.rules.arities import with_arities_apart
-from deduce.rules.inputs import ARRAY_MARK, INPUTS, SENTENCE_INPUTS
+from deduce.rules.inputs import INPUTS, OWN_MARK, PRODUCTION
+from deduce.rules.notation import written_out
 from deduce.rules.reader import read_program, read_query
+from deduce.rules.rule_file import Rules
 from deduce.rules.syntax import ANSWER, GOAL, Atom, Constant, Excerpt, Program, Rule, Term, Variable
 
 
-def assembled(text: str, file: str, facts: Sequence[Excerpt], query: str | None) -> Program:
-    program = read_program(text, file)
+def own_program(rules: Rules) -> Program:
+    """Gives what the rule files say, with no notation left in it."""
+    return written_out(rules.program())
+
+
+def assembled(rule_file: Rules, facts: Sequence[Excerpt], query: str | None) -> Program:
+    program = own_program(rule_file)
     asked = None if query is None else read_query(query)
     known = {atom.relation for rule in program.rules for atom in (rule.head, *rule.body)}
     known |= {atom.relation for atom in (*program.declared, *([asked.head] if asked else []))}
@@ -20,7 +27,7 @@ def assembled(text: str, file: str, facts: Sequence[Excerpt], query: str | None)
     rules, diagnostics = list(program.rules), []
     for supplied in map(read_excerpt, facts):
         rules += supplied.rules
-        others = [*supplied.patterns, *supplied.declared, *supplied.arrays]
+        others = list(supplied.directives)
         others += [rule.head for rule in supplied.rules if not rule.is_fact]
         diagnostics += [
             Diagnostic(a.place, "a file of facts holds only facts", "move this to the rules") for a in others
@@ -35,12 +42,17 @@ def assembled(text: str, file: str, facts: Sequence[Excerpt], query: str | None)
     if asked:
         pattern = asked.head
         answer = evolve(pattern, relation=ANSWER)
-        rules.append(Rule("the query", answer, factors=(pattern,), structures=asked.structures))
+        rules.append(
+            Rule("the query", answer, factors=(pattern,), comparisons=asked.comparisons, structures=asked.structures)
+        )
         # With no goal of the program's own, the goal is the sum of the answers.
         if pattern.relation != GOAL and all(rule.head.relation != GOAL for rule in rules):
             anything = tuple(Variable(f"_@{column}", pattern.place) for column in range(len(pattern.arguments)))
             rules.append(Rule(GOAL, Atom(GOAL, (), pattern.place), factors=(evolve(answer, arguments=anything),)))
-    return with_arities_apart(_with_arrays_marked(evolve(program, rules=tuple(rules))))
+    own = {atom.relation for atom in (*program.declared, *program.arrays, *(rule.head for rule in program.rules))}
+    # Facts of production need no declaration, since files had them before the input did.
+    own |= {rule.head.relation for rule in rules} & {PRODUCTION}
+    return with_arities_apart(_with_own_names(evolve(program, rules=tuple(rules)), own & INPUTS.keys()))
 
 
 def variable_paths(query: str) -> tuple[tuple[int, ...], ...]:
@@ -56,7 +68,8 @@ def variable_paths(query: str) -> tuple[tuple[int, ...], ...]:
         elif not isinstance(part, Constant):
             arguments = (terms[part] if isinstance(part, Variable) else part).arguments
             pending += reversed([((*path, column), argument) for column, argument in enumerate(arguments)])
-    return tuple(paths.values())
+    computed = {comparison.defines for comparison in asked.comparisons}
+    return tuple(path for variable, path in paths.items() if variable not in computed)
 
 
 def read_excerpt(excerpt: Excerpt) -> Program:
@@ -68,14 +81,18 @@ def read_excerpt(excerpt: Excerpt) -> Program:
     return evolve(program, rules=tuple(rules))
 
 
-def _with_arrays_marked(program: Program) -> Program:
-    """Sets an array such as `start` or `unary` apart from the grammar's relation of that name."""
-    taken = {atom.relation for atom in program.arrays if atom.relation in INPUTS.keys() - SENTENCE_INPUTS}
+def _with_own_names(program: Program, taken: set[str]) -> Program:
+    """Sets a relation of the file's own, such as `start` or `end`, apart from the input of that name."""
 
     def marked(*atoms: Atom) -> tuple[Atom, ...]:
-        return tuple(evolve(a, relation=a.relation + ARRAY_MARK) if a.relation in taken else a for a in atoms)
+        return tuple(evolve(a, relation=a.relation + OWN_MARK) if a.relation in taken else a for a in atoms)
 
     if not taken:
         return program
-    rules = tuple(rule.with_atoms(marked) for rule in program.rules)
-    return evolve(program.with_patterns(marked), rules=rules, arrays=marked(*program.arrays))
+    return evolve(
+        program.with_patterns(marked),
+        rules=tuple(rule.with_atoms(marked) for rule in program.rules),
+        declared=marked(*program.declared),
+        arrays=marked(*program.arrays),
+        indexes=marked(*program.indexes),
+    )

@@ -13,6 +13,7 @@ from deduce.rules.declarations import check_marks, check_sums
 from deduce.rules.inputs import INPUTS, Kind, columns_of
 from deduce.rules.kinds import Kinds
 from deduce.rules.syntax import ANSWER, GOAL, Atom, Program, Rule, Variable
+from deduce.support.graphs import components
 
 # Generated code nests a loop for each item of a rule, and Python allows 20 levels.
 MAX_RULE_ITEMS = 16
@@ -28,16 +29,15 @@ class _Arities(dict[str, int]):
         """For each name that several relations have, their arities."""
         shared = defaultdict(list)
         for relation, arity in sorted(self.items(), key=lambda item: item[1]):
-            if written_name(relation) != relation:
-                shared[written_name(relation)].append(arity)
+            if "(" in relation:
+                shared[relation.partition("(")[0]].append(arity)
         return shared
 
 
 def check(program: Program) -> Kinds:
     """The kinds of a sound program's arguments. Raises SourceError for any other."""
     arities = _arities(program)
-    derived = {rule.head.relation for rule in program.rules if not rule.is_fact}
-    diagnostics = [*_check_goal(program), *_check_arrays(program)]
+    diagnostics = [*_check_goal(program), *_check_arrays(program), *_check_negations(program)]
     for pattern in program.patterns:
         diagnostics += _check_use(pattern, arities)
     for pattern in program.trees:
@@ -45,7 +45,7 @@ def check(program: Program) -> Kinds:
             message = f"{pattern.relation} is an input, so it cannot be a tree node"
             diagnostics.append(Diagnostic(pattern.place, message, "name a relation that a rule defines"))
     for rule in program.rules:
-        diagnostics += _check_relations(rule, arities, derived)
+        diagnostics += _check_relations(rule, arities)
         diagnostics += _check_variables(rule)
     kinds = Kinds(_without_misfits(program, arities))
     later = _check_sequences(program, kinds, arities), check_marks(program, kinds), check_sums(program)
@@ -80,13 +80,15 @@ def _check_arrays(program: Program) -> Iterator[Diagnostic]:
     names = [array.relation for array in program.arrays]
     for number, array in enumerate(program.arrays):
         if array.relation in (*INPUTS, GOAL, *names[:number], *(atom.relation for atom in program.declared)):
-            yield Diagnostic(array.place, f"the name {array.relation} is taken", "choose another name for this array")
+            yield Diagnostic(
+                array.place, f"the name {written_name(array.relation)} is taken", "choose another name for this array"
+            )
         for term in array.arguments:
             if not isinstance(term, Variable):
                 yield Diagnostic(term.place, "an axis takes a name, not a size", "the array itself gives its sizes")
     for rule in program.rules:
         if rule.head.relation in names:
-            message = f"{rule.head.relation} is an array, so no rule or fact may define it"
+            message = f"{written_name(rule.head.relation)} is an array, so no rule or fact may define it"
             yield Diagnostic(rule.head.place, message, "choose another name")
 
 
@@ -133,18 +135,29 @@ def _check_goal(program: Program) -> Iterator[Diagnostic]:
         yield Diagnostic(program.end, "no rule defines goal", hint)
 
 
-def _check_relations(rule: Rule, arities: _Arities, derived: set[str]) -> Iterator[Diagnostic]:
+def _check_negations(program: Program) -> Iterator[Diagnostic]:
+    """What `not` reads must be finished before its rule can apply."""
+    needs: dict[str, list[str]] = defaultdict(list)
+    for rule in program.rules:
+        needs[rule.head.relation] += [atom.relation for atom in rule.body]
+    groups = {name: number for number, group in enumerate(components(list(needs), needs.__getitem__)) for name in group}
+    for rule in program.rules:
+        for atom in rule.negations:
+            if groups[atom.relation] == groups[rule.head.relation]:
+                negated, head = written_name(atom.relation), written_name(rule.head.relation)
+                cause = "is this rule's own head" if negated == head else f"depends on {head}, this rule's head"
+                message = f"a cycle goes through not: {negated} {cause}"
+                yield Diagnostic(atom.place, message, "negate a relation that can be finished first")
+
+
+def _check_relations(rule: Rule, arities: _Arities) -> Iterator[Diagnostic]:
     if rule.head.relation in INPUTS:
-        message = f"{rule.head.relation} is an input, so no rule may define it"
-        yield Diagnostic(rule.head.place, message, "choose another name")
+        message = f"{rule.head.relation} is an input, so a file of facts cannot add to it"
+        yield Diagnostic(rule.head.place, message, "for a relation of your own, declare it with %facts in the rules")
     else:
         yield from _check_use(rule.head, arities)
     for atom in rule.body:
         yield from _check_use(atom, arities)
-    for atom in rule.negations:
-        if atom.relation in derived:
-            message = f"not applies to input facts, but rules define {atom.relation}"
-            yield Diagnostic(atom.place, message, "negate an input, or a relation that has only facts")
     for structure in rule.structures:
         if len(structure.atom.arguments) > MAX_ARITY:
             yield Diagnostic(structure.atom.place, f"a term may have at most {MAX_ARITY} arguments", "use fewer")
@@ -157,21 +170,27 @@ def _check_relations(rule: Rule, arities: _Arities, derived: set[str]) -> Iterat
 
 
 def _check_use(atom: Atom, arities: _Arities) -> Iterator[Diagnostic]:
-    given = len(atom.arguments)
+    given, name = len(atom.arguments), written_name(atom.relation)
     if several := arities.of_shared_name.get(atom.relation):
-        message = f"{atom.relation} takes {' or '.join(map(str, several))} arguments, not {given}"
+        message = f"{name} takes {' or '.join(map(str, several))} arguments, not {given}"
         yield Diagnostic(atom.place, message, _ANOTHER_ARITY)
     elif atom.relation not in arities:
         others = "define it, declare it with %facts, or use one of " + ", ".join(INPUTS)
+        if name in ("exp", "log", "pow", "sqrt"):
+            others = "a weight is a number or a %param, and not an expression; give a fact for each case"
+        elif not given:
+            others = "define it, or declare it with %param or %facts"
         hint = did_you_mean(atom.relation, map(written_name, arities)) or others
         yield Diagnostic(atom.place, f"no rule or input defines {atom.relation}/{given}", hint)
     elif (usual := arities[atom.relation]) != given:
-        message = f"{atom.relation} takes {usual} argument{'s' * (usual != 1)}, not {given}"
+        message = f"{name} takes {usual} argument{'s' * (usual != 1)}, not {given}"
         columns = (
             [kind.value for kind in columns_of(atom.relation, usual)] if atom.relation in INPUTS else ["_"] * usual
         )
-        hint = f"write {atom.relation}({', '.join(columns)})".replace("()", "")
-        yield Diagnostic(atom.place, message, hint if atom.relation in (*INPUTS, GOAL) else f"{hint}; {_ANOTHER_ARITY}")
+        hint = f"write {name}({', '.join(columns)})".replace("()", "")
+        if name in INPUTS and name != atom.relation:
+            hint = f"the rules have a relation {name} of their own, which hides the input"
+        yield Diagnostic(atom.place, message, hint if name in (*INPUTS, GOAL) else f"{hint}; {_ANOTHER_ARITY}")
     elif given > MAX_ARITY:
         yield Diagnostic(atom.place, f"a relation may have at most {MAX_ARITY} arguments", "use fewer")
 
@@ -181,7 +200,7 @@ def _check_variables(rule: Rule) -> Iterator[Diagnostic]:
     bound = _bound_variables(rule)
     lonely = [variable for variable, count in uses.items() if count == 1 and not variable.anonymous]
     wildcards = {t for atom in rule.negations for t in atom.arguments if isinstance(t, Variable) and t.anonymous}
-    terms = {structure.variable for structure in rule.structures}
+    terms = {own.variable for own in rule.structures} | {own.defines for own in rule.comparisons}
     for variable in (variable for variable in uses if variable not in terms):
         others = [other.name for other in (lonely if len(lonely) > 1 else uses) if not other.anonymous]
         guess = did_you_mean(variable.name, others)
@@ -192,10 +211,12 @@ def _check_variables(rule: Rule) -> Iterator[Diagnostic]:
             continue
         where = "head variable" if variable in rule.head.arguments else "variable"
         hint = guess or "use it in a factor or a side condition, or set it with ="
+        if variable in rule.head.arguments and not guess:
+            hint = "an item holds no open variables; bind it by a factor or side condition, such as position(J)"
         if variable.anonymous and any(variable in structure.atom.arguments for structure in rule.structures):
             hint = "a term in a head, under not or after != must be known in full"
         elif rule.is_fact:
-            hint = 'a fact has no variables; strings take "double quotes"'
+            hint = 'a fact has no variables; strings take "double quotes"; for every position, add: if position(I)'
         yield Diagnostic(variable.place, f"the {where} {variable.shown} is not bound", hint)
 
 

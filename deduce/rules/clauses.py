@@ -23,6 +23,7 @@ class Array:
     name: str
     axes: tuple[str, ...]  # their names
     sequences: tuple[int | None, ...]  # for each axis that is a position, which of the input's lengths cuts it short
+    is_index: bool = False  # it holds integers, and its relation has each in one more column
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(self.axes)})"
@@ -42,6 +43,7 @@ class Relation:
     # `not` reads a relation of this kind: all the facts that are written for another, even those that weigh zero.
     written_of: int | None = None
     array: Array | None = None
+    is_input: bool = False  # the sentence or the grammar gives it. A file's own relation may have the same name
 
     @cached_property
     def labels(self) -> tuple[int, ...]:

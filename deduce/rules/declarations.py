@@ -6,7 +6,7 @@ from itertools import combinations
 from deduce.errors import Diagnostic
 from deduce.rules.arities import written_name
 from deduce.rules.clauses import WordColumn
-from deduce.rules.inputs import ARRAY_MARK, INPUTS, SYMBOL_KINDS, Kind
+from deduce.rules.inputs import INPUTS, SYMBOL_KINDS, Kind
 from deduce.rules.kinds import Kinds
 from deduce.rules.syntax import Atom, Constant, Program, Variable
 
@@ -96,4 +96,4 @@ def _are_apart(one: Atom, other: Atom) -> bool:
 
 
 def _shown(pattern: Atom) -> str:
-    return written_name(pattern.relation).removesuffix(ARRAY_MARK)
+    return written_name(pattern.relation)

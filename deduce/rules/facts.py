@@ -12,7 +12,7 @@ from deduce.errors import DeduceError, require_type
 from deduce.model.symbols import as_written
 from deduce.model.weights import ONE, WIDE, Weight
 from deduce.rules.arities import written_name
-from deduce.rules.syntax import Atom, Constant, Excerpt, Rule, Term
+from deduce.rules.syntax import Atom, Constant, Excerpt, Rule, Term, term_text
 from deduce.support.files import PathName, locate, read_text, write_text
 
 if TYPE_CHECKING:
@@ -125,4 +125,4 @@ def fact_line(item: str, weight: str | None) -> str:
 
 
 def item_text(relation: str, arguments: list[str]) -> str:
-    return written_name(relation) + (f"({', '.join(arguments)})" if arguments else "")
+    return term_text(written_name(relation), arguments)

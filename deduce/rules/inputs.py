@@ -39,9 +39,11 @@ INPUTS = {
     "next": (Kind.DOTTED, Kind.CATEGORY, Kind.DOTTED),
     "next_word": (Kind.DOTTED, Kind.WORD, Kind.DOTTED),
     "end": (Kind.DOTTED, Kind.CATEGORY),
+    "production": (Kind.CATEGORY, Kind.TERM),
 }
-# An array may take the name of one of the grammar's relations. Its own relation then has this after that name.
-ARRAY_MARK = "[]"
+PRODUCTION = "production"
+WORD_FUNCTOR = "word"  # of the terms that stand for words in a production's body
+OWN_MARK = "[]"  # until the lowering, it follows the name of a file's own relation if an input has that name
 SECOND_POSITION = "%position"  # the relation that `position` stands for in the second of two sequences
 
 
@@ -51,4 +53,4 @@ def columns_of(relation: str, arity: int) -> tuple[Kind, ...]:
 
 
 # These carry the weights of a grammar's rules. Its other facts are bare.
-WEIGHTED_INPUTS = frozenset({"lexical", "empty", "unary", "binary", "end"})
+WEIGHTED_INPUTS = frozenset({"lexical", "empty", "unary", "binary", "end", PRODUCTION})

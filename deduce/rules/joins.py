@@ -248,9 +248,11 @@ class _Planner:
         positions = sum(self.clause.slots[slot].is_position for slot in free)
         if not free:
             return 0
-        if relation.name in ("start", "final"):
+        if relation.is_input and relation.name in ("start", "final"):
             return 1
-        if relation.name in SENTENCE_INPUTS:
+        if relation.array and relation.array.is_index and free == {pattern.slots[-1]}:
+            return 1
+        if relation.is_input and relation.name in SENTENCE_INPUTS:
             return 2 if pattern.relation == WORD and positions < 2 else _POSITIONS
         if relation.static:
             keyed = len(free) < len(set(pattern.slots))

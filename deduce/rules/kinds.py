@@ -6,11 +6,15 @@ from itertools import permutations
 from attrs import evolve
 
 from deduce.errors import Diagnostic
-from deduce.rules.inputs import INPUTS, SYMBOL_KINDS, Kind, columns_of
-from deduce.rules.syntax import Atom, Comparison, Constant, Program, Rule, Term, Variable
+from deduce.rules.inputs import INPUTS, OWN_MARK, PRODUCTION, SYMBOL_KINDS, WORD_FUNCTOR, Kind, columns_of
+from deduce.rules.syntax import CONS, Atom, Comparison, Constant, Program, Rule, Term, Variable
 
 _NUMERIC = (Kind.POSITION, Kind.NUMBER)
 _SEQUENCES = {Kind.FIRST, Kind.SECOND}
+
+
+def _user(relation: str) -> str:
+    return "a list" if relation.startswith("[") else relation.replace(OWN_MARK, "")
 
 
 class Kinds:
@@ -23,6 +27,10 @@ class Kinds:
         for array in program.arrays:
             for column in range(len(array.arguments)):
                 self._kinds[self._find((array.relation, column))].add(Kind.NUMBER)
+        if any(atom.relation == PRODUCTION for rule in program.rules for atom in rule.body):
+            self._kinds[self._find((f"{CONS}/2", 0))].add(Kind.CATEGORY)
+            self._kinds[self._find((f"{CONS}/2", 1))].add(Kind.TERM)
+            self._kinds[self._find((f"{WORD_FUNCTOR}/1", 0))].add(Kind.WORD)
         # Inputs go first and heads last, so that a clash is blamed on the use and not on the definition.
         for rule in program.rules:
             for atom in rule.body:
@@ -34,7 +42,7 @@ class Kinds:
                     self._meet_columns(rule, atom)
         for rule in program.rules:
             for structure in rule.structures:
-                self._require(rule, structure.variable, Kind.TERM, structure.atom.relation)
+                self._require(rule, structure.variable, Kind.TERM, _user(structure.atom.relation))
                 self._meet_columns(rule, evolve(structure.atom, relation=structure.functor))
             for comparison in rule.comparisons:
                 self._compare(rule, comparison)
@@ -69,7 +77,7 @@ class Kinds:
     def _meet_columns(self, rule: Rule | None, atom: Atom) -> None:
         for column, term in enumerate(atom.arguments):
             if rule is not None or isinstance(term, Constant):
-                self._unite(term, self._node(rule, term), self._find((atom.relation, column)), atom.relation)
+                self._unite(term, self._node(rule, term), self._find((atom.relation, column)), _user(atom.relation))
 
     def _compare(self, rule: Rule, comparison: Comparison) -> None:
         if sides := comparison.sides:

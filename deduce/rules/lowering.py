@@ -25,10 +25,23 @@ from deduce.rules.clauses import (
     WrittenTerm,
 )
 from deduce.rules.declarations import named_columns, word_columns
-from deduce.rules.inputs import ARRAY_MARK, INPUTS, SECOND_POSITION, SENTENCE_INPUTS, WEIGHTED_INPUTS, Kind
+from deduce.rules.inputs import (
+    INPUTS,
+    OWN_MARK,
+    PRODUCTION,
+    SECOND_POSITION,
+    SENTENCE_INPUTS,
+    WEIGHTED_INPUTS,
+    WORD_FUNCTOR,
+    Kind,
+)
 from deduce.rules.kinds import Kinds
-from deduce.rules.syntax import ANSWER, GOAL, Atom, Constant, Program, Rule, Term, Variable
+from deduce.rules.syntax import ANSWER, CONS, GOAL, NIL, Atom, Constant, Program, Rule, Term, Variable
 from deduce.support.graphs import reachable
+
+
+def _outline(structure: syntax.Structure) -> tuple[str, int]:
+    return structure.atom.relation, len(structure.atom.arguments)
 
 
 class Lowering:
@@ -36,6 +49,7 @@ class Lowering:
 
     def __init__(self, program: Program, kinds: Kinds) -> None:
         self._kinds, self._arrays = kinds, {atom.relation: atom for atom in program.arrays}
+        self._indexes = {atom.relation for atom in program.indexes}
         self._rules: dict[str, list[tuple[int, Rule]]] = defaultdict(list)
         for number, rule in enumerate(program.rules, 1):
             self._rules[rule.head.relation].append((number, rule))
@@ -62,12 +76,14 @@ class Lowering:
         for name, arity in arities.items():
             if name in needed or name in SENTENCE_INPUTS or name in self._arrays:
                 self._declare(self._relation(name, arity), name)
+        for name, arity in ((CONS, 2), (NIL, 0), (WORD_FUNCTOR, 1)) if PRODUCTION in needed else ():
+            self._functor(name, arity)
         for name in arities:
             if name in needed:
                 self._define(name)
         self.clauses.sort(key=lambda clause: clause.number)
         self.goal, self.query = self._numbers[GOAL], self._numbers.get(ANSWER)
-        self.unused = [name for name in arities if name not in needed and name not in INPUTS]
+        self.unused = [name.replace(OWN_MARK, "") for name in arities if name not in needed and name not in INPUTS]
         self.trees = [self._tree(pattern) for pattern in program.trees if pattern.relation in needed]
         self.marks = [
             self._mark(pattern, is_arc)
@@ -101,25 +117,27 @@ class Lowering:
             static=name not in self._per_sentence,
             word_columns=self._word_columns(name, arity),
             array=self._array(self._arrays[name]) if name in self._arrays else None,
+            is_input=name in INPUTS,
         )
 
     def _array(self, atom: Atom) -> Array:
-        kinds = [self._kinds.of_column(atom.relation, column) for column in range(len(atom.arguments))]
+        is_index = atom.relation in self._indexes
+        axes = atom.arguments[:-1] if is_index else atom.arguments
+        kinds = [self._kinds.of_column(atom.relation, column) for column in range(len(axes))]
         return Array(
-            atom.relation.removesuffix(ARRAY_MARK),
-            tuple(term.shown for term in atom.arguments if isinstance(term, Variable)),
+            written_name(atom.relation),
+            tuple(term.shown for term in axes if isinstance(term, Variable)),
             tuple(int(Kind.SECOND in held) if Kind.POSITION in held else None for held in kinds),
+            is_index,
         )
 
     def _word_columns(self, name: str, arity: int) -> tuple[int, ...]:
         return tuple(column for column in range(arity) if Kind.WORD in self._kinds.of_column(name, column))
 
-    def _functor(self, structure: syntax.Structure) -> int:
-        name, arity = structure.atom.relation, len(structure.atom.arguments)
-        columns = self._word_columns(structure.functor, arity)
-        return self._declare(
-            Relation(name, arity, static=True, is_functor=True, word_columns=columns), structure.functor
-        )
+    def _functor(self, name: str, arity: int) -> int:
+        key = f"{name}/{arity}"
+        columns = self._word_columns(key, arity)
+        return self._declare(Relation(name, arity, static=True, is_functor=True, word_columns=columns), key)
 
     def _declare(self, relation: Relation, key: str | None = None) -> int:
         number = self._numbers.setdefault(key or relation.name, len(self.relations))
@@ -173,7 +191,7 @@ class Lowering:
             return tuple(self._constant(t) if isinstance(t, Constant) else terms[t] for t in atom.arguments)
 
         for structure in rule.structures:
-            terms[structure.variable] = WrittenTerm(self._functor(structure), arguments(structure.atom))
+            terms[structure.variable] = WrittenTerm(self._functor(*_outline(structure)), arguments(structure.atom))
         return WrittenFact(relation, arguments(rule.head), rule.weights)
 
     def _constant(self, term: Constant) -> int | Text:
@@ -213,7 +231,9 @@ class Lowering:
             tuple(self._negated(atom.relation, pattern(atom)) for atom in rule.negations),
             tuple(tests),
             tuple(
-                Structure(index[s.variable], Pattern(self._functor(s), tuple(index[t] for t in s.atom.arguments)))
+                Structure(
+                    index[s.variable], Pattern(self._functor(*_outline(s)), tuple(index[t] for t in s.atom.arguments))
+                )
                 for s in rule.structures
             ),
         )
@@ -223,9 +243,9 @@ class Lowering:
         if name in self._copied:
             pattern = evolve(pattern, relation=self._table(name))
         relation = self.relations[pattern.relation]
-        if name not in self._has_weights:
+        if name not in self._has_weights or name in self._derived - self._copied:
             return pattern
-        written = evolve(relation, name=f"%written_{relation.name}", written_of=pattern.relation)
+        written = evolve(relation, name=f"%written_{relation.name}", written_of=pattern.relation, is_input=False)
         return evolve(pattern, relation=self._declare(written, f"%written_{name}"))
 
     def _slot(self, rule: Rule, term: Term) -> Slot:

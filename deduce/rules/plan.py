@@ -1,7 +1,7 @@
 """The plan: all that a prover needs to know about a deduction system."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,23 +30,38 @@ class Stratum:
 
     clauses: tuple[Clause, ...]
     derived: frozenset[int]
-    seeds: tuple[Join, ...]  # for clauses that need no derived item
+    seeds: tuple[Join, ...]  # for clauses that need no derived item, or that wait for a stage
     triggers: dict[int, list[Join]]  # by the relation of a new item
     proofs: dict[int, list[Join]]  # by the relation of a weighted head
+    # A clause that negates what is derived here waits until that is finished. The first stage is 0, and each begins
+    # when the one before can prove no more.
+    stages: dict[int, int]  # by the number of each clause that waits
 
     @staticmethod
     def of(clauses: Sequence[Clause], relations: Sequence[Relation]) -> "Stratum":
         derived = frozenset(clause.head.relation for clause in clauses)
         seeds, triggers, proofs = [], defaultdict(list), defaultdict(list)
+        stages = _stages(clauses, derived)
         for clause in clauses:
             places = [atom for atom, pattern in enumerate(clause.body) if pattern.relation in derived]
             for atom in places:
                 triggers[clause.body[atom].relation].append(forward_join(clause, atom, relations))
-            if not places:
+            if not places or clause.number in stages:
                 seeds.append(forward_join(clause, None, relations))
             if not relations[clause.head.relation].boolean:
                 proofs[clause.head.relation].append(backward_join(clause, relations))
-        return Stratum(tuple(clauses), derived, tuple(seeds), dict(triggers), dict(proofs))
+        return Stratum(tuple(clauses), derived, tuple(seeds), dict(triggers), dict(proofs), stages)
+
+    @property
+    def last_stage(self) -> int:
+        return max(self.stages.values(), default=0)
+
+    def joins(self, stage: int, relation: int | None = None) -> Sequence[Join]:
+        """Gives those that a new item of a relation sets off at some stage, or else those that open the stage."""
+        if relation is None:
+            return [join for join in self.seeds if self.stages.get(join.clause.number, 0) == stage]
+        joins = self.triggers.get(relation, ())
+        return [join for join in joins if self.stages.get(join.clause.number, 0) <= stage] if self.stages else joins
 
     def indexes(self, *, for_proofs: bool = True) -> list[tuple[int, tuple[int, ...]]]:
         """Each relation and key that some join searches by, other than the whole item."""
@@ -54,6 +69,27 @@ class Stratum:
         joins = [join for group in groups for join in group]
         steps = searches([step for join in joins for step in join.steps])
         return sorted({(s.pattern.relation, s.key) for s in steps if len(s.key) < len(s.pattern.slots)})
+
+
+def _stages(clauses: Sequence[Clause], derived: Collection[int]) -> dict[int, int]:
+    own: dict[int, list[Clause]] = defaultdict(list)
+    for clause in clauses:
+        own[clause.head.relation].append(clause)
+    if not any(pattern.relation in derived for clause in clauses for pattern in clause.negations):
+        return {}
+
+    def needs(relation: int) -> list[int]:
+        return [p.relation for c in own[relation] for p in (*c.body, *c.negations) if p.relation in derived]
+
+    stages, finished = {}, dict[int, int]()  # the second has the stage at whose end each relation is whole
+    for group in components(list(own), needs):
+        last = max((finished.get(needed, 0) for relation in group for needed in needs(relation)), default=0)
+        for clause in (clause for relation in group for clause in own[relation]):
+            if negated := [finished[p.relation] for p in clause.negations if p.relation in derived]:
+                stages[clause.number] = 1 + max(negated)
+                last = max(last, stages[clause.number])
+        finished |= dict.fromkeys(group, last)
+    return stages
 
 
 @frozen(slots=False, eq=False)
@@ -75,14 +111,19 @@ class Plan:
     fact_tables: "tuple[FactTable, ...]" = ()
 
     @staticmethod
-    def load(path: PathName | Rules, facts: Iterable[PathName | Facts] = (), query: str | None = None) -> "Plan":
+    def load(
+        path: PathName | Rules,
+        facts: Iterable[PathName | Facts] = (),
+        query: str | None = None,
+        params: Mapping[str, object] | None = None,
+    ) -> "Plan":
         """Plan a .rules file, or the shipped system with this bare name."""
-        files, rules = list(map(Facts.load, facts)), Rules.of(path)
-        return Plan.from_string(rules.text, rules.file, files, query)
+        files, rules = list(map(Facts.load, facts)), Rules.of(path, params)
+        return _with_facts(rules, files, query) if files else _outline(rules, (), query).plan
 
     @staticmethod
     def from_string(text: str, file: str = "<rules>", facts: Sequence[Facts] = (), query: str | None = None) -> "Plan":
-        return _with_facts(text, file, facts, query) if facts else _outline(text, file, (), query).plan
+        return Plan.load(Rules.unchecked(text, file), facts, query)
 
     @lazy
     def digest(self) -> str:
@@ -133,7 +174,9 @@ class Plan:
 
     @lazy
     def weighs_conditions(self) -> bool:
-        """Whether a weighted item is in a side condition. A cheap proof can then wait on a costly item."""
+        """Whether a weighted item is in a side condition, or any is under `not`. A cheap proof can then have to wait."""
+        if self.dynamic.stages:
+            return True
         conditions = {pattern.relation for clause in self.dynamic.clauses for pattern in clause.conditions}
         return any(not self.relations[relation].boolean for relation in conditions & self.dynamic.derived)
 
@@ -166,7 +209,7 @@ class _Outline(NamedTuple):
     tables_as_rules: set[int]
 
 
-def _with_facts(text: str, file: str, facts: Sequence[Facts], query: str | None) -> Plan:
+def _with_facts(rules: Rules, facts: Sequence[Facts], query: str | None) -> Plan:
     """Plans with a blank fact for each table, and again with real ones if they must be blamed or become clauses."""
     from deduce.rules.samples import excerpts  # a job with no facts needs neither
     from deduce.rules.tables import FactTable
@@ -174,31 +217,31 @@ def _with_facts(text: str, file: str, facts: Sequence[Facts], query: str | None)
     readings = [supplied.reading() for supplied in facts]
     tables = [table for reading in readings for table in reading.tables]
     try:
-        outline = _outline(text, file, excerpts(readings, ()), query)
+        outline = _outline(rules, excerpts(readings, ()), query)
         sampled = outline.tables_as_rules
     except SourceError:
         if not tables:
             raise
         sampled = set(range(len(tables)))
     if sampled:
-        outline = _outline(text, file, excerpts(readings, sampled), query)
+        outline = _outline(rules, excerpts(readings, sampled), query)
     bound = tuple(FactTable(tables[number], binding) for number, binding in outline.bindings.items())
     return evolve(outline.plan, fact_tables=bound)
 
 
 @lru_cache(maxsize=32)
-def _outline(text: str, file: str, facts: tuple[Excerpt, ...], query: str | None) -> _Outline:
+def _outline(rules: Rules, facts: tuple[Excerpt, ...], query: str | None) -> _Outline:
     lines = {fact.head.place.line_text: None for excerpt in facts for fact in excerpt.facts}  # no repr has them
-    key = digest(text, file, repr(facts), repr(query), *lines)
-    return remembered(("plan", key), lambda: _plan(text, file, facts, query, key), worth_keeping=0.02)
+    key = digest(*rules.content, *(own.file for own in (*rules.included, rules)), repr(facts), repr(query), *lines)
+    return remembered(("plan", key), lambda: _plan(rules, facts, query, key), worth_keeping=0.02)
 
 
-def _plan(text: str, file: str, facts: Sequence[Excerpt], query: str | None, key: str) -> _Outline:
+def _plan(rules: Rules, facts: Sequence[Excerpt], query: str | None, key: str) -> _Outline:
     from deduce.rules.assembly import assembled, variable_paths  # a plan that is on disk needs none of the front end
     from deduce.rules.checks import check
     from deduce.rules.lowering import Lowering
 
-    program = assembled(text, file, facts, query)
+    program = assembled(rules, facts, query)
     lowered = Lowering(program, check(program))
     clauses, relations, folds = folded(lowered.clauses, lowered.relations)
     relations = oriented(relations, clauses)

@@ -5,14 +5,18 @@ from collections.abc import Iterator, Sequence
 from deduce.rules.clauses import WEIGHTS, Clause, Pattern, Relation, Test
 from deduce.rules.joins import Absent, Assign, Fork, Join, Match, Pack, Step, Unpack, Witness
 from deduce.rules.plan import Plan
+from deduce.rules.syntax import term_text
 
 
 def pattern_text(pattern: Pattern, names: Sequence[str], relations: Sequence[Relation]) -> str:
     relation = relations[pattern.relation]
     name = relation.name if relation.written_of is None else relations[relation.written_of].name
+    if relation.array and relation.array.is_index:
+        *places, entry = (names[slot] for slot in pattern.slots)
+        return f"{entry} = {term_text(name, places)}"
     if name == WEIGHTS:
         return names[pattern.slots[0]]
-    return f"{name}({', '.join(names[slot] for slot in pattern.slots)})" if pattern.slots else name
+    return term_text(name, [names[slot] for slot in pattern.slots])
 
 
 def slot_names(clause: Clause, relations: Sequence[Relation]) -> list[str]:
@@ -39,7 +43,7 @@ def test_text(test: Test, names: Sequence[str]) -> str:
 
 
 def _sum_text(terms: Sequence[tuple[int, int]], names: Sequence[str]) -> str:
-    parts = [f"{'-' if c < 0 else '+'} {names[slot]}" for c, slot in terms for _ in range(abs(c))]
+    parts = [f"{'-' if c < 0 else '+'} {'' if abs(c) == 1 else f'{abs(c)} * '}{names[slot]}" for c, slot in terms if c]
     return " ".join(parts).removeprefix("+ ") or "0"
 
 

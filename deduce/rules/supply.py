@@ -1,6 +1,6 @@
 """Finds a program that can prove nothing until it is given facts."""
 
-from deduce.rules.inputs import INPUTS, SECOND_POSITION
+from deduce.rules.inputs import SECOND_POSITION
 from deduce.rules.plan import Plan
 
 
@@ -8,7 +8,7 @@ def missing_facts(plan: Plan) -> list[str]:
     """The declared relations that have no facts, if for want of them the goal has no proof on any input."""
     clauses = plan.static.clauses + plan.dynamic.clauses
     filled = set(plan.filled_relations) | {
-        number for number, r in enumerate(plan.relations) if r.name in (*INPUTS, SECOND_POSITION) or r.array
+        number for number, r in enumerate(plan.relations) if r.is_input or r.name == SECOND_POSITION or r.array
     }
     empty = (
         {p.relation for clause in clauses for p in clause.body} - filled - plan.static.derived - plan.dynamic.derived

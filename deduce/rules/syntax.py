@@ -1,6 +1,6 @@
 """A deduction system, as written. Every part knows its place in the file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from attrs import evolve, field, frozen
@@ -9,6 +9,7 @@ from deduce.errors import Place
 from deduce.model.weights import Weight
 
 GOAL = "goal"
+CONS, NIL = "[|]", "[]"  # the functors of lists
 ANSWER = "%answer"  # the relation of the items that match a query
 
 
@@ -35,6 +36,7 @@ class Constant:
 
 
 Term = Variable | Constant
+Sum = tuple[tuple[int, Term], ...]  # each term with its coefficient
 
 
 @frozen
@@ -58,11 +60,16 @@ class Structure:
 
 @frozen
 class Comparison:
-    """The sum of the terms, each times its sign, compared with zero."""
+    """The sum of the terms, each times its coefficient, compared with zero."""
 
     operator: str
-    terms: tuple[tuple[int, Term], ...]
+    terms: Sum
     place: Place
+    defines: Variable | None = None  # a variable that stands where arithmetic was written. It is the first term
+
+    @property
+    def definition(self) -> Sum:
+        return tuple((-coefficient, term) for coefficient, term in self.terms[1:])
 
     @property
     def sides(self) -> tuple[Term, Term] | None:
@@ -118,6 +125,16 @@ class Rule:
             yield from (structure.variable, *structure.atom.arguments)
 
 
+def term_text(functor: str, arguments: Sequence[str]) -> str:
+    """Writes a term or an item as a rule file would."""
+    if functor != CONS:
+        return f"{functor}({', '.join(arguments)})" if arguments else functor
+    first, rest = arguments
+    if rest == NIL:
+        return f"[{first}]"
+    return f"[{first}, {rest[1:]}" if rest.startswith("[") else f"[{first} | {rest}]"
+
+
 class Excerpt(NamedTuple):
     """What the front end sees of a file of facts: the statements that it must read, and facts that are read already."""
 
@@ -137,6 +154,11 @@ class Program:
     arcs: tuple[Atom, ...] = ()
     tags: tuple[Atom, ...] = ()
     sums: tuple[tuple[Atom, ...], ...] = ()  # the patterns of each %sum line
+    indexes: tuple[Atom, ...] = ()  # arrays of integers. Written out, each is also an array with one more column
+
+    @property
+    def directives(self) -> tuple[Atom, ...]:
+        return (*self.patterns, *self.declared, *self.arrays, *self.indexes)
 
     @property
     def patterns(self) -> tuple[Atom, ...]:

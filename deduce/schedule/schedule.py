@@ -155,6 +155,8 @@ def _in_rows(system: System, has_lattice: bool) -> Schedule:
         relation = plan.relations[clause.head.relation]
         if clause.head.relation in labelled - {plan.goal} and len(relation.positions) not in (1, 2):
             raise NoSweep(f"{clause.name} proves {relation.name}, which has labels but not one position or two")
+        for pattern in (pattern for pattern in clause.negations if pattern.relation in labelled):
+            raise NoSweep(f"{clause.name} negates {plan.relations[pattern.relation].name}, whose labels are listed")
         if any(pattern.relation == plan.goal for pattern in clause.body) or plan.relations[FINAL].arity > 1:
             raise NoSweep(f"{clause.name} has labels, and uses the goal or a second sequence")
     translator = Translator(system, has_lattice)

@@ -29,13 +29,15 @@ class Weighed(NamedTuple, Generic[V]):
 class Semiring(Generic[V]):
     """A sum and a product over any values. The product must commute, since the planner reorders factors.
 
-    `weight` turns a written weight, a float, into a value. `star(x)` is `one + x + x*x + …`, and is needed
+    `weight` turns a written weight, a float, into a value. If it has a second parameter, that is given the
+    grammar's `Rule`, or the fact as a tuple of its name and arguments, or else None. `star(x)` is `one + x + x*x + …`, and is needed
     only if a cycle lies in a proof of the goal. `log` gives a result's `log_value`. `times` never sees zero: an
     item that is not proved takes part in no product.
     """
 
     # Semirings of one scale keep the same facts and give them the same scores. A user's has none.
     scale: str | None = None
+    sees_sources = False  # its `weight` takes what is weighed, too
     sign = 1  # an array's entry times this is its score
 
     def __init__(
@@ -45,7 +47,7 @@ class Semiring(Generic[V]):
         one: V,
         plus: Callable[[V, V], V],
         times: Callable[[V, V], V],
-        weight: Callable[[float], V],
+        weight: Callable[..., V],
         star: Callable[[V], V] | None = None,
         log: Callable[[V], float] | None = None,
         name: str = "custom",
@@ -65,6 +67,10 @@ class Semiring(Generic[V]):
     @property
     def proved_in(self) -> "Semiring[Any]":
         """The semiring that the provers are given. Its values are this one's."""
+        return self
+
+    def seeing(self, source: object) -> "Semiring[V]":
+        """Gives the semiring that weighs this rule of a grammar, or this fact."""
         return self
 
     def from_written(self, weight: Decimal) -> Weighed[V] | None:

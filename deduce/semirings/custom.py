@@ -4,6 +4,8 @@ Provers sum some cycles before they know whether the goal needs them. So a sum t
 any semiring, which spreads to all that depends on it and is an error only if it reaches an answer.
 """
 
+import copy
+import inspect
 import math
 import reprlib
 import traceback
@@ -32,6 +34,17 @@ class Guarded(Semiring[Any]):
         self.own = own
         functions = {role: _guard(role, getattr(own, role)) for role in ("plus", "times", "weight", "star", "log")}
         super().__init__(name=name, zero=own.zero, one=own.one, **functions)
+        self.sees_sources = _needs_two_arguments(own.weight)
+        self._own_weight = self.weight
+        if self.sees_sources:
+            self.weight = lambda weight: self._own_weight(weight, None)
+
+    def seeing(self, source: object) -> Semiring[Any]:
+        if not self.sees_sources:
+            return self
+        other = copy.copy(self)
+        other.weight = lambda weight: self._own_weight(weight, source)
+        return other
 
     def from_written(self, weight: Decimal) -> Weighed[Any] | None:
         try:
@@ -77,6 +90,15 @@ def guarded(semiring: Semiring[Any]) -> Semiring[Any]:
 
     # Results are worded by the semiring's name, so it must not pass for a built-in one.
     return Guarded(semiring, f"custom {semiring.name}" if semiring.name in SEMIRINGS else semiring.name)
+
+
+def _needs_two_arguments(function: Callable[..., Any]) -> bool:
+    """A parameter that has a default does not count, since `round` and NumPy's functions have such."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return False
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) == 2
 
 
 def _guard(role: str, function: Callable[..., Any] | None) -> Any:

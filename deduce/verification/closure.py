@@ -45,7 +45,11 @@ class Closure:
 
         Nothing follows from an item that `keeps` refuses.
         """
-        for join in self._stratum.seeds:
+        for stage in range(self._stratum.last_stage + 1):
+            self._run_stage(stage, budget, deepest, keeps)
+
+    def _run_stage(self, stage: int, budget: int, deepest: int | None, keeps: Callable[[Item], bool] | None) -> None:
+        for join in self._stratum.joins(stage):
             self._fire(join, (), 0, budget)
         while self._pending:
             item, depth, origin = self._pending.popleft() if deepest is None else self._pending.pop()
@@ -54,7 +58,7 @@ class Closure:
             if keeps and not keeps(item):
                 continue
             self._chart.add(item, 0.0)
-            for join in self._stratum.triggers.get(item[0], ()):
+            for join in self._stratum.joins(stage, item[0]):
                 self._fire(join, item, depth + 1, budget)
 
     def _fire(self, join: Join, trigger: Item, depth: int, budget: int) -> None:

@@ -4,11 +4,13 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from deduce.rules.clauses import Clause, Pattern
-from deduce.rules.inputs import FINAL, INPUTS, POSITION, SECOND_POSITION, SENTENCE_INPUTS, WORD
+from deduce.rules.inputs import FINAL, POSITION, SECOND_POSITION, SENTENCE_INPUTS, WORD
 from deduce.rules.plan import Plan, Stratum
-from deduce.rules.reader import read_program
-from deduce.support.files import PathName, locate, read_text
+from deduce.rules.rule_file import Rules
+from deduce.support.files import PathName
 
 if TYPE_CHECKING:
     from deduce.schedule.bounds import Bounds
@@ -19,10 +21,11 @@ Key = tuple[str, int]  # the name of a relation or a functor, and its arity
 class Subject:
     """`supplied` numbers each declared relation and array. One that the goal does not need has no number."""
 
-    def __init__(self, rules: PathName, query: str | None = None, *, takes_facts: bool = True) -> None:
-        self.name, self.query, text = str(rules), query, read_text(locate(rules, ".rules"))
-        self.plan = Plan.from_string(text, self.name, (), query)
-        program = read_program(text, self.name)
+    def __init__(self, rules: PathName | Rules, query: str | None = None, *, takes_facts: bool = True) -> None:
+        read = Rules.of(rules)
+        self.name, self.query, text = read.file, query, read.text
+        self.plan = Plan.load(read, (), query)
+        program = read.program()
         names = {(a.relation, len(a.arguments)): a.relation for a in program.declared if takes_facts}
         # A prover reads facts only from a relation that no rule defines, so any other is fed from a new one.
         derived = {(r.head.relation, len(r.head.arguments)) for r in program.rules if not r.is_fact}
@@ -31,11 +34,11 @@ class Subject:
             arguments = f"({', '.join(f'X{column}' for column in range(arity))})" * bool(arity)
             text += f"\n%facts {name}_as_given{arguments}\n{name}_as_given: {name}{arguments} += "
             text += f"{name}_as_given{arguments}.\n"
-        self.plan = plan = Plan.from_string(text, self.name, (), query)
+        self.plan = plan = Plan.load(evolve(read, text=text), (), query)
         self.clauses = {clause.number: clause for clause in plan.static.clauses + plan.dynamic.clauses}
         self.stratum = Stratum.of(list(self.clauses.values()), plan.relations)
         numbers = {(r.name, r.arity): number for number, r in enumerate(plan.relations) if not r.is_functor}
-        self.arrays = {(array.name, len(array.axes)): number for number, array in plan.arrays.items()}
+        self.arrays = {(array.name, plan.relations[number].arity): number for number, array in plan.arrays.items()}
         self.supplied = {key: numbers.get((name, key[1])) for key, name in names.items()} | self.arrays
         self.key_of = {number: key for key, number in self.supplied.items() if number is not None}
         self.functors = {(r.name, r.arity): number for number, r in enumerate(plan.relations) if r.is_functor}
@@ -49,7 +52,8 @@ class Subject:
 
     @cached_property
     def grammar_relations(self) -> set[str]:
-        return {self.plan.relations[number].name for number in self.read} & INPUTS.keys() - SENTENCE_INPUTS.keys()
+        relations = [self.plan.relations[number] for number in self.read]
+        return {relation.name for relation in relations if relation.is_input} - SENTENCE_INPUTS.keys()
 
     @cached_property
     def sequences(self) -> int:

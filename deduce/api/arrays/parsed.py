@@ -147,7 +147,9 @@ def _parser(program: Program, rules: Any, same: _Same, present: bytes) -> Parser
     pairs = zip(grammar.rules, present, strict=True)
     plain = tuple(evolve(rule, weight=Decimal(is_there), repeats=(), is_free=False) for rule, is_there in pairs)
     chosen = program.options
-    options = {name: getattr(chosen, name) for name in ("facts", "schedule", "max_memory", "max_items", "timeout")}
+    options = {
+        name: getattr(chosen, name) for name in ("facts", "params", "schedule", "max_memory", "max_items", "timeout")
+    }
     engine = "python" if chosen.engine == "python" else "native"
     parser = Parser(evolve(grammar, rules=plain), rules=rules, semiring="inside", engine=engine, **options)
     _check(parser.system)

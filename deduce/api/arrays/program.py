@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
-from typing import Any, cast
+from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from deduce.api.arrays.shapes import Shapes
 from deduce.api.engines import Engines
@@ -19,9 +19,9 @@ from deduce.provers.sweep.legends import Key
 from deduce.provers.sweep.lists import FactSources, Lists
 from deduce.provers.sweep.runtime import Sweeper
 from deduce.rules.facts import Facts
-from deduce.rules.inputs import INPUTS, WORD
+from deduce.rules.inputs import WORD
 from deduce.rules.plan import Plan
-from deduce.rules.rule_file import Rules
+from deduce.rules.rule_file import Rules, locate_rules
 from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
 from deduce.schedule.schedule import SLOW_TO_SCHEDULE
@@ -30,7 +30,7 @@ from deduce.support.clock import Deadline
 from deduce.support.files import locate
 from deduce.support.lazy import lazy
 
-OPTIONS = ("facts", "engine", "schedule", "jobs", "max_memory", "max_items", "timeout")
+OPTIONS = ("facts", "params", "engine", "schedule", "jobs", "max_memory", "max_items", "timeout")
 _PLAIN = frozenset({int, float, str, type(None)})
 GRAMMAR = "grammar"  # the name of the array that has the log weights of a grammar's rules
 
@@ -39,7 +39,7 @@ GRAMMAR = "grammar"  # the name of the array that has the log weights of a gramm
 class Source:
     """All that a program is made from, with no need of any file."""
 
-    rules: tuple[str, str]  # the text, and its file's name
+    rules: Rules
     facts: tuple[Facts, ...]
     options: tuple[tuple[str, Any], ...]
     has_grammar: bool
@@ -112,6 +112,7 @@ def program_of(rules: Any, options: dict[str, Any], has_grammar: bool = False) -
     """Takes a path, a shipped name or a Rules. A file is read again only once it has changed."""
     facts: Any = ()
     key: Any = ()
+    params: tuple[tuple[str, str], ...] = ()
     if options:
         for name in options:
             if name not in OPTIONS:
@@ -119,12 +120,35 @@ def program_of(rules: Any, options: dict[str, Any], has_grammar: bool = False) -
         # Checking takes longer than a small sweep, so plain values are checked once, when their program is made.
         if "facts" in options or not _PLAIN.issuperset(map(type, options.values())):
             facts = tuple((f, None if isinstance(f, Facts) else _stamp(f, ".facts")) for f in Options.of(options).facts)
-        key = tuple([(name, value, type(value)) for name, value in options.items() if name != "facts"])
+        if "params" in options:
+            params = tuple((name, str(value)) for name, value in Options.of(options).params.items())
+        key = tuple([(name, value, type(value)) for name, value in options.items() if name not in ("facts", "params")])
     if isinstance(rules, Rules):
-        return _program(rules, None, facts, key, has_grammar)
+        return _program(rules, params, facts, key, has_grammar)
     if not isinstance(rules, str) and not isinstance(rules, os.PathLike):
         raise DeduceError(f"the rules are a path, a shipped name or a Rules, not {type(rules).__name__}")
-    return _program(cast(Any, rules), _stamp(rules, ".rules"), facts, key, has_grammar)
+    return _program(_read(rules), params, facts, key, has_grammar)
+
+
+_read_last: dict[Any, tuple[Rules, list[tuple[int, ...]]]] = {}
+
+
+def _read(name: Any) -> Rules:
+    """Reads a file again only if it, or one that it includes, has changed."""
+
+    def stamps(rules: Rules) -> list[tuple[int, ...]]:
+        return [_stamp(own.file, ".rules") for own in rules.included]
+
+    if last := _read_last.get(name):
+        try:
+            if [_stamp(name, ".rules"), *stamps(last[0])] == last[1]:
+                return last[0]
+        except DeduceError:
+            pass  # reading it again will say which file is gone
+    locate_rules(name)
+    stamp, rules = _stamp(name, ".rules"), Rules.of(name)
+    _read_last[name] = rules, [stamp, *stamps(rules)]
+    return rules
 
 
 _located: dict[tuple[Any, str], str] = {}
@@ -142,32 +166,36 @@ def _stamp(name: Any, suffix: str) -> tuple[int, ...]:
 
 @lru_cache(maxsize=64)
 def _program(
-    rules: Any, _stamp: object, facts: tuple[Any, ...], options: tuple[Any, ...], has_grammar: bool
+    rules: Rules,
+    params: tuple[tuple[str, str], ...],
+    facts: tuple[Any, ...],
+    options: tuple[Any, ...],
+    has_grammar: bool,
 ) -> Program:
     Options.of({name: value for name, value, _ in options})  # a Source takes True for 1, so it cannot check them
-    rules = Rules.of(rules)
+    rules = Rules.of(rules, dict(params))
     files = tuple(Facts.load(given) for given, _ in facts)
-    return _planned(Source((rules.text, rules.file), files, tuple(option[:2] for option in options), has_grammar))
+    return _planned(Source(rules, files, tuple(option[:2] for option in options), has_grammar))
 
 
 @lru_cache(maxsize=64)
 def _planned(source: Source) -> Program:
-    (text, file), has_grammar = source.rules, source.has_grammar
+    rules, file, has_grammar = source.rules, source.rules.file, source.has_grammar
     chosen = Options.of({**dict(source.options), "facts": list(source.facts)})
-    plan = Plan.from_string(text, file, source.facts, None)
+    plan = Plan.load(rules, source.facts)
     if has_grammar:
         if any(relation.name == GRAMMAR for relation in plan.relations):
             raise DeduceError(f"{file} has a relation {GRAMMAR}, and that is the name of the grammar's array")
-        plan = Plan.from_string(f"{text}\n%array {GRAMMAR}(Rule)\n", file, source.facts, None)
+        plan = Plan.load(evolve(rules, text=f"{rules.text}\n%array {GRAMMAR}(Rule)\n"), source.facts)
     read = {p.relation for clause in plan.static.clauses + plan.dynamic.clauses for p in patterns_of(clause)}
     for number in () if has_grammar else sorted(read):
         relation = plan.relations[number]
-        if number == WORD or (relation.static and relation.name in INPUTS):
+        if number == WORD or (relation.static and relation.is_input):
             what = "words" if number == WORD else f"a grammar, through {relation.name}"
             raise DeduceError(
                 f"{file} reads {what}; give grammar= and sentences=, or use Parser(...).parse(words, arrays=...)"
             )
-    return Program(source, plan, (text, *(own.content for own in source.facts)), chosen)
+    return Program(source, plan, (*rules.content, *(own.content for own in source.facts)), chosen)
 
 
 @lru_cache(maxsize=64)

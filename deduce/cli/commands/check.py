@@ -36,17 +36,20 @@ def check(file: str, is_complete: bool, view: str | None, **flags: Any) -> None:
     """
     settings = Settings.of(flags, ["text"])
     if not holds_rules(file, settings.encoding):
-        if flag := view or next((name for name in ("facts", "query") if flags[name]), None):
-            raise DeduceError(f"--{flag} is for a deduction system, but {file} is a grammar")
+        if flag := view or next((name for name in ("facts", "query", "params") if flags[name]), None):
+            raise DeduceError(
+                f"--{'param' if flag == 'params' else flag} is for a deduction system, but {file} is a grammar"
+            )
         click.echo(grammar_report(analyse(settings.adjusted_grammar(file)), is_complete=is_complete))
         return
-    plan = Plan.load(file, settings.options.get("facts", ()), settings.options.get("query"))
+    rules = Rules.of(file, settings.options.get("params"))
+    plan = Plan.load(rules, settings.options.get("facts", ()), settings.options.get("query"))
     if view == "source":
         from deduce.provers.agenda.source import Layout, agenda_source  # NumPy is slow to import
 
         click.echo(agenda_source(plan, Layout(plan)), nl=False)
     elif view == "latex":
-        click.echo(Rules.load(file).latex())
+        click.echo(rules.latex())
     elif view == "plan":
         click.echo(plan_text(plan))
     else:

@@ -15,8 +15,8 @@ from deduce.cli.subject import Subject, subject_argument
 from deduce.errors import DeduceError, printable
 from deduce.grammar.writer import write_grammar
 from deduce.rules.facts import Facts, refuse_repeats
-from deduce.rules.reader import read_program
-from deduce.support.files import is_stream, locate, read_lines, read_text, write_bytes, write_text
+from deduce.rules.rule_file import Rules
+from deduce.support.files import is_stream, read_lines, write_bytes, write_text
 from deduce.support.ledger import identity_of, new_ledger
 from deduce.tools import training
 
@@ -84,7 +84,7 @@ def _product(subject: Subject, *, has_arrays: bool) -> Product:
     if not subject.is_program:
         return GRAMMAR
     if has_arrays:
-        program = read_program(read_text(locate(subject.name, ".rules")), subject.name)
+        program = Rules.of(subject.name).program()
         if {array.relation for array in program.arrays} & {atom.relation for line in program.sums for atom in line}:
             return ARRAYS
     return FACTS

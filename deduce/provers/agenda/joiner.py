@@ -100,6 +100,8 @@ class Joiner(Lister):
     input_facts: int  # the first nodes
     terms: int  # which lie among the items
     most_items: int
+    stage: int  # of the plan's stratum
+    last_stage: int
 
     # By node, while the scores are those of the search: the row of its best proof, or a clause of -1 if that has a tie.
     best_proofs: Vec[Int32]
@@ -110,7 +112,7 @@ class Joiner(Lister):
 
     @virtual
     def find_consequences(self, node: int) -> None:
-        """Notes the proofs that use a new item of the chart; or for 0, those that need none."""
+        """Notes the proofs that use a new item of the chart; or for 0, those that open the stage."""
         raise NotImplementedError
 
     @virtual

@@ -92,6 +92,7 @@ class AgendaProver:
             row_width=1 + layout.most_factors,
             notes_losers=bool(policy.events) or policy.has_beam,
             input_facts=chart.count,
+            last_stage=system.plan.dynamic.last_stage,
             most_items=policy.most_items(_BYTES_FOR_AN_ITEM + 4 * layout.width + 8 * layout.indexes),
         )
         joiner._policy, joiner._complete_facts = policy, self._facts.complete_table

@@ -72,10 +72,13 @@ class Search(Record):
             for proof in range(len(joiner.logs)):
                 self._offer(proof)
             poll(16 + len(joiner.logs))
-            if not (node := self._pop()):
+            if node := self._pop():
+                self.pops += 1
+                joiner.chart.enter_chart(node)
+            elif len(self.by_priority.entries) > 0 or joiner.stage == joiner.last_stage:
                 return
-            self.pops += 1
-            joiner.chart.enter_chart(node)
+            else:
+                joiner.stage += 1
 
     def _offer(self, proof: int) -> None:
         joiner = self.joiner

@@ -61,6 +61,11 @@ def agenda_source(plan: Plan, layout: Layout) -> str:
         for join in joins:
             with methods.scope():
                 methods.line(f"# rule {join.clause.number}")
+                stage = plan.dynamic.stages.get(join.clause.number, 0)
+                if join.entry is None and plan.dynamic.stages:
+                    methods.open(f"if self.stage == {stage}:")
+                elif is_forward and stage:
+                    methods.open(f"if self.stage >= {stage}:")
                 _JoinWriter(methods, plan, layout, join, lookups, is_forward=is_forward).write()
 
     with methods.scope("class Joins(Joiner):"):

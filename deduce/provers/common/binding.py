@@ -1,6 +1,6 @@
 """Binds a plan to a grammar: gives every symbol a code, and weighs every written fact."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import reduce
 from itertools import accumulate
@@ -11,12 +11,14 @@ from attrs import frozen
 from deduce.errors import Diagnostic, SourceError
 from deduce.grammar.model import Grammar
 from deduce.grammar.views import GRAMMAR_RELATIONS, grammar_facts
-from deduce.model.symbols import Argument, SymbolTable, Word
+from deduce.model.symbols import Argument, Symbol, SymbolTable, Word
 from deduce.model.weights import ONE, WIDE
 from deduce.provers.common.terms import Terms
 from deduce.provers.common.weighing import Weigher
 from deduce.rules.clauses import Item, Text, WrittenFact, WrittenTerm
+from deduce.rules.inputs import WORD_FUNCTOR
 from deduce.rules.plan import Plan
+from deduce.rules.syntax import CONS, NIL
 from deduce.semirings import Semiring
 from deduce.semirings.base import Weighed
 
@@ -58,6 +60,16 @@ class Codes:
             return self.terms.code((constant.functor, *map(self.of, constant.arguments)))
         return constant if isinstance(constant, int) else self.symbols.encode(self._meanings[constant])
 
+    def of_body(self, body: Sequence[Symbol], functors: Mapping[tuple[str, int], int]) -> int:
+        """Makes the list that `production` has for a rule's body."""
+        rest = self.terms.code((functors[NIL, 0],))
+        for symbol in reversed(body):
+            first = self.symbols.encode(symbol)
+            if isinstance(symbol, Word):
+                first = self.terms.code((functors[WORD_FUNCTOR, 1], first))
+            rest = self.terms.code((functors[CONS, 2], first, rest))
+        return rest
+
 
 @frozen
 class Binding:
@@ -69,16 +81,16 @@ class Binding:
 
 
 def reads_grammar(plan: Plan) -> bool:
-    return not GRAMMAR_RELATIONS.isdisjoint(_numbers_by_name(plan))
+    return not GRAMMAR_RELATIONS.isdisjoint(_inputs_by_name(plan))
 
 
 def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semiring[Any]) -> Binding:
-    weigher, relations = Weigher(semiring), _numbers_by_name(plan)
+    weigher, relations = Weigher(semiring), _inputs_by_name(plan)
     negated = {r.written_of: number for number, r in enumerate(plan.relations) if r.written_of is not None}
     read = grammar if reads_grammar(plan) else None
     rules = read.rules if read else ()
     of_rules = list(map(weigher.rule, rules))
-    negates_grammar = any(plan.relations[number].name in GRAMMAR_RELATIONS for number in negated)
+    negates_grammar = any(relations.get(name) in negated for name in GRAMMAR_RELATIONS)
     kept = ((number, rule) for number, rule in enumerate(rules) if of_rules[number] or negates_grammar)
     given = list(grammar_facts(kept, set(relations)))
     if start is not None and "start" in relations:
@@ -86,13 +98,17 @@ def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semi
 
     written, large = _divided(plan, semiring, negated.keys())
     constants = _constants(plan, (fact for _, fact in written), (table for _, table in large))
-    mentioned = [argument for _, arguments, _ in given for argument in arguments]
+    mentioned = [part for _, arguments, _ in given for a in arguments for part in (a if isinstance(a, tuple) else [a])]
     mentioned += [*map(Word, read.words), *read.patterns] if read else ()
     codes = Codes({text: _meaning(text, grammar) for text in constants if isinstance(text, Text)}, mentioned)
 
+    functors = {(r.name, r.arity): number for number, r in enumerate(plan.relations) if r.is_functor}
     lines = []
     for name, arguments, number in given:
-        fact = relations[name], *map(codes.symbols.encode, arguments)
+        fact = (
+            relations[name],
+            *(codes.of_body(a, functors) if isinstance(a, tuple) else codes.symbols.encode(a) for a in arguments),
+        )
         if number is None:
             lines.append(_Line(fact, weigher.one, None, ONE))
         else:
@@ -101,14 +117,14 @@ def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semi
     for number, own in written:
         weight = reduce(WIDE.multiply, (part.number for part in own.weights), ONE)
         fact = own.relation, *map(codes.of, own.arguments)
-        lines.append(_Line(fact, weigher.fact(own), None if grammar else number, weight))
+        lines.append(_Line(fact, weigher.fact(own, plan.relations), None if grammar else number, weight))
     copies = {(negated[line.fact[0]], *line.fact[1:]): None for line in lines if line.fact[0] in negated}
     lines += [_Line(fact, weigher.one, None, ONE) for fact in copies]
     return Binding(codes, _kept(lines), _coded(large, codes, semiring), rule_numbers, weigher.unscored)
 
 
-def _numbers_by_name(plan: Plan) -> dict[str, int]:
-    return {relation.name: number for number, relation in enumerate(plan.relations) if not relation.is_functor}
+def _inputs_by_name(plan: Plan) -> dict[str, int]:
+    return {relation.name: number for number, relation in enumerate(plan.relations) if relation.is_input}
 
 
 def _divided(

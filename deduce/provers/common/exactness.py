@@ -19,11 +19,14 @@ class Certainty(IntEnum):
     EVERY_ITEM = 3
 
 
-def certainty_of(chart: Chart, *, first_is_best: bool = False) -> Certainty:
-    """`first_is_best` says that the search's order finds the best parse before any other."""
+def certainty_of(chart: Chart, *, first_is_best: bool = False, negates_items: bool = False) -> Certainty:
+    """`first_is_best` says that the search's order finds the best parse before any other.
+
+    Where the rules negate items, one that was pruned may have let in a proof that is none.
+    """
     if not chart.stats.pruned and chart.ran_to_the_end:
         return Certainty.EVERY_ITEM
-    if chart.goal is None:
+    if chart.goal is None or (negates_items and chart.stats.pruned):
         return Certainty.NOTHING
     return Certainty.THE_BEST_PARSE if first_is_best and not chart.stats.pruned else Certainty.THAT_IT_PARSES
 

@@ -54,11 +54,15 @@ class Deduction:
         self._booleans: list[Item] = []  # these have no cost, and are popped first
 
     def run(self, goal: Item | None = None, budget: float = math.inf) -> None:
-        agenda, policy, stats = self.agenda, self._policy, self.stats
-        for join in self.stratum.seeds:
-            self._push_heads(join)
+        agenda, policy, stats, stage = self.agenda, self._policy, self.stats, -1
         last_pop, last_priority = math.inf, -math.inf
-        while self._booleans or (agenda and (stats.pops < last_pop or agenda.best_priority < last_priority)):
+        while self._booleans or not agenda or stats.pops < last_pop or agenda.best_priority < last_priority:
+            if not self._booleans and not agenda:
+                if (stage := stage + 1) > self.stratum.last_stage:
+                    break
+                for join in self.stratum.joins(stage):
+                    self._push_heads(join)
+                continue
             if self._booleans:
                 item, score = self._booleans.pop(), 0.0
                 agenda.record(Action.POP, item, score, -math.inf)
@@ -73,7 +77,7 @@ class Deduction:
                         last_priority = priority + TIE_MARGIN  # proofs that tie must be in the chart too
             stats.pops += 1
             self.chart.add(item, score)
-            for join in self.stratum.triggers.get(item[0], ()):
+            for join in self.stratum.joins(stage, item[0]):
                 self._push_heads(join, item)
             clock.check()
             if self.matcher.steps_taken > budget:

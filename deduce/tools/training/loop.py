@@ -20,7 +20,7 @@ from deduce.tools.training.of_grammar import GrammarModel
 if TYPE_CHECKING:
     from deduce.cluster import Cluster
 
-OPTIONS = ("rules", "facts", "start", "normalize", "unk", "tagged", "engine", "jobs", *LIMITS)
+OPTIONS = ("rules", "facts", "params", "start", "normalize", "unk", "tagged", "engine", "jobs", *LIMITS)
 
 _CRITICAL = (
     "the expected counts of its rules are infinite, since the grammar is critical; "

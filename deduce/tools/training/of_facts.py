@@ -16,7 +16,8 @@ from deduce.api.parser import Parser
 from deduce.errors import DeduceError, Diagnostic, SourceError
 from deduce.model.symbols import as_written
 from deduce.model.weights import WIDE, log_of, negative_weight
-from deduce.rules.assembly import assembled
+from deduce.rules.arities import written_name
+from deduce.rules.assembly import assembled, own_program
 from deduce.rules.checks import check
 from deduce.rules.declarations import given_names
 from deduce.rules.facts import (
@@ -29,9 +30,8 @@ from deduce.rules.facts import (
     quoted,
     refuse_repeats,
 )
-from deduce.rules.inputs import ARRAY_MARK, Kind
+from deduce.rules.inputs import Kind
 from deduce.rules.kinds import Kinds
-from deduce.rules.reader import read_program
 from deduce.rules.rule_file import Rules
 from deduce.rules.syntax import Atom, Constant, Program, Rule
 from deduce.support.files import composed
@@ -58,10 +58,10 @@ class FactModel:
         self._options = {**options, "normalize": False, "semiring": "inside", "fact_counts": True}
         self._name, self._corpus = chosen.rules_name, corpus
         self._parser: Parser | None = None  # the last, while the same facts weigh 0
-        text, files = Rules.of(chosen.rules).text, list(map(Facts.load, chosen.facts))
+        rules, files = Rules.of(chosen.rules, chosen.params), list(map(Facts.load, chosen.facts))
         refuse_repeats(chosen.facts)
-        self._program = program = assembled(text, self._name, [file.whole() for file in files], None)
-        kinds, own = check(program), len(read_program(text, self._name).rules)
+        self._program = program = assembled(rules, [file.whole() for file in files], None)
+        kinds, own = check(program), len(own_program(rules).rules)
         if not program.sums:
             Parser(None, **{**options, "facts": files})  # rules that need a grammar are told so first
             raise DeduceError(
@@ -135,7 +135,7 @@ class FactModel:
         for declared in (array for array in self._program.arrays if array.relation in summed):
             import numpy as np  # facts alone need none
 
-            name = declared.relation.removesuffix(ARRAY_MARK)
+            name = written_name(declared.relation)
             array, entries = _shared_array(name, len(declared.arguments), self._corpus), {}
             for index in np.ndindex(array.shape):
                 if sum_name := self._sum_of(declared.relation, arguments := list(map(str, index))):
@@ -205,7 +205,7 @@ def _advice(program: Program, kinds: Kinds) -> str:
         return "add one such as: %sum emission(Tag, _) = 1"
     atom = min(atoms, key=has_position)
     given = [quoted(term.value) if isinstance(term, Constant) else term.shown for term in atom.arguments[:-1]]
-    return f"add one such as: %sum {item_text(atom.relation.removesuffix(ARRAY_MARK), [*given, '_'])} = 1"
+    return f"add one such as: %sum {item_text(atom.relation, [*given, '_'])} = 1"
 
 
 def _vocabulary(corpus: list[Input]) -> set[str]:

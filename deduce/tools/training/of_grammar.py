@@ -22,7 +22,7 @@ from deduce.tools.training.symmetry import Entry, alike, note_alike
 class GrammarModel:
     def __init__(self, grammar: Grammar, options: Mapping[str, Any], corpus: list[Input]) -> None:
         chosen = Options.of(dict(options))
-        Plan.load(chosen.rules, chosen.facts)  # unlike the grammars, the plan is worth storing
+        Plan.load(chosen.rules, chosen.facts, params=chosen.params)  # unlike the grammars, the plan is worth storing
         self._grammar, self._options, self._corpus, self._start = grammar, dict(options), corpus, chosen.start
         self._first: Parser | None = None  # of those that differ only in their weights
         if not grammar.expansion and not chosen.facts and chosen.rules in shipped(".rules"):  # these name no category

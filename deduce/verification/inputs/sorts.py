@@ -129,7 +129,7 @@ class Sorts:
             return "term", (relation.name, relation.arity), column
         if number in subject.key_of:
             return "fact", subject.key_of[number], column
-        if relation.name in INPUTS and column not in relation.positions:
+        if relation.is_input and column not in relation.positions:
             return INPUTS[relation.name][column]
         return subject, "relation", number, column
 
