@@ -40,6 +40,9 @@ def chain_rules(draw, look):
         f"{point} {draw(st.sampled_from(['<', '<=', '!=']))} {other} + {draw(st.integers(0, 2))}",
         f"J - I <= {draw(st.integers(1, 3))}",
         "I < J",
+        f"abs({point} - {other}) {draw(st.sampled_from(['<=', '>', '!=']))} 1",
+        f"max({point}, 1) < min(2 * {other}, 3)",
+        f"not early({point} - 1)",
         "A != B",
         "not empty(A)",
         "not unary(B, _)",
@@ -57,7 +60,7 @@ def chain_rules(draw, look):
 @st.composite
 def chain_programs(draw):
     look = draw(st.sampled_from(["left", "right", None]))
-    lines = [BASE, "mark(I) += position(I) * 0.25 if I != 1.", "mark(N) += final(N)."]
+    lines = [BASE, 'early(I) if word("a", I, _).', "mark(I) += position(I) * 0.25 if I != 1.", "mark(N) += final(N)."]
     lines += [f"p(A, I, J) += {item(draw, 'A', 'I', 'J')} * 0.25."]
     for negation in draw(st.lists(st.sampled_from(NEGATED_WORDS), max_size=1)):
         lines.append(rule(draw, "p(A, I, J)", ["lexical(A, W)", "word(W, I, J)", "0.5"], [negation]))
@@ -83,6 +86,7 @@ def free_rules(draw):
     position, label = (st.sampled_from([v for v in names if v in "".join(atoms)] or "0") for names in ("IJK", "ABC"))
     start, end = draw(position), draw(position)
     conditions = [f"not word(_, {end}, _)", f"not table({start}, {end})", f"{start} <= {end}", f"{start} + {end} > 1"]
+    conditions += [f"not low({start})", f"abs({start} - 1) = {end}", f"not table({start} + 1, {end})"]
     conditions = draw(st.lists(st.sampled_from(conditions), max_size=1))
     if draw(st.booleans()):
         conditions += [f"M = {end} {draw(st.sampled_from('+-'))} 1", "0 <= M", "M < 4"]
@@ -110,6 +114,7 @@ def free_programs(draw):
     lines = [
         BASE,
         "table(0, 1) += 0.5. table(1, 1). table(2, 0) += 2.",
+        "low(I) if table(I, _), not word(_, I, _). low(I - 1) if low(I), I > 0.",
         "goal += p(_, _, _) * 0.5.",
         "goal += q(_, _, 0).",
     ]

@@ -140,7 +140,7 @@ def _weighed(viterbi: Reader, inside: Reader, total: float) -> Iterator[Weighed]
     """Lists the weighted items, and the entries of arrays other than masks."""
     plan, chart, arrays = inside.system.plan, inside.chart, inside.sentence.arrays
     relations = [r for r in sorted(plan.dynamic.derived) if not plan.relations[r].boolean]
-    relations += [r for r, scores in arrays.scores.items() if scores.dtype != bool] if arrays else []
+    relations += [r for r, scores in arrays.scores.items() if scores.dtype.kind == "f"] if arrays else []
 
     def identified(reader: Reader) -> dict[Item | str, Node]:
         """Each chart has its own numbers for nodes and for nested terms."""

@@ -125,6 +125,7 @@ class Clause:
     negations: tuple[Pattern, ...] = ()
     tests: tuple[Test, ...] = ()
     structures: tuple[Structure, ...] = ()  # each after those inside it
+    case_of: int = 0  # the number of a rule that the notation has divided, if this is a piece of one
 
     @property
     def body(self) -> tuple[Pattern, ...]:

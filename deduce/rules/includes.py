@@ -73,7 +73,7 @@ def _with_replacements(earlier: Sequence[Rule], own: Sequence[Rule], included: s
 
 
 def _refuse_captures(programs: Sequence[Program], rules: Sequence[Rule]) -> None:
-    """One file's own `lexical` must not hide the grammar's from an included file, unless a declaration asks for that."""
+    """One file's own `lexical` must not hide the grammar's from an included file, unless it is declared."""
     declared = {atom.relation for own in programs for atom in (*own.declared, *own.arrays, *own.indexes)}
     heads: dict[str, Atom] = {}
     for rule in rules:

@@ -236,6 +236,7 @@ class Lowering:
                 )
                 for s in rule.structures
             ),
+            rule.case_of,
         )
 
     def _negated(self, name: str, pattern: Pattern) -> Pattern:

@@ -27,7 +27,7 @@ def written_out(program: Program) -> Program:
     for number, rule in enumerate(rules, 1):
         first, *rest = _Functions(rule, as_terms).rules(number) if rule.structures and rule.comparisons else [rule]
         firsts.append(first)
-        others += rest
+        others += [evolve(own, case_of=number) for own in rest]
     tables = [evolve(a, arguments=(*a.arguments, Variable("_@entry", a.place))) for a in program.indexes]
     return evolve(program, rules=(*firsts, *others), arrays=(*program.arrays, *tables))
 

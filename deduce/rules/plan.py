@@ -174,7 +174,7 @@ class Plan:
 
     @lazy
     def weighs_conditions(self) -> bool:
-        """Whether a weighted item is in a side condition, or any is under `not`. A cheap proof can then have to wait."""
+        """Whether a weighted item is in a side condition, or any is under `not`. A cheap proof may then wait."""
         if self.dynamic.stages:
             return True
         conditions = {pattern.relation for clause in self.dynamic.clauses for pattern in clause.conditions}

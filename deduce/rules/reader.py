@@ -88,7 +88,7 @@ class ParsedFile:
         trees, declared, arrays, arcs, tags, sums, own_indexes = (
             tuple(s[1] for s in statements if isinstance(s, tuple) and s[0] == name) for name in _DIRECTIVES[:-2]
         )
-        return Program(rules, trees, self.end, declared, arrays, arcs, tags, sums, own_indexes)
+        return Program(rules, trees, self.end, declared, arrays, arcs, tags, sums, own_indexes, tuple(params))
 
 
 def read_program(text: str, file: str, masked: str | None = None) -> Program:
@@ -156,9 +156,8 @@ def _explain(expected: set[str], rest: str) -> tuple[str, str]:
 def _refusal(expected: set[str], rest: str) -> tuple[str, str] | None:
     """Names what other languages have and this one lacks."""
     follows_factor = {"_STAR", "_IF"} <= expected
-    if re.match(r"or\b|;|\|\|", rest) and ("_DOT" in expected or "COMPARATOR" in expected):
-        if not re.fullmatch(r";\s*(?:[#%].*)?", rest):
-            return "a rule has no or", "write a rule for each alternative, and see that no case fits both"
+    if re.match(r"or\b|;\s*[^\s#%]|\|\|", rest) and ("_DOT" in expected or "COMPARATOR" in expected):
+        return "a rule has no or", "write a rule for each alternative, and see that no case fits both"
     if follows_factor and re.match(r"\+(?!=)", rest):
         return "+ cannot join factors", "write a rule for each summand; rules with the same head are added"
     if (follows_factor and rest.startswith(("-", "/", "^"))) or ("WEIGHT" in expected and re.match(r"[(*A-Z]", rest)):

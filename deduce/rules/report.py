@@ -1,6 +1,7 @@
 """What `deduce check` says about a deduction system's cost."""
 
 from deduce.rules.complexity import degree, narrow_relations, power
+from deduce.rules.growth import growing_rules
 from deduce.rules.plan import Plan
 from deduce.rules.printing import clause_text
 
@@ -28,6 +29,8 @@ def cost_report(plan: Plan) -> str:
     lines += ["", f"time {power(time)} and space {power(space)} in the sentence's length n"]
     if any(clause.structures for clause in clauses.values()):
         lines[-1] += ", for a fixed set of terms; terms that grow with the sentence cost more"
+    if growing := growing_rules(plan):
+        lines += [f"it may never end, since {' and '.join(growing)} can build larger terms without reading a word"]
     for fold in (fold for fold in plan.folds if fold.number in costs):
         after = max(costs[number][0] for number in (fold.number, *fold.parts))
         lines += [

@@ -102,6 +102,7 @@ class Rule:
     # A few facts stand for all those of a table. Each has the table's number, and counts for some of its rows.
     table: int | None = None
     stands_for: int = 1
+    case_of: int = 0  # the number of a rule that the notation has divided, if this is a piece of one
 
     @property
     def body(self) -> tuple[Atom, ...]:
@@ -155,6 +156,7 @@ class Program:
     tags: tuple[Atom, ...] = ()
     sums: tuple[tuple[Atom, ...], ...] = ()  # the patterns of each %sum line
     indexes: tuple[Atom, ...] = ()  # arrays of integers. Written out, each is also an array with one more column
+    params: tuple[str, ...] = ()  # their names. The rules have their values
 
     @property
     def directives(self) -> tuple[Atom, ...]:

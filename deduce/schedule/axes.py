@@ -40,6 +40,10 @@ class Ranges:
                     self.of_column(relation, column).array_axes.append((relation, column))
                 else:
                     self.of_column(relation, column).has_arithmetic = True
+        for relation, array in plan.arrays.items():
+            if array.is_index:  # only an axis that they index can say how many values its entries have
+                entries = self.of_column(relation, len(array.axes))
+                entries.has_arithmetic |= not entries.array_axes
 
     def of_slot(self, clause: Clause, slot: int) -> Range:
         return self._range_of["slot", clause.number, slot]

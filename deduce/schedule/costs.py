@@ -22,8 +22,10 @@ def extents(variables: Iterable[str], equation: Equation, zone: Zone) -> list[Ex
     sizes = {name: size for axis in axes for index, length, size in axis if not length for name in index.names} | sizes
     known = variables_in(index for access in equation.body if access.tensor.role is Role.FINAL for index in access.at)
     found: list[Extent] = []
+    variables = list(variables)
+    looked_up = [name for name, access in equation.lookups.items() if set(variables).issuperset(access.variables)]
     for name in sorted(variables, key=lambda name: name not in sizes):
-        if name in known:
+        if name in known or name in looked_up:
             continue
         gaps = [Form.of(name) - other for other in (Form(), *map(Form.of, known))]
         band = min(zone.greatest(gap) - zone.least(gap) + 1 for gap in gaps)

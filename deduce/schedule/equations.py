@@ -52,6 +52,11 @@ class Tensor:
         return self.role in (Role.RELATION, Role.PART, Role.CLOSURE)
 
     @property
+    def is_index(self) -> bool:
+        """Whether it is an array of integers. Its last axis stands for the entry, and so is not in its shape."""
+        return self.role is Role.ARRAY and len(self.shape) < len(self.sizes)
+
+    @property
     def ordered(self) -> list[int]:
         return [axis for axis, size in enumerate(self.sizes) if size is None]
 
@@ -148,6 +153,15 @@ class Equation:
     @property
     def lists(self) -> list[Access]:
         return [access for access in self.body if access.tensor.role is Role.LIST]
+
+    @property
+    def lookups(self) -> dict[str, Access]:
+        """The variables that are entries of index arrays, each after those that give its place."""
+        found: dict[str, Access] = {}
+        for access in (access for access in self.body if access.tensor.is_index):
+            places = variables_in(index for one in (*found.values(), access) for index in one.at[:-1])
+            found |= {name: access for name in access.at[-1].names if name not in (*places, *found)}
+        return found
 
     def having(self, *tests: Form) -> "Equation":
         return evolve(self, tests=_telling((*self.tests, *tests)))

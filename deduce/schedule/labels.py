@@ -64,7 +64,8 @@ def labelled_relations(plan: Plan) -> set[int]:
     clauses = plan.dynamic.clauses
 
     def needs(relation: int) -> list[int]:
-        return [p.relation for c in clauses if c.head.relation == relation for p in c.body if p.relation in derived]
+        used = (p.relation for c in clauses if c.head.relation == relation for p in (*c.body, *c.negations))
+        return [other for other in used if other in derived]
 
     derived, labelled = plan.dynamic.derived, {plan.goal}
     for group in components(sorted(derived), needs):
@@ -134,7 +135,7 @@ def listed(system: System, labelled: Collection[int]) -> Labels:
     # To the join planner these are all tables of facts, however the input's own are indexed.
     derived = plan.dynamic.derived.intersection(labelled)
     relations = [
-        Relation("start" if r.name == "start" else "", len(r.labels), static=number not in derived)
+        Relation(r.name, len(r.labels), static=number not in derived, is_input=r.is_input and r.name == "start")
         for number, r in enumerate(plan.relations)
     ]
     stratum, terms = Stratum.of([erasure.erased for erasure in erasures], relations), Terms(system.terms)

@@ -24,7 +24,7 @@ from deduce.schedule.equations import (
     tensors_in,
     whole,
 )
-from deduce.schedule.forms import Form, equal
+from deduce.schedule.forms import Form, equal, variables_in
 from deduce.schedule.labels import Labels, joins_spans, labelled_relations, listed, with_witnesses_apart
 from deduce.schedule.pieces import as_pieces
 from deduce.schedule.ranks import Cycle, Ranked, Step, cell_by_cell, order
@@ -63,6 +63,20 @@ class Schedule:
     @lazy
     def has_cycles(self) -> bool:
         return any(tensor.role is Role.CLOSURE for tensor in self.definitions)
+
+    @lazy
+    def takes_lanes(self) -> bool:
+        """Whether inputs can be swept side by side. Their index arrays' entries must then not steer the loops."""
+        for equation in (*self.equations, *self.written):
+            own = equation.lookups.keys() - equation.head.variables
+            for access in (access for access in equation.body if not own.isdisjoint(access.variables)):
+                if access.tensor.role is not Role.ARRAY or access.use is Use.ABSENT:
+                    return False
+                if any(index.constant for index in access.at if not own.isdisjoint(index.names)):
+                    return False
+            if any(not own.isdisjoint(t.names) and not own >= set(variables_in([t])) for t in equation.tests):
+                return False
+        return True
 
     @lazy
     def work(self) -> list[list[Extent]]:

@@ -96,7 +96,8 @@ class _Splitter:
         forms = [index for access in (equation.head, *outside) for index in access.at]
         needed = variables_in([*forms, *(f for f in (*equation.tests, *equation.unequal) if not is_inner(f))])
         kept = [name for name in needed if name in held]
-        if len(inside) == 1 and len(kept) == len(held):
+        looked_up = equation.lookups.keys() - equation.head.variables
+        if (len(inside) == 1 and len(kept) == len(held)) or not looked_up.isdisjoint(kept):
             return None
         entry = part_of(equation, name, kept, is_boolean=equation.head.tensor.is_boolean)
         inner = Equation(
@@ -116,7 +117,8 @@ class _Splitter:
 
 
 def _is_mask(access: Access) -> bool:
-    return access.tensor.role is Role.ARRAY and (access.use is not Use.FACTOR or access.tensor.is_boolean)
+    tensor = access.tensor
+    return tensor.role is Role.ARRAY and not tensor.is_index and (access.use is not Use.FACTOR or tensor.is_boolean)
 
 
 def with_tables(equations: Sequence[Equation], domains: Domains) -> list[Equation]:
@@ -126,9 +128,13 @@ def with_tables(equations: Sequence[Equation], domains: Domains) -> list[Equatio
     for equation in equations:
         zone = domains.zone(equation)
         points = usual_count(extents(equation.variables, equation, zone))
+        looked_up = equation.lookups.keys() - equation.head.variables
         body = [
             copies.of(access, equation.name)
-            if access.tensor.role is Role.ARRAY and usual_count(extents(access.variables, equation, zone)) < points
+            if access.tensor.role is Role.ARRAY
+            and not access.tensor.is_index
+            and looked_up.isdisjoint(access.variables)
+            and usual_count(extents(access.variables, equation, zone)) < points
             else access
             for access in equation.body
         ]
@@ -140,13 +146,20 @@ class Copies:
     """Dense tables of inputs, each with the equation that fills it."""
 
     def __init__(self) -> None:
-        self.equations: dict[Tensor, Equation] = {}
+        self.equations: dict[tuple[Tensor, tuple[Form | None, ...]], Equation] = {}
 
     def of(self, access: Access, rule: str) -> Access:
-        """Gives the same entry in its tensor's copy."""
-        tensor = access.tensor
-        if tensor not in self.equations:
-            entry = whole(access)
+        """Gives the same entry in its tensor's copy. Of an array's labels, a copy may need only one constant."""
+        tensor, entry = access.tensor, whole(access)
+        may_slice = tensor.role is Role.ARRAY and tensor.ordered and access.use is not Use.ABSENT
+        fixed = tuple(
+            i if may_slice and size and not i.terms else None for i, size in zip(access.at, tensor.sizes, strict=True)
+        )
+        kept = [axis for axis, index in enumerate(fixed) if index is None]
+        if (tensor, fixed) not in self.equations:
             copy = evolve(tensor, name=f"%{tensor.name}", role=Role.PART, relation=None, lengths=(), shape=())
-            self.equations[tensor] = Equation(rule, Access(copy, entry.at), (entry,))
-        return evolve(access, tensor=self.equations[tensor].head.tensor)
+            if len(kept) < len(fixed):
+                copy = evolve(copy, sizes=tuple(tensor.sizes[axis] for axis in kept), constants=())
+            source = Access(tensor, tuple(index or own for index, own in zip(fixed, entry.at, strict=True)))
+            self.equations[tensor, fixed] = Equation(rule, Access(copy, tuple(entry.at[a] for a in kept)), (source,))
+        return Access(self.equations[tensor, fixed].head.tensor, tuple(access.at[axis] for axis in kept), access.use)

@@ -144,16 +144,19 @@ class Translator:
             lengths = limits = ()
         if array := relation.array:
             lengths = tuple(None if sequence is None else LENGTHS[sequence] for sequence in array.sequences)
-            pairs = enumerate(zip(ranges, lengths, strict=True))
+            pairs = enumerate(zip(ranges, lengths, strict=False))
             shape = tuple(f"size({array.name}, {axis})" if n else self._given_sizes[held] for axis, (held, n) in pairs)
             tensor = evolve(tensor, role=Role.ARRAY, lengths=lengths, shape=shape)
         if not tensor.is_derived:
-            lasts = [Form.of(limits[a]) if limits else Form.of(lengths[a] or tensor.shape[a]) for a in tensor.ordered]
+            axes = [axis for axis in tensor.ordered if axis < len(lengths)]
+            lasts = [Form.of(limits[a]) if limits else Form.of(lengths[a] or tensor.shape[a]) for a in axes]
             self._cells[tensor] = tuple(
                 test
-                for axis, last in zip(tensor.ordered, lasts, strict=True)
+                for axis, last in zip(axes, lasts, strict=True)
                 for test in (Form.of(axis_name(axis)), last - (not lengths[axis]) - axis_name(axis))
             )
+            # An index array's entries have no greatest value.
+            self._cells[tensor] += tuple(Form.of(axis_name(axis)) for axis in tensor.ordered if axis not in axes)
         self._tensors[number] = tensor
         return tensor
 

@@ -14,6 +14,12 @@ from deduce.schedule.forms import Form
 from deduce.support import clock
 
 _ZERO = ""  # the name of the constant 0
+_MOST_TO_PAIR = 16
+
+
+def _is_steep(form: Form) -> bool:
+    """Whether its coefficients are too great for its names to be paired one by one."""
+    return sum(abs(coefficient) for _, coefficient in form.terms) > max(_MOST_TO_PAIR, 2 * len(form.terms))
 
 
 class Zone:
@@ -45,6 +51,12 @@ class Zone:
             return math.inf
         opposite = tuple((name, -coefficient) for name, coefficient in form.terms)
         stated = (test.constant for test in self.others if test.terms == opposite)
+        if _is_steep(form):
+            ends = (
+                c * self.most[self._numbers[n]][0] if c > 0 else -c * self.most[0][self._numbers[n]]
+                for n, c in form.terms
+            )
+            return form.constant + min([sum(ends), *stated])
         return form.constant + min([self._cheapest_pairing(*self._sides(form)), *stated])
 
     def least(self, form: Form) -> float:
@@ -96,12 +108,22 @@ class Zone:
         """A test bounds each difference in it by the greatest value of the rest."""
         before = matrix.copy()
         for test in self.others:
+            if _is_steep(test):
+                self._tighten_by_ends(test, matrix)
+                continue
             added, taken = ([*side, 0] for side in self._sides(test))
             for i in range(len(added)):
                 for j in range(len(taken)):
                     rest = self._cheapest_pairing(added[:i] + added[i + 1 :], taken[:j] + taken[j + 1 :])
                     matrix[taken[j], added[i]] = min(matrix[taken[j], added[i]], test.constant + rest)
         return bool((matrix < before).any())
+
+    def _tighten_by_ends(self, test: Form, matrix: Any) -> None:
+        for name, coefficient in test.terms:
+            rest = self.greatest(Form.sum([(1, test), (-coefficient, Form.of(name))]))
+            if rest < math.inf:
+                place = (0, self._numbers[name]) if coefficient > 0 else (self._numbers[name], 0)
+                matrix[place] = min(matrix[place], rest // abs(coefficient))
 
     def _sides(self, form: Form) -> tuple[list[int], list[int]]:
         """Lists what the form adds and what it subtracts, padded with 0 to one length."""

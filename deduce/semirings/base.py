@@ -29,9 +29,9 @@ class Weighed(NamedTuple, Generic[V]):
 class Semiring(Generic[V]):
     """A sum and a product over any values. The product must commute, since the planner reorders factors.
 
-    `weight` turns a written weight, a float, into a value. If it has a second parameter, that is given the
-    grammar's `Rule`, or the fact as a tuple of its name and arguments, or else None. `star(x)` is `one + x + x*x + …`, and is needed
-    only if a cycle lies in a proof of the goal. `log` gives a result's `log_value`. `times` never sees zero: an
+    `weight` turns a written weight, a float, into a value. If it has a second parameter, that is given the grammar's
+    `Rule`, or the fact as a tuple of its name and arguments, or else None. `star(x)` is `one + x + x*x + …`, and is
+    needed only if a cycle lies in a proof of the goal. `log` gives a result's `log_value`. `times` never sees zero: an
     item that is not proved takes part in no product.
     """
 

@@ -47,11 +47,15 @@ class Difference:
 
         arrays = {}
         for key, shape in self._sorts.shapes(self._given).items():
+            if self._sorts.is_index(key):
+                arrays[key[0]] = np.full(shape, -1)
+                for index, fact in self._sorts.entries(self._given, key).items():
+                    arrays[key[0]][index] = fact.arguments[-1]
+                continue
             is_mask = self._sorts.is_mask(key)
             arrays[key[0]] = np.full(shape, False if is_mask else -np.inf)
-            for fact, weight in self._facts_of(key):
-                index: Any = fact.arguments
-                arrays[key[0]][index] = is_mask or math.log(weight)
+            for index, fact in self._sorts.entries(self._given, key).items():
+                arrays[key[0]][index] = is_mask or math.log(self._given.facts[fact])
         return arrays
 
     def report(self, rules: str | None = None) -> str:
@@ -61,7 +65,8 @@ class Difference:
         for file, text in (GRAMMAR_FILE, self.grammar), (FACTS_FILE, self.facts):
             lines += [f"cat > {file} <<'END'", *text.split("\n"), "END"] if text else []
         lines += self._array_script() if self._sorts.arrays else []
-        lines += map(self._command, [rules or names[0], *names[1:]])
+        pairs = zip([rules or names[0], *names[1:]], self._sorts.subjects, strict=True)
+        lines += [self._command(name) + subject.flags for name, subject in pairs]
         return "\n".join(map(printable, lines))
 
     def _described(self) -> str:
@@ -80,6 +85,9 @@ class Difference:
         lines = ["python - <<'END'", "import numpy as np", "arrays = {}"]
         for key, shape in self._sorts.shapes(self._given).items():
             is_mask, array = self._sorts.is_mask(key), f'arrays["{key[0]}"]'
+            if self._sorts.is_index(key):
+                lines.append(f"{array} = np.array({self.arrays[key[0]].tolist()})")
+                continue
             lines.append(f"{array} = np.full({shape}, {False if is_mask else '-np.inf'})")
             for fact, weight in self._facts_of(key):
                 index = ", ".join(map(str, fact.arguments)) or "()"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from attrs import evolve
 
@@ -28,7 +28,7 @@ from deduce.verification.closure import Closure
 from deduce.verification.faults import FACTS_FILE
 from deduce.verification.inputs.model import Fact, Input, Term, Value, written
 from deduce.verification.inputs.sorts import Sorts
-from deduce.verification.subject import Key, Subject
+from deduce.verification.subject import Subject
 
 Node = TypeVar("Node")
 _NOWHERE, _NO_CLAUSES = Place(FACTS_FILE, 1), Stratum.of([], [])
@@ -60,7 +60,7 @@ class Proofs:
         self._system = system = self._bound(given)
         self._sentence = Sentence(system, given.words, "")
         if sorts.sequences == 2 or subject.arrays or len(given.words) != given.lengths[0]:
-            self._add_arrays(given, sorts.shapes(given))
+            self._add_arrays(given, sorts)
         self._terms, plan = Terms(system.terms), subject.plan
         bounded = self._with_bounds(given, sorts)
         closure = Closure(bounded.plan.dynamic, system.stores(self._sentence), bounded.constants, self._terms)
@@ -181,17 +181,19 @@ class Proofs:
         bounds, shapes = subject.bounds[facts], sorts.shapes(given) if subject.arrays else {}
         return bounds.applied(system, bounds.sizes({number: shapes[key] for key, number in subject.arrays.items()}))
 
-    def _add_arrays(self, given: Input, shapes: Mapping[Key, tuple[int, ...]]) -> None:
+    def _add_arrays(self, given: Input, sorts: Sorts) -> None:
         import numpy as np  # it is slow to import, and most rules need none
 
         from deduce.provers.common.array_facts import ArrayFacts
 
-        arrays = {number: np.full(shapes[key], -np.inf) for key, number in self.subject.arrays.items()}
-        for fact, weight in given.facts.items():
-            if (number := self.subject.arrays.get((fact.relation, len(fact.arguments)))) is not None:
-                index: Any = fact.arguments
-                if all(place < size for place, size in zip(index, arrays[number].shape, strict=True)):
-                    arrays[number][index], self._supplied[(number, *index)] = math.log(weight), fact
+        arrays = {}
+        for key, shape in sorts.shapes(given).items():
+            number, is_index = self.subject.arrays[key], sorts.is_index(key)
+            arrays[number] = np.full(shape, -1 if is_index else -np.inf)
+            for index, fact in sorts.entries(given, key).items():
+                if all(place < size for place, size in zip(index, shape, strict=True)):
+                    arrays[number][index] = fact.arguments[-1] if is_index else math.log(given.facts[fact])
+                    self._supplied[cast(Item, (number, *fact.arguments))] = fact
         self._sentence.add_arrays(ArrayFacts(self.subject.plan, VITERBI, arrays, given.lengths))
 
     def _children(self, item: Item) -> list[Item]:

@@ -79,7 +79,7 @@ class Search:
     @property
     def coverage(self) -> Coverage:
         subjects = self._sorts.subjects
-        unused = [(c.name, s.name) for s in subjects for c in s.written_clauses() if (s, c.number) not in self._used]
+        unused = [(name, subject.name) for subject in subjects for name in self._unused_rules(subject)]
         return Coverage(
             self._inputs,
             self._proved,
@@ -94,7 +94,16 @@ class Search:
         """Says whether some proof used each rule. Grammars in normal form need not, if none of them was left out."""
         if self._cnf and not self._too_large:
             return True
-        return all((subject, clause.number) in self._used for clause in subject.written_clauses())
+        return not self._unused_rules(subject)
+
+    def _unused_rules(self, subject: Subject) -> list[str]:
+        """A rule that abs, min or max has divided into cases is used if any one of those is."""
+        used = {
+            clause.case_of or clause.number
+            for clause in subject.written_clauses()
+            if (subject, clause.number) in self._used
+        }
+        return [c.name for c in subject.written_clauses() if c.case_of in (0, c.number) and c.number not in used]
 
     def _lengths(self) -> list[int]:
         """A bound on a span shows just past it. One on each of two parts may not show until twice that."""

@@ -1,5 +1,6 @@
 """A rule file under test, and what it takes from outside."""
 
+import shlex
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -24,6 +25,7 @@ class Subject:
     def __init__(self, rules: PathName | Rules, query: str | None = None, *, takes_facts: bool = True) -> None:
         read = Rules.of(rules)
         self.name, self.query, text = read.file, query, read.text
+        self.flags = "".join(f" --param {shlex.quote('='.join(pair))}" for pair in read.params)
         self.plan = Plan.load(read, (), query)
         program = read.program()
         names = {(a.relation, len(a.arguments)): a.relation for a in program.declared if takes_facts}

@@ -1,10 +1,12 @@
 """`verify`: chooses the checks that were asked for, runs them, and gives the verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from attrs import frozen
 
+from deduce.api.options import Options
 from deduce.errors import DeduceError, printable, require_type
+from deduce.rules.rule_file import Rules
 from deduce.support.files import PathName
 from deduce.verification.checks import Agreement, Check, Uniqueness
 from deduce.verification.context_free.counterexample import Counterexample
@@ -44,9 +46,10 @@ class Verdict:
 
 
 def verify(
-    rules: PathName,
+    rules: PathName | Rules,
     *,
-    against: PathName | None = None,
+    against: PathName | Rules | None = None,
+    params: Mapping[str, object] | None = None,
     unique: bool = False,
     query: str | None = None,
     cnf: bool = False,
@@ -59,6 +62,10 @@ def verify(
     With neither `against` nor `unique`, it must be a parser of context-free grammars.
     """
     _check_request(query, seed, trials, length, is_plain=against is None and not unique)
+    rules = Rules.of(rules, Options.of({"params": params or {}}).params)
+    if against is not None:  # it takes the values of those parameters that it has too
+        against = Rules.of(against)
+        against = Rules.of(against, {name: value for name, value in rules.params if name in against.program().params})
     grammars, sentences, coverage, is_covered = 0, 0, None, True
     passes: list[tuple[str, list[str]]] = []  # what each check showed, and on what
     other: Subject | None
@@ -67,7 +74,7 @@ def verify(
         compares_trees, share = bool(mine.plan.trees), _SHARE_AFTER_TREES
         grammars, sentences, wrong = against_trees(rules, cnf, seed, trials)
         if wrong:
-            return Verdict(grammars, sentences, compares_trees, wrong, None, wrong.report(mine.name))
+            return Verdict(grammars, sentences, compares_trees, wrong, None, wrong.report(mine.name) + mine.flags)
         compared = "trees, counts and weights" if compares_trees else "counts and weights (there is no %tree line)"
         tried = f"{sentences:,} sentences of {some(grammars, 'grammar')}{' in Chomsky normal form' * cnf}"
         passes.append((f"the {compared} are right for {tried}", []))
@@ -101,12 +108,12 @@ def _checks(mine: Subject, other: Subject | None, compares_trees: bool, unique: 
         yield Uniqueness(Sorts([mine])), f"no two proofs in {mine.name} use the same facts"
 
 
-def _parser(rules: PathName) -> Subject:
+def _parser(rules: Rules) -> Subject:
     mine, cure = Subject(rules, takes_facts=False), "add --against OTHER.rules to compare it with another, or --unique"
     if mine.grammar_relations <= {"start"}:
-        raise DeduceError(f"{rules} reads no grammar's rules, so there are no trees to check it against; {cure}")
+        raise DeduceError(f"{mine.name} reads no grammar's rules, so there are no trees to check it against; {cure}")
     if mine.arrays:
-        raise DeduceError(f"{rules} reads arrays, so a grammar's trees are not all that it weighs; {cure}")
+        raise DeduceError(f"{mine.name} reads arrays, so a grammar's trees are not all that it weighs; {cure}")
     return mine
 
 

@@ -64,7 +64,8 @@ def test_percent_opens_a_comment(run, rules, value):
         ("%fact q(A, B)", "did you mean %facts?"),
         ("%arary q(A, B)", "did you mean %array?"),
         ("%input q(A)", "the directives are"),
-        ('%include "more.rules"', "copy the rules"),
+        ("%import cky", 'write %include "cky"'),
+        ("%parm width = 8", "did you mean %param?"),
     ],
 )
 def test_a_misspelt_directive_is_no_comment(line, hint):
@@ -118,7 +119,7 @@ def test_the_sweep_keeps_them_apart(tmp_path):
         ("goal += q(1).  q(1).  q(1, 2).", "8:23: error: q takes 1 argument, not 2"),
         ("goal += rww(_, _).", "did you mean rw?"),
         ("%tree p(A, I)", "8:7: error: p takes 1 or 3 arguments, not 2"),
-        ("word(1).  goal += word(1).", "word is an input"),
+        ("word(1).  goal += word(1).", "hides the input"),
     ],
 )
 def test_a_slip_in_an_arity_is_still_an_error(rule, message):

@@ -87,6 +87,8 @@ class Batch(ABC):
         """A trial's arrays were made up to answer some question about the user's, and so have no slips to look for."""
         self.program, self.shapes, self.arrays, self.lengths = program, shapes, arrays, lengths
         self.is_trial = self._is_checked = is_trial
+        if not is_trial:
+            shapes.check_indexes(arrays)
 
     def with_arrays(self, arrays: Sequence[Array], lengths: Lengths | None = None) -> Self:
         """Gives a trial."""

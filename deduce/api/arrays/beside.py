@@ -54,6 +54,7 @@ def add_arrays(
     refuse_large_broadcasts(shapes, [named[name] for name in shapes.names], limits.in_force().max_memory)
     # A forest or a result may read the arrays long after the caller has filled them again.
     arrays = [in_doubles(snapshot(named[name]), own) for name, own in zip(shapes.names, shapes.own, strict=True)]
+    shapes.check_indexes(arrays)
 
     def facts(arrays: Sequence[Array], semiring: Semiring[Any], *, is_trial: bool) -> ArrayFacts:
         by_relation = dict(zip(plan.arrays, arrays, strict=True))

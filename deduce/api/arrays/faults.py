@@ -18,7 +18,7 @@ def refuse_bad_entries(plan: Plan, arrays: Sequence[Array], loses_proofs: LosesP
 
     To the provers a bad entry is no fact. So the suspects are made facts, to see if a proof comes or goes.
     """
-    if all(array.dtype == bool or array.max(initial=0) < np.inf for array in arrays):
+    if all(array.dtype.kind != "f" or array.max(initial=0) < np.inf for array in arrays):
         return
     # The suspects are numbered as entries of all the arrays laid end to end.
     starts = np.cumsum([0, *(array.size for array in arrays)])
@@ -28,7 +28,10 @@ def refuse_bad_entries(plan: Plan, arrays: Sequence[Array], loses_proofs: LosesP
     def matter(chosen: Array) -> bool:
         flat = np.concatenate([mask.ravel() for mask in sound])
         flat[chosen] = True
-        more = [part.reshape(mask.shape) for part, mask in zip(np.split(flat, starts[1:-1]), sound, strict=True)]
+        more = [
+            part.reshape(own.shape).astype(own.dtype)
+            for part, own in zip(np.split(flat, starts[1:-1]), sound, strict=True)
+        ]
         return bool(loses_proofs(more, sound).any() or loses_proofs(sound, more).any())
 
     negated = [

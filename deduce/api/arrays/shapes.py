@@ -28,7 +28,7 @@ class Shapes:
         given = {name: (shape, dtype.kind) for name, shape, dtype in signature}
         self._check_names(given)
         self.whole = [given[name][0] for name in self.names]
-        self.is_mask = [given[name][1] == "b" for name in self.names]
+        self.is_mask = [given[name][1] != "f" for name in self.names]  # an index array gives no weight either
         for relation, array in plan.arrays.items():
             if not is_trial:
                 self._check_array(relation, *given[array.name])
@@ -36,10 +36,12 @@ class Shapes:
         self.own = [shape[is_batched:] for shape, is_batched in zip(self.whole, self.is_batched, strict=True)]
         self.batch = self._one_size([(k, -len(self.whole[k])) for k, b in enumerate(self.is_batched) if b], "batch")
         places = {relation: place for place, relation in enumerate(plan.arrays)}
-        for held in Ranges(plan).all:
+        ranges = Ranges(plan)
+        for held in ranges.all:
             self._one_size([(places[r], axis - len(self.own[places[r]])) for r, axis in held.array_axes], "label")
+        self._indexes = [(places[r], self._narrowest(r, ranges)) for r, own in plan.arrays.items() if own.is_index]
         # Whether a kernel can read the arrays as they are.
-        self.are_ready = all(dtype in (_DOUBLE, bool) and 0 not in shape for _, shape, dtype in signature)
+        self.are_ready = all(dtype in (_DOUBLE, bool, np.int64) and 0 not in shape for _, shape, dtype in signature)
         self.same_length = lru_cache(maxsize=256)(self.lengths)
 
     def __str__(self) -> str:
@@ -63,14 +65,47 @@ class Shapes:
         axes, described = len(array.axes), f"the array {array.name}, of shape {shape},"
         if len(shape) - axes not in (0, 1):
             raise DeduceError(f"{described} has {len(shape)} axes, but {array} takes {axes}, or {axes + 1} for a batch")
+        if array.is_index:
+            if kind not in "iu":
+                held = {"f": "floats", "b": "booleans"}.get(kind, "what is not a real number")
+                raise DeduceError(f"{described} holds {held}, but %index {array} takes integers")
+            return
         if kind not in "bf":
             held = "integers" if kind in "iu" else "what is not a real number"
-            raise DeduceError(f"{described} holds {held}; give floats for log weights, or booleans for a mask")
+            other = "; an array of integers is declared with %index" if kind in "iu" else ""
+            raise DeduceError(f"{described} holds {held}; give floats for log weights, or booleans for a mask{other}")
         is_read = any(pattern.relation == relation for clause in clauses for pattern in patterns_of(clause))
         if kind == "f" and is_read and all(p.relation != relation for clause in clauses for p in clause.factors):
             raise DeduceError(
                 f"{described} holds floats but is only a side condition, where 0 masks nothing; give booleans"
             )
+
+    def _narrowest(self, index: int, ranges: Ranges) -> tuple[int, int] | None:
+        """Finds the shortest axis that an index array's entries are places on: its array's place, and its number."""
+        plan, places = self._plan, list(self._plan.arrays)
+        held = ranges.of_column(index, len(plan.arrays[index].axes))
+        axes = list(held.array_axes)
+        for clause in plan.dynamic.clauses:
+            for entry in (pattern.slots[-1] for pattern in clause.conditions if pattern.relation == index):
+                for pattern in (pattern for pattern in clause.body if pattern.relation in plan.arrays):
+                    slots = pattern.slots[: len(plan.arrays[pattern.relation].axes)]
+                    axes += [(pattern.relation, axis) for axis, slot in enumerate(slots) if slot == entry]
+        found = [(places.index(relation), axis) for relation, axis in axes]
+        return min(found, key=lambda pair: self.own[pair[0]][pair[1]], default=None)
+
+    def check_indexes(self, arrays: Sequence[Array]) -> None:
+        """Refuses an entry of an index array that is too great for an axis that it indexes."""
+        for place, axis in self._indexes:
+            array, greatest = arrays[place], _LONGEST if axis is None else self.own[axis[0]][axis[1]] - 1
+            if array.max(initial=-1) > greatest:
+                at = np.unravel_index(array.argmax(), array.shape)
+                limit = f"the limit is {_LONGEST:,}"
+                if axis is not None:
+                    limit = self._axis_text(axis[0], axis[1] - len(self.own[axis[0]]))
+                raise DeduceError(
+                    f"{self.names[place]}[{', '.join(map(str, at))}] is {array[at]}, but {limit}; "
+                    "a negative entry stands for none"
+                )
 
     def _one_size(self, axes: Sequence[tuple[int, int]], what: str) -> int | None:
         """Gives the size that some axes share. Each is an array's place, and an axis counted from its end."""
@@ -185,10 +220,12 @@ def snapshot(array: Array) -> Array:
 
 
 def in_doubles(array: Array, own: tuple[int, ...]) -> Array:
-    """Gives doubles or booleans, with no copy if they are so already. An empty axis gets one entry, with no fact."""
-    if array.dtype is not _DOUBLE and array.dtype != bool:
+    """Gives doubles, booleans or 64-bit integers, with no needless copy. An empty axis gets one entry, with no fact."""
+    if array.dtype.kind in "iu":
+        array = np.asarray(array.clip(max=2**62) if array.dtype == np.uint64 else array, np.int64)
+    elif array.dtype is not _DOUBLE and array.dtype != bool:
         array = np.asarray(array, _DOUBLE)
     if 0 not in own:
         return array
     shape = (*array.shape[: array.ndim - len(own)], *(size or 1 for size in own))
-    return np.full(shape, False if array.dtype == bool else -np.inf, array.dtype)
+    return np.full(shape, {"b": False, "i": -1, "f": -np.inf}[array.dtype.kind], array.dtype)

@@ -88,7 +88,9 @@ class Swept(Charted):
         return totals, Ranked.of(totals + Total.numbers(chances).T, uses)
 
     def _compare(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
-        both = self.with_arrays(list(map(paired, ours, theirs)))
+        both = self.with_arrays(
+            [our if our.dtype.kind == "i" else paired(our, their) for our, their in zip(ours, theirs, strict=True)]
+        )
         return both._run(_VALUE, Difference, is_counting=True)[:, IS_LOST] > 0
 
     @property
@@ -188,7 +190,7 @@ class Swept(Charted):
         own = {n: a.shape[b:] for n, a, b in zip(sweeper.arrays, self.arrays, shapes.is_batched, strict=True)}
         sizes = sweeper.sizes(program.lists, self.lengths.longest, own)
         strides = {
-            (kind, tensor): strides_of(array, len(tensor.sizes))
+            (kind, tensor): strides_of(array, len(tensor.shape))
             for kind, arrays in kinds
             for tensor, array in zip(tensors, arrays, strict=False)
             if array is not None
@@ -200,7 +202,7 @@ class Swept(Charted):
         )
         scale = Scale(program.system, Encoding(COUNTING if is_counting else INSIDE, Total), by_lines=True)
         most = program.options.max_memory << 20
-        for lanes in (LANES, 1)[self.lengths.count < 2 :]:
+        for lanes in (LANES, 1)[self.lengths.count < 2 or not sweeper.schedule.takes_lanes :]:
             variant = Variant(task, arithmetic, lanes, shared if lanes > 1 else frozenset(), masks)
             fitted = Fitted(sweeper.kernel(variant), sizes, strides, program.lists, scale, sweeper.work(sizes))
             prepared = Prepared(fitted, program.lists, scale, {})

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from deduce import verification
+from deduce.cli.flags import param_flag
 
 
 @click.command()
@@ -14,6 +15,7 @@ from deduce import verification
 )
 @click.option("--unique", is_flag=True, help="Look for two proofs that use the same facts.")
 @click.option("--query", metavar="PATTERN", help="Test the items that match it, beside the goal.")
+@param_flag
 @click.option("--cnf", is_flag=True, help="Use only grammars in Chomsky normal form.")
 @click.option("--length", type=int, metavar="N", help="Of the longest input.  [default: past every constant]")
 @click.option("--seed", type=int, default=0, metavar="N", help="For the random inputs.  [default: 0]")

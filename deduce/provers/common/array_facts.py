@@ -14,6 +14,7 @@ from deduce.rules.clauses import Item
 from deduce.rules.inputs import SECOND_POSITION
 from deduce.rules.plan import Plan
 from deduce.semirings import VITERBI, Semiring
+from deduce.support.graphs import reachable
 
 
 @frozen
@@ -41,23 +42,34 @@ def readings_of(plan: Plan) -> Readings:
     factors = arrays & {pattern.relation for clause in clauses for pattern in clause.factors}
     conditions = arrays & {pattern.relation for clause in clauses for pattern in clause.conditions}
     negated = arrays & {pattern.relation for clause in clauses for pattern in clause.negations}
+    # More entries may then prove an item that is negated.
+    below = reachable(
+        [pattern.relation for clause in clauses for pattern in clause.negations if pattern.relation not in arrays],
+        lambda relation: [p.relation for c in clauses if c.head.relation == relation for p in (*c.body, *c.negations)],
+    )
+    negated, conditions = negated | arrays & below, conditions | arrays & below
     tested = conditions | negated | (factors if plan.weighs_conditions else frozenset())
     return Readings(tuple(plan.arrays), factors, factors | conditions, negated, tested)
 
 
+def has_scores(array: NDArray[Any]) -> bool:
+    """Says whether an array gives weight. A mask does not, nor does an index array."""
+    return array.dtype.kind == "f"
+
+
 def is_there(array: NDArray[Any]) -> NDArray[Any]:
-    """Gives a mask of the entries that are facts."""
-    return array if array.dtype == bool else np.asarray(np.isfinite(array))
+    """Gives a mask of the entries that are facts. An index array stands for its own facts, as a mask does."""
+    return np.asarray(np.isfinite(array)) if has_scores(array) else array
 
 
 def tests_vanishing_weights(plan: Plan, arrays: Mapping[int, NDArray[Any]]) -> bool:
     """Says whether a side condition may depend on a score so low that the sweep would take it for no fact."""
-    tested = (arrays[relation] for relation in readings_of(plan).tested if arrays[relation].dtype != bool)
+    tested = (arrays[relation] for relation in readings_of(plan).tested if has_scores(arrays[relation]))
     return any(((array < -NEAR_OVERFLOW) & (array > -np.inf)).any() for array in tested)
 
 
 class ArrayFacts:
-    """`arrays` has doubles or booleans, by relation. The semiring is the user's, which says what an entry weighs.
+    """`arrays` has doubles, booleans or integers, by relation. The user's semiring says what an entry weighs.
 
     The arrays of a trial were made up to answer some question about the user's, and so have no slips to look for.
     """
@@ -83,14 +95,24 @@ class ArrayFacts:
         """By relation, what the input sees of its array: a mask, or each fact's score and -inf where there is none."""
         sign = self._semiring.sign
         return {
-            relation: array if array.dtype == bool else np.where(np.isfinite(array), sign * array, -np.inf)
+            relation: np.where(np.isfinite(array), sign * array, -np.inf) if has_scores(array) else array
             for relation, array in self._entries.items()
         }
 
     @cached_property
     def masks(self) -> dict[int, NDArray[np.bool_]]:
         """By relation, which of those entries are facts."""
-        return {relation: array if array.dtype == bool else array > -np.inf for relation, array in self.scores.items()}
+        return {
+            relation: array if array.dtype == bool else array > (-np.inf if has_scores(array) else -1)
+            for relation, array in self.scores.items()
+        }
+
+    def arguments(self, relation: int) -> NDArray[np.integer]:
+        """Gives a row for each fact of an array. It has the entry's place, and for an index array then the entry."""
+        is_fact = self.masks[relation]
+        if self._plan.arrays[relation].is_index:
+            return np.column_stack([np.argwhere(is_fact), self.scores[relation][is_fact]])
+        return np.argwhere(is_fact)
 
     def require_room(self, has_proof: Callable[["ArrayFacts"], bool]) -> None:
         """Raises Unanswerable if the arrays are too short to give a proof at these lengths, whatever they hold."""
@@ -135,11 +157,14 @@ class ArrayFacts:
         for relation in arrays.keys() - (readings.needed & readings.negated):
             shape = [size + added.get((relation, axis), 0) for axis, size in enumerate(arrays[relation].shape)]
             arrays[relation] = np.full(shape, relation not in readings.negated)
+            if self._plan.arrays[relation].is_index:  # its entries say which rules apply, so they stay
+                own, arrays[relation] = self._entries[relation], np.zeros(shape, np.int64)
+                arrays[relation][tuple(map(slice, own.shape))] = own
         return ArrayFacts(self._plan, VITERBI, arrays, self.lengths, is_trial=True)
 
     @property
     def gains_weight(self) -> bool:
-        return any(array.dtype != bool and (array > 0).any() for array in self.scores.values())
+        return any(has_scores(array) and (array > 0).any() for array in self.scores.values())
 
     @cached_property
     def facts(self) -> dict[Item, float]:
@@ -147,8 +172,9 @@ class ArrayFacts:
         facts: dict[Item, float] = {}
         for relation, array in self.scores.items():
             is_fact = self.masks[relation]
-            scores = np.zeros(np.count_nonzero(is_fact)) if array.dtype == bool else array[is_fact]
-            facts |= {(relation, *at): s for at, s in zip(np.argwhere(is_fact).tolist(), scores.tolist(), strict=True)}
+            scores = array[is_fact] if has_scores(array) else np.zeros(np.count_nonzero(is_fact))
+            pairs = zip(self.arguments(relation).tolist(), scores.tolist(), strict=True)
+            facts |= {(relation, *at): score for at, score in pairs}
         for number, other in enumerate(self._plan.relations):
             if other.name == SECOND_POSITION:
                 facts |= {(number, position): 0.0 for position in range(self.lengths[1] + 1)}
@@ -156,5 +182,8 @@ class ArrayFacts:
 
     def values(self, semiring: Semiring[Any]) -> list[Any]:
         """Gives the value of each of those."""
-        weighted = {number for number, array in self._entries.items() if array.dtype != bool}
-        return [semiring.from_log(score) if fact[0] in weighted else semiring.one for fact, score in self.facts.items()]
+        weighted = {number for number, array in self._entries.items() if has_scores(array)}
+        return [self.value(f, score, semiring) if f[0] in weighted else semiring.one for f, score in self.facts.items()]
+
+    def value(self, fact: Item, score: float, semiring: Semiring[Any]) -> Any:
+        return semiring.seeing((self._plan.arrays[fact[0]].name, *fact[1:])).from_log(score)

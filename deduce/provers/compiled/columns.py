@@ -78,8 +78,9 @@ def word_cells(sentence: Sentence, width: int) -> Cells:
 def input_cells(sentence: Sentence, plan: Plan) -> Cells:
     """Gives all the input's facts: its words and ends, its arrays' entries, and its positions."""
     parts = [word_cells(sentence, plan.width)]
-    for relation, is_fact in sentence.arrays.masks.items() if sentence.arrays else ():
-        indexes = np.argwhere(is_fact)
+    for relation in sentence.arrays.masks if sentence.arrays else ():
+        assert sentence.arrays
+        indexes = sentence.arrays.arguments(relation)
         parts.append(cells_from(relation, list(indexes.T), len(indexes), plan.width))
     for relation, length in _position_relations(sentence, plan):
         parts.append(cells_from(relation, [np.arange(length + 1)], length + 1, plan.width))
@@ -102,8 +103,12 @@ def entry_numbers(sentence: Sentence, relation: int, indexes: tuple[Nodes, ...],
     """Gives the numbers of some entries of an array, which must be facts."""
     assert sentence.arrays
     scores = np.atleast_1d(sentence.arrays.scores[relation])[indexes]
-    if scores.dtype == bool:
+    if scores.dtype.kind != "f":
         return ones(len(scores), encoding)
+    if encoding and encoding.semiring.sees_sources:
+        places = np.column_stack(indexes)[:, : sentence.arrays.scores[relation].ndim].tolist()
+        pairs = zip(places, scores.tolist(), strict=True)
+        return encoding.numbers([sentence.arrays.value((relation, *at), s, encoding.semiring) for at, s in pairs])
     return scores if encoding is None else encoding.from_logs(scores)
 
 

@@ -127,7 +127,7 @@ class SweepChart(CompiledChart):
             return np.arange(count) + self.first_nodes[relation]
         if relation in self.system.plan.arrays:
             assert self.sentence.arrays
-            return self.nodes_at(self._tensors[relation], np.argwhere(self.sentence.arrays.masks[relation]))
+            return self.nodes_at(self._tensors[relation], self.sentence.arrays.arguments(relation))
         if relation == POSITION:
             count, width = self.sentence.length + 1, self.system.plan.width
             return entered(self.items, cells_from(POSITION, [np.arange(count)], count, width)).nodes.array()

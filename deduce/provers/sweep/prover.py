@@ -9,7 +9,7 @@ from deduce.errors import GivesUp, LimitError
 from deduce.machine.arithmetic import Best
 from deduce.machine.encoding import OF_SCORES, Encoding
 from deduce.model.weights import out_of_range
-from deduce.provers.common.array_facts import tests_vanishing_weights
+from deduce.provers.common.array_facts import has_scores, tests_vanishing_weights
 from deduce.provers.common.chart import Chart
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
@@ -71,7 +71,7 @@ class SweepProver:
         plan = self._system.plan
         if source.arrays and tests_vanishing_weights(plan, source.arrays):
             raise GivesUp(VANISHING_WEIGHT)
-        has_weights = not self._system.is_unweighted or any(array.dtype != bool for array in source.arrays.values())
+        has_weights = not self._system.is_unweighted or any(map(has_scores, source.arrays.values()))
         shows_any_item = plan.weighs_conditions or plan.query is not None
         if has_weights and (chart.goal is None or shows_any_item):
             unweighted = self._swept(source, Encoding(BOOLEAN, Best))

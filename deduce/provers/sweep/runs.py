@@ -10,6 +10,7 @@ from deduce.errors import GivesUp
 from deduce.machine.arithmetic import Floats
 from deduce.machine.compiler import address_of
 from deduce.machine.encoding import Encoding
+from deduce.provers.common.array_facts import has_scores
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.compiled.columns import entry_numbers
 from deduce.provers.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind
@@ -47,7 +48,7 @@ class Run:
         self.parameter = encoding.parameter or self._rounding()
         self.is_in_doubt = semiring is INSIDE and sweeper.system.has_doubtful_sums
         self._arrays = {tensor: self._entries(number) for number, tensor in sweeper.arrays.items()}
-        masks = frozenset(tensor for tensor, array in self._arrays.items() if array.dtype == bool)
+        masks = frozenset(tensor for tensor, array in self._arrays.items() if not has_scores(array))
         self.kernel = sweeper.kernel(Variant(task, self.arithmetic, masks=masks), kind)
         self.nest = self.kernel.nest
         words, ends = map(encoding.numbers, source.sentence.weights(semiring))
@@ -144,12 +145,12 @@ class Run:
 
     def _entries(self, relation: int) -> Array:
         scores, sentence = self.input.arrays[relation], self.input.sentence
-        if self.encoding.is_own and scores.dtype != bool:
+        if self.encoding.is_own and has_scores(scores):
             values = np.tile(self.arithmetic.nothing(), (*np.atleast_1d(scores).shape, 1))
             facts = np.nonzero(np.atleast_1d(scores) > -math.inf)
             values[facts] = entry_numbers(sentence, relation, facts, self.encoding)
             return values
-        if self.semiring in (COUNTING, BOOLEAN) and scores.dtype != bool:
+        if self.semiring in (COUNTING, BOOLEAN) and has_scores(scores):
             return np.where(np.isfinite(scores), 0.0, -np.inf)
         return scores
 

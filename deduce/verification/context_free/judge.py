@@ -10,7 +10,7 @@ from deduce.api.parser import Parser
 from deduce.errors import LimitError, Unanswerable
 from deduce.forest.result import Derivation
 from deduce.grammar.model import Grammar
-from deduce.support.files import PathName
+from deduce.rules.rule_file import Rules
 from deduce.verification.context_free.cases import Case, Productions, grammar_text
 from deduce.verification.context_free.counterexample import Counterexample, Evidence
 from deduce.verification.context_free.enumeration import Expected, expected
@@ -25,7 +25,7 @@ _ONLY_CNF = "If the system is meant only for grammars in Chomsky normal form, us
 _Report = Callable[..., Counterexample]
 
 
-def judge(rules: PathName, case: Case) -> Counterexample | None:
+def judge(rules: Rules, case: Case) -> Counterexample | None:
     """None if the system is right in this case."""
     truth, report = expected(case), partial(Counterexample, case)
     # Many times the items of any system with two positions, yet reached in a moment by one that has no end.

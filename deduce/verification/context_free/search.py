@@ -4,7 +4,7 @@ import logging
 from functools import partial
 from itertools import islice
 
-from deduce.support.files import PathName
+from deduce.rules.rule_file import Rules
 from deduce.verification.context_free import generation
 from deduce.verification.context_free.counterexample import Counterexample, Evidence
 from deduce.verification.context_free.judge import judge
@@ -12,7 +12,7 @@ from deduce.verification.context_free.shrinking import shrunk
 from deduce.verification.faults import GRAMMAR_FILE
 
 
-def against_trees(rules: PathName, cnf: bool, seed: int, trials: int) -> tuple[int, int, Counterexample | None]:
+def against_trees(rules: Rules, cnf: bool, seed: int, trials: int) -> tuple[int, int, Counterexample | None]:
     """Gives the numbers of grammars and of sentences that were tried, and what was found."""
 
     def is_about_another_grammar(record: logging.LogRecord) -> bool:
@@ -27,7 +27,7 @@ def against_trees(rules: PathName, cnf: bool, seed: int, trials: int) -> tuple[i
         log.removeFilter(is_about_another_grammar)
 
 
-def _search(rules: PathName, cnf: bool, seed: int, trials: int) -> tuple[int, int, Counterexample | None]:
+def _search(rules: Rules, cnf: bool, seed: int, trials: int) -> tuple[int, int, Counterexample | None]:
     sentences, found = 0, []
     for grammars, cases in enumerate(islice(generation.trials(seed, cnf), trials), 1):
         for case in cases:

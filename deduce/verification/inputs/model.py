@@ -9,6 +9,7 @@ from typing import NamedTuple
 from attrs import frozen
 
 from deduce.model.symbols import Word, as_written, rule_text
+from deduce.rules.syntax import term_text
 
 # No rule file can use these names. The arguments of the first are a category and then its body.
 REWRITES, START = "->", "%start"
@@ -35,7 +36,7 @@ class Fact(NamedTuple):
 def written(name: str, arguments: tuple[Value | Word, ...]) -> str:
     """Spells an item or a term as a rule file would."""
     parts = [written(*argument) if isinstance(argument, Term) else as_written(argument) for argument in arguments]
-    return f"{name}({', '.join(parts)})" if parts else name
+    return term_text(name, parts)
 
 
 @frozen

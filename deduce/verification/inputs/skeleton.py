@@ -37,7 +37,7 @@ class Erased:
         self.any_number = len(relations)  # a relation that binds the numbers inside terms
         self.atoms = {number: _tied_atoms(clause) for number, clause in subject.clauses.items()}
         erased = [
-            Relation(r.name if number in (WORD, POSITION, FINAL) else "", len(kept), tuple(range(len(kept))))
+            Relation(r.name, len(kept), tuple(range(len(kept))), is_input=number in (WORD, POSITION, FINAL))
             for number, (r, kept) in enumerate(zip(relations, self.columns, strict=True))
         ]
         self.stratum = Stratum.of(list(map(self._clause, subject.clauses.values())), [*erased, Relation("", 1, (0,))])

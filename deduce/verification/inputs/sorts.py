@@ -5,13 +5,14 @@ A *sort* is a set of columns and variables that meet, in any of the programs, an
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
 
 from attrs import define, field
 
 from deduce.errors import DeduceError
 from deduce.model.symbols import Word
 from deduce.rules.clauses import Clause, Test, Text, WrittenTerm
-from deduce.rules.inputs import INPUTS, WORD, Kind
+from deduce.rules.inputs import INPUTS, PRODUCTION, WORD, WORD_FUNCTOR, Kind
 from deduce.support.graphs import components
 from deduce.verification.inputs.model import REWRITES, START, Fact, Input, Term, Value
 from deduce.verification.subject import Key, Subject
@@ -70,10 +71,19 @@ class Sorts:
 
     def sequence_of(self, key: Key, column: int) -> int | None:
         """Says which length cuts an axis short, if one does so in every program."""
-        if key not in self.arrays:
+        if key not in self.arrays or (self.is_index(key) and column == key[1] - 1):
             return None
         found = {subject.plan.arrays[subject.arrays[key]].sequences[column] for subject in self.subjects}
         return found.pop() if len(found) == 1 else None
+
+    def is_index(self, key: Key) -> bool:
+        """Whether it is an array of integers, whose facts have the entry last."""
+        return key in self.arrays and self.subjects[0].plan.arrays[self.subjects[0].arrays[key]].is_index
+
+    def entries(self, given: Input, key: Key) -> dict[tuple[Any, ...], Fact]:
+        """Gives an array's facts by their places. Of an index array's facts for one place, only the last counts."""
+        facts = (fact for fact in given.facts if (fact.relation, len(fact.arguments)) == key)
+        return {fact.arguments[: key[1] - self.is_index(key)]: fact for fact in facts}
 
     def is_mask(self, key: Key) -> bool:
         """Whether it is an array that no rule multiplies by."""
@@ -121,10 +131,13 @@ class Sorts:
                 return given.lengths[sequence] + 1
             return 1 + max([sort.is_position * max(given.lengths), *map(int, values.get(sort, ()))])
 
-        return {key: tuple(size(key, *axis) for axis in enumerate(self.of_fact(key))) for key in self.arrays}
+        axes = {key: self.of_fact(key)[: key[1] - self.is_index(key)] for key in self.arrays}
+        return {key: tuple(size(key, *axis) for axis in enumerate(sorts)) for key, sorts in axes.items()}
 
     def _column(self, subject: Subject, number: int, column: int) -> Hashable:
         relation = subject.plan.relations[number]
+        if (relation.name, relation.arity) == (WORD_FUNCTOR, 1) and PRODUCTION in subject.grammar_relations:
+            return Kind.WORD
         if relation.is_functor:
             return "term", (relation.name, relation.arity), column
         if number in subject.key_of:
@@ -194,9 +207,15 @@ def _sum_of_constants(clause: Clause, test: Test) -> int:
 
 
 def _require_same_inputs(subjects: Sequence[Subject]) -> None:
+    def directive(subject: Subject, key: Key) -> str:
+        if key not in subject.arrays:
+            return "facts"
+        return "index" if subject.plan.arrays[subject.arrays[key]].is_index else "array"
+
     def declared(subject: Subject) -> str:
         lines = sorted(
-            f"%{'array' if key in subject.arrays else 'facts'} {key[0]}/{key[1]}" for key in subject.supplied
+            f"%{directive(subject, key)} {key[0]}/{key[1] - (directive(subject, key) == 'index')}"
+            for key in subject.supplied
         )
         return ", ".join(lines) or "no facts or arrays"
 

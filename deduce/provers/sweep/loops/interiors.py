@@ -11,6 +11,7 @@ from deduce.provers.sweep.loops.nest import (
     If,
     Interior,
     Let,
+    Look,
     Scope,
     Statement,
     Take,
@@ -44,11 +45,23 @@ def interior_of(loop: For, inside: Block, typical: Typical) -> Interior | None:
     """An inner loop whose range moves with this one counts from this one's variable, so that its range is fixed."""
     for part in parts_of(inside):
         is_plain_loop = isinstance(part, For) and len(part.firsts) == len(part.lasts) == 1 and part.name[0].isupper()
-        if not is_plain_loop and not isinstance(part, Block | Assign | Let | If | Take):
+        if not is_plain_loop and not isinstance(part, Block | Assign | Let | Look | If | Take):
             return None
+    looked_up = {part.name for part in parts_of(inside) if isinstance(part, Look)}
+    if any(not looked_up.isdisjoint(form.names) for part in parts_of(inside) for form in _steering(part)):
+        return None
     rewriter = _Rewriter(loop.name, typical)
     body = Block((), tuple(rewriter.statements(inside, _Place({}, ()), is_sure=True)))
     return Interior(loop, tuple(dict.fromkeys(rewriter.holding)), body, inside, _carried(loop, body, rewriter.stored))
+
+
+def _steering(part: Scope | Statement) -> tuple[Form, ...]:
+    """Gives the forms on which the way through a scope depends."""
+    if isinstance(part, For):
+        return (*part.firsts[0], *part.lasts[0])
+    if isinstance(part, Let):
+        return (part.value,)
+    return part.tests if isinstance(part, If) else ()
 
 
 class _Place:
@@ -93,6 +106,9 @@ class _Rewriter:
                 place.values[scope.name] = scope.value.replace(place.values)
             elif isinstance(scope, For):
                 kept.append(self._loop(scope, place))
+            elif isinstance(scope, Look):
+                own, unequal = (tuple(f.replace(place.values) for f in fs) for fs in (scope.tests, scope.unequal))
+                kept.append(Look(scope.name, scope.access.replace(place.values), own, unequal))
             elif isinstance(scope, If):
                 tests = [test.replace(place.values) for test in scope.tests]
                 if any(self._assumes(-test - 1, place) for test in tests):

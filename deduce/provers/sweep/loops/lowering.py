@@ -97,7 +97,15 @@ class Lowerer:
         """Adds an equation's instances to its head. `more` has further tests, and `first` the outermost variables."""
         head, blocking = equation.head, self._blocking(equation)
         positions = variables_in([*map(Form.of, () if blocking else first), *head.cell])
-        order: list[str | Access] = [name for name in positions if name not in context.known]
+        # An array's entry may be at a place that is looked up. It is then found, and not searched for.
+        looked_up = {} if head.tensor.is_derived else equation.lookups
+        if not looked_up.keys().isdisjoint(head.variables):
+            order: list[str | Access] = _completed(
+                [n for n in positions if n not in (*context.known, *looked_up)], equation, context
+            )
+            scopes = loops(context, self.domains, equation, order, more).scopes()
+            return Block(scopes, (Assign(head, (Term("", ()),), adds=True),), equation.name)
+        order = [name for name in positions if name not in context.known]
         if blocking and self._copies_exist(blocking):
             rest = [name for name in equation.variables if name not in (*order, *context.known)]
             bare = evolve(equation, body=tuple(a for a in equation.body if a not in blocking.operands))
@@ -159,7 +167,7 @@ class Lowerer:
         """Finds a label to block by, if the equation multiplies two tables whose entries are each used many times."""
         sizes, head = equation.sizes, equation.head
         operands = [access for access in equation.body if access.labels]
-        if self._products is Products.NONE or len(operands) != 2 or not head.tensor.is_derived:
+        if self._products is Products.NONE or len(operands) != 2 or not head.tensor.is_derived or equation.lookups:
             return None
         are_tables = all(access.tensor.is_derived and access.use is Use.FACTOR for access in operands)
         tests_labels = not sizes.keys().isdisjoint(variables_in([*equation.tests, *equation.unequal]))
@@ -249,7 +257,20 @@ def _completed(order: Sequence[str | Access], equation: Equation, context: Conte
     order = [*order, *(v for v in variables_in(i for a in ends for i in a.at) if v not in bound_by(order, context))]
     order = with_lists(order, equation, context)
     bound = bound_by(order, context)
-    return order + sorted((name for name in equation.variables if name not in bound), key=equation.sizes.__contains__)
+    lookups = {name: access for name, access in equation.lookups.items() if name not in bound}
+    left = sorted(
+        (name for name in equation.variables if name not in (*bound, *lookups)), key=equation.sizes.__contains__
+    )
+    # An entry is looked up as soon as its place is known, but after the positions, whose loops it must not steer.
+    while left or lookups:
+        known = bound_by(order, context)
+        ready = [name for name, access in lookups.items() if known.union([name]).issuperset(access.variables)]
+        if ready and (not left or left[0] in equation.sizes):
+            del lookups[ready[0]]
+            order.append(ready[0])
+        else:
+            order.append(left.pop(0))
+    return order
 
 
 def primed(labels: Sequence[Form], taken: Iterable[str]) -> tuple[Form, ...]:

@@ -42,6 +42,16 @@ class Let:
 
 
 @frozen
+class Look:
+    """Gives a variable the entry of an index array, and goes on if that passes the tests."""
+
+    name: str
+    access: Access
+    tests: tuple[Form, ...]
+    unequal: tuple[Form, ...]
+
+
+@frozen
 class If:
     tests: tuple[Form, ...]
     unequal: tuple[Form, ...] = ()
@@ -56,7 +66,7 @@ class Take:
     skips: bool = False  # what it encloses, if the product is absent
 
 
-Scope = For | Each | Let | If | Take
+Scope = For | Each | Let | Look | If | Take
 
 
 @frozen
@@ -229,6 +239,10 @@ def _scope_lines(scopes: Sequence[Scope], depth: int) -> tuple[list[tuple[int, s
             case Let(name, value):
                 lines.append((depth, f"{name} = {value}"))
                 continue
+            case Look(name, access, tests, unequal):
+                entry = f"{access.tensor.name}({', '.join(map(str, access.at[:-1]))})"
+                lines.append((depth, f"{name} = {Form.of(entry) - access.at[-1].constant}"))
+                line = "if " + ", ".join(tests_text(tests, unequal))
             case If(tests, unequal):
                 line = "if " + ", ".join(tests_text(tests, unequal))
             case Take(access) if access.use in (Use.PRESENT, Use.ABSENT):

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from attrs import evolve, frozen
 
-from deduce.provers.sweep.loops.nest import Bounds, Each, For, If, Let, Scope, Take
+from deduce.provers.sweep.loops.nest import Bounds, Each, For, If, Let, Look, Scope, Take
 from deduce.schedule.domains import Domains
 from deduce.schedule.equations import Access, Equation, Role, Tensor, Use, axis_name, whole
 from deduce.schedule.forms import Form, equal, equalities, variables_in
@@ -59,6 +59,12 @@ def loops(
     if zone.is_empty:
         return Loops(((If((Form.of(-1),)),), *[()] * len(order)), evolve(context, known=tuple(names[outer:])))
     listed = {name for step, own in zip(order, bound, strict=True) if isinstance(step, Access) for name in own}
+    lookups = {
+        name: access
+        for name, access in equation.lookups.items()
+        if name in order and set(names[: names.index(name) + 1]).issuperset(access.variables)
+    }
+    listed.update(lookups)
     tests, left_over = _eliminate(zone, names, outer, listed)
     facts, seen = list(context.facts), list(names[:outer])
     pending: list[Access | Form] = [*equation.unequal, *(a for a in equation.body if a.tensor.role is not Role.LIST)]
@@ -77,6 +83,11 @@ def loops(
         if isinstance(step, Access):
             scope: Scope = _each(step, seen, domains)
             facts += domains.within(step)
+        elif step in lookups:
+            due = [p for p in pending if isinstance(p, Form) and {*seen, step}.issuperset(p.names)]
+            pending[:] = [part for part in pending if part not in due and part != lookups[step]]
+            scope, guards = Look(step, lookups[step], tuple(guards), tuple(due)), []
+            facts += scope.tests
         else:
             scope, guards = _binding(step, guards, facts)
         seen += own

@@ -19,13 +19,14 @@ from deduce.provers.sweep.loops.nest import (
     If,
     Interior,
     Let,
+    Look,
     Scope,
     Statement,
     Take,
     has_loop,
     parts_of,
 )
-from deduce.provers.sweep.tables.entries import Entries, Names
+from deduce.provers.sweep.tables.entries import Entries, Names, in_lane, is_by_lane, name_in_lane
 from deduce.schedule.equations import Access, Role, Use
 from deduce.schedule.forms import Form
 
@@ -99,7 +100,7 @@ class Emitter:
             if all(access.tensor.is_derived for access in reads):
                 return self._from_both_ends(scopes[:last], loop, rest, point, take)
             if (
-                all(Form.of(loop.name) in a.labels and not a.tensor.is_derived for a in reads)
+                all(Form.of(loop.name) in a.labels and not a.tensor.is_derived and not a.tensor.is_index for a in reads)
                 and self.entries.has_spare_lanes
             ):
                 return self._along_lanes(scopes[:last], loop, rest, point, take)
@@ -211,6 +212,10 @@ class Emitter:
             case Let(name, value):
                 self.entries.let(name, value, point.names, opened)
                 return point.binding(name, self.entries.integer(value, point.names))
+            case Look():
+                return self._look(scope, point, opened)
+            case If(tests, unequal) if any(is_by_lane(form, point.names) for form in (*tests, *unequal)):
+                return self._masked(point, [self._passes(tests, unequal, own) for own in self._lanes(point)])
             case If(tests, unequal):
                 opened.enter_context(code.when(self._passes(tests, unequal, point)))
                 return point
@@ -219,6 +224,28 @@ class Emitter:
                 if scope.skips and point.product:
                     opened.enter_context(code.when(self.arithmetic.is_present(point.product).any()))
                 return point
+
+    def _look(self, look: Look, point: Point, opened: ExitStack) -> Point:
+        """Where the lanes' inputs differ in an entry, one that fails has no product, and reads the place 0 for it."""
+        entries, name = self.entries, look.name
+        values = [entry - look.access.at[-1].constant for entry in entries.integers(look.access, point.names)]
+        if len(values) == 1 and not any(is_by_lane(form, point.names) for form in (*look.tests, *look.unequal)):
+            point = point.binding(name, values[0])
+            opened.enter_context(self.code.when(self._passes(look.tests, look.unequal, point)))
+            return point
+        truths = []
+        for lane, own in enumerate(self._lanes(point)):
+            value = values[lane % len(values)]
+            truths.append(self._passes(look.tests, look.unequal, own.binding(name, value)))
+            point = point.binding(name_in_lane(name, lane), truths[-1].choose(value, 0))
+        return self._masked(point, truths, entries.visible(look.access, point.names))
+
+    def _lanes(self, point: Point) -> list[Point]:
+        return [evolve(point, names=in_lane(point.names, lane)) for lane in range(self.entries.width)]
+
+    def _masked(self, point: Point, truths: Sequence[Integer], visible: Vector | None = None) -> Point:
+        mask = self.code.gathered([truth.value for truth in truths])
+        return evolve(point, product=self.arithmetic.only(mask & visible if visible else mask, self.product_at(point)))
 
     def _passes(self, tests: Sequence[Form], unequal: Sequence[Form], point: Point) -> Integer:
         truths = [self.entries.integer(test, point.names).compare(">=", 0) for test in tests]

@@ -16,6 +16,20 @@ from deduce.schedule.forms import Form
 Names = Mapping[str, Integer]
 
 
+def name_in_lane(name: str, lane: int) -> str:
+    """An entry of an index array differs from input to input, so its variable has a value for each lane."""
+    return f"{name}@{lane}"
+
+
+def is_by_lane(form: Form, names: Names) -> bool:
+    return any(name_in_lane(name, 0) in names for name in form.names)
+
+
+def in_lane(names: Names, lane: int) -> Names:
+    suffix = name_in_lane("", lane)
+    return {**names, **{name.removesuffix(suffix): value for name, value in names.items() if name.endswith(suffix)}}
+
+
 class Frame:
     """Reads the slots of a kernel's two blocks, each once. `inputs` gives the order of the arrays' addresses."""
 
@@ -186,13 +200,24 @@ class Entries:
         """Gives the lanes that have the entry, or None if all are sure to."""
         if not self.is_mask(access.tensor):
             return self.arithmetic.is_present(self.value(access, names))
-        visible = self._visible(access, names)
+        visible = self.visible(access, names)
         if access.tensor.role is not Role.ARRAY:
             return visible
-        flags = self.code.gathered(
-            [place.unsigned(1).compare("!=", 0).value for place in self._places(Kind.GIVEN, access, names)]
-        )
+        if access.tensor.is_index:
+            lanes = self._in_lanes(access, names) or [in_lane(names, lane) for lane in range(self.width)]
+            found = self.integers(access, names)
+            wanted = [self.integer(access.at[-1], own) for own in lanes]
+            count = len(lanes) if is_by_lane(access.at[-1], names) else len(found)
+            truths = [found[lane % len(found)].compare("==", wanted[lane]) for lane in range(count)]
+        else:
+            truths = [place.unsigned(1).compare("!=", 0) for place in self._places(Kind.GIVEN, access, names)]
+        flags = self.code.gathered([truth.value for truth in truths])
         return flags & visible if visible else flags
+
+    def integers(self, access: Access, names: Names) -> list[Integer]:
+        """Reads an index array's entry in each lane, or once if it cannot differ among them."""
+        found = [place.integer() for place in self._places(Kind.GIVEN, access, names)]
+        return found * self.width if len(found) == 1 and any(access.tensor.lengths) else found
 
     def store(self, access: Access, names: Names, value: Value) -> None:
         if lanes := self._in_lanes(access, names):
@@ -229,13 +254,16 @@ class Entries:
 
     def _places(self, kind: Kind, access: Access, names: Names) -> list[Address]:
         tensor = access.tensor
+        at = access.at[:-1] if tensor.is_index else access.at
 
         def offset(names: Names) -> Integer:
-            steps = (self.integer(index, names) * self.step(kind, tensor, axis) for axis, index in enumerate(access.at))
+            steps = (self.integer(index, names) * self.step(kind, tensor, axis) for axis, index in enumerate(at))
             return sum(steps, self.code.integer(0))
 
         if lanes := self._in_lanes(access, names):
             return [self.start(kind, tensor, 0) + offset(own) for own in lanes]
+        if any(is_by_lane(index, names) for index in at):
+            return [self.start(kind, tensor, lane) + offset(in_lane(names, lane)) for lane in range(self.width)]
         is_shared, common = tensor in self._shared and kind is not Kind.USES, offset(names)
         return [self.start(kind, tensor, lane) + common for lane in range(1 if is_shared else self.width)]
 
@@ -272,11 +300,15 @@ class Entries:
         bad.set([is_sound.choose(bad.get()[0], 1)])
         return is_sound.choose(number, -math.inf)
 
-    def _visible(self, access: Access, names: Names) -> Vector | None:
+    def visible(self, access: Access, names: Names) -> Vector | None:
         """The loops keep within the longest input, so only among several can an entry be past its own input's end."""
         is_final, indexes = access.tensor.role is Role.FINAL, dict[str, Integer]()
-        for form, name in zip(access.at, access.tensor.lengths, strict=True) if self.width > 1 else ():
-            if name:
+        tests: list[Vector] = []
+        for form, name in zip(access.at, access.tensor.lengths, strict=False) if self.width > 1 else ():
+            if name and is_by_lane(form, names):
+                places = [self.integer(form, in_lane(names, lane)).as_float().scalar() for lane in range(self.width)]
+                tests.append(self.code.gathered(places).compare("<=", self._lengths[name]))
+            elif name:
                 indexes[name] = (index := self.integer(form, names)).greatest(indexes.get(name, index))
-        tests = [i.as_float().compare("==" if is_final else "<=", self._lengths[n]) for n, i in indexes.items()]
+        tests += [i.as_float().compare("==" if is_final else "<=", self._lengths[n]) for n, i in indexes.items()]
         return reduce(Vector.__and__, tests) if tests else None
