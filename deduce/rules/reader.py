@@ -209,6 +209,10 @@ def _value_of(operand: _Operand) -> int | None:
     return sum(values) if len(values) == len(terms) else None
 
 
+def _spelling(operand: _Operand) -> tuple[object, ...]:
+    return tuple((c, term.value if isinstance(term, Constant) else term) for c, term in _terms_of(operand))
+
+
 def _constant(value: int | Decimal, place: Place) -> Constant:
     if abs(value) > LARGEST_NUMBER:
         raise SourceError(Diagnostic(place, "this integer is too large", f"the limit is {LARGEST_NUMBER:,}"))
@@ -229,6 +233,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
         self._structures: list[Structure] = []
         self._definitions: list[Comparison] = []
         self._new_names: set[str] = set()
+        self._entries: dict[tuple[object, ...], str] = {}
 
     def query(self, pattern: Atom) -> Rule:
         return self.rule(None, pattern, None, None)
@@ -267,7 +272,11 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def term(self, functor: Token, *arguments: _Operand) -> Variable:
         atom = self.atom(functor, *arguments)
         if functor in self._indexes:
-            return self._standing_for(atom, self._new_variable(functor[0].upper() + functor[1:], atom.place))
+            # One variable serves for all mentions of an entry, so that a test on one holds of the others.
+            entry = atom.relation, *map(_spelling, arguments)
+            if entry not in self._entries:
+                self._entries[entry] = self._new_variable(functor[0].upper() + functor[1:], atom.place).name
+            return self._standing_for(atom, Variable(self._entries[entry], atom.place))
         return self._standing_for(atom, Variable(f"_@{functor.start_pos}", atom.place))
 
     def sequence(self, bracket: Token, *parts: _Operand | Token) -> Term:
@@ -308,7 +317,7 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
             message = f"{head.relation} is a parameter, so no rule or fact may define it"
             raise SourceError(Diagnostic(head.place, message, "choose another name"))
         structures, definitions = tuple(self._structures), self._definitions
-        self._structures, self._definitions, self._new_names = [], [], set()
+        self._structures, self._definitions, self._new_names, self._entries = [], [], set(), {}
         return Rule(
             None if name is None else str(name),
             head,

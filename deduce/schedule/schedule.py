@@ -68,8 +68,8 @@ class Schedule:
     def takes_lanes(self) -> bool:
         """Whether inputs can be swept side by side. Their index arrays' entries must then not steer the loops."""
         for equation in (*self.equations, *self.written):
-            own = equation.lookups.keys() - equation.head.variables
-            for access in (access for access in equation.body if not own.isdisjoint(access.variables)):
+            own = set(equation.lookups)
+            for access in (a for a in (equation.head, *equation.body) if not own.isdisjoint(a.variables)):
                 if access.tensor.role is not Role.ARRAY or access.use is Use.ABSENT:
                     return False
                 if any(index.constant for index in access.at if not own.isdisjoint(index.names)):

@@ -153,7 +153,7 @@ def test_not_reads_a_grammars_phrases(prover):
 
 
 def test_a_pruned_relation_under_not_is_not_exact():
-    rules = "p(1) += 0.5. p(2) += 0.4. q(X) += p(X) * position(0). goal += position(0) if not q(2)."
+    rules = "p(1) += 0.5. p(2) += 0.4. q(X) += p(X) * position(0). goal += position(0) if not q(2). goal += q(3)."
     assert not parser(rules, semiring="boolean").parse().parsed
     result = parser(rules, semiring="boolean", beam=1).parse()
     assert (result.parsed, result.exact) == (True, False)
@@ -175,7 +175,7 @@ def test_check_knows_which_rules_may_never_end():
     assert "predict" in found["top-down"]
     assert "reduced" in found["shift-reduce"]
     assert found["ccg"] == found["cky"] == []
-    assert "limit of 500 items" in Parser(BRACKETS, rules="top-down", max_items=500).parse("a").reason
+    assert "limit of 500 items" in Parser(BRACKETS, rules="top-down", semiring="inside", max_items=500).parse("a").reason
 
 
 def test_lists_are_shown_as_they_are_written():

@@ -38,7 +38,7 @@ def test_an_error_says_where_what_and_what_to_do():
             "phrase(A, I, J) += word(A, I, J) if not phrase(A, I, J).",
             "a cycle goes through not: phrase is this rule's own head",
         ),
-        ("word(W, I) += lexical(_, W) * position(I).", "word takes 2 arguments, not 3"),
+        ("word(W, I) += lexical(_, W) * position(I).", "which hides the input"),
         ("goal(S) += start(S).", "goal takes 0 arguments, not 1"),
         ("%tree phrases(Label, Start, End)", "did you mean phrase?"),
         ("phrase(A, I, J) += word(A, I, J) if I = 0 or J = 2.", "3:43: error: a rule has no or"),

@@ -108,7 +108,7 @@ USES = [
         "s(A, I) += at(I) if tag(I, A). at(I + 1) += s(A, I) * emit(I, A).",
     ),
     (
-        "at(I + 1) += at(I) * emit(I, 0) if not arc(link(I), I).",
+        "at(I + 1) += at(I) * emit(I, 0) if not arc(link(I), I), position(link(I)).",
         "at(I + 1) += at(I) * emit(I, 0) if link(I, H), not arc(H, I).",
     ),
 ]

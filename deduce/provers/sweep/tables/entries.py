@@ -294,7 +294,7 @@ class Entries:
         if not self.arithmetic.reads_logs:
             return self._places(Kind.GIVEN, access, names)[0].vector(self.arithmetic.parts_of_a_fact)
         number = self._gathered(Kind.GIVEN, access, names)
-        if visible := self._visible(access, names):
+        if visible := self.visible(access, names):
             number = visible.choose(number, -math.inf)
         is_sound, bad = number.compare("<", math.inf), self._bad[number.width]
         bad.set([is_sound.choose(bad.get()[0], 1)])
