@@ -77,6 +77,28 @@ def cell_by_cell(loop: Ranked, equations: Sequence[Equation], domains: Domains) 
     return evolve(loop, steps=(Ranked("rank2", forms, loop.steps),))
 
 
+def fused(loop: Ranked, equations: Sequence[Equation], domains: Domains) -> Ranked:
+    """Finishes a row of a grid in one inner loop, where some tensor must go along it cell by cell anyway."""
+    inner = [step for step in loop.steps if isinstance(step, Ranked)]
+    directions = {c for step in inner for form in step.forms.values() for _, c in form.terms}
+    is_grid = all(len(t.sizes) == len(t.ordered) == 2 and len(form.terms) == 1 for t, form in loop.forms.items())
+    has_sums = any(set(e.variables) - {*e.head.variables, *e.lookups} for e in equations)
+    if not is_grid or has_sums or len(directions) != 1:
+        return loop
+    (sign,) = directions
+    forms = {
+        tensor: Form(tuple((name, sign) for name in map(axis_name, tensor.ordered) if not form.coefficient(name)))
+        for tensor, form in loop.forms.items()
+    }
+    in_row = _level([d for d in _dependencies(equations, domains) if d.access.tensor in forms], loop.forms)
+    groups = list(_groups(list(forms), _level(in_row, forms)))
+    if any(inside for _, inside in groups) or any(
+        d.zone.least(d.gap(forms[d.head], forms[d.access.tensor])) < 0 for d in in_row
+    ):
+        return loop
+    return evolve(loop, steps=(Ranked(inner[0].name, forms, tuple(group[0] for group, _ in groups)),))
+
+
 def _dependencies(equations: Sequence[Equation], domains: Domains) -> list[Dependency]:
     dependencies = []
     for equation in equations:

@@ -2,13 +2,15 @@
 
 import contextlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from typing import cast
 
 from attrs import evolve, frozen
 
 from deduce.provers.common.system import System
 from deduce.rules.inputs import FINAL
+from deduce.schedule.bands import within_bands
 from deduce.schedule.costs import Extent, extents, instances, usual_count
 from deduce.schedule.cycles import base_name, without_cycle
 from deduce.schedule.domains import Domains, extended
@@ -27,7 +29,7 @@ from deduce.schedule.equations import (
 from deduce.schedule.forms import Form, equal, variables_in
 from deduce.schedule.labels import Labels, joins_spans, labelled_relations, listed, with_witnesses_apart
 from deduce.schedule.pieces import as_pieces
-from deduce.schedule.ranks import Cycle, Ranked, Step, cell_by_cell, order
+from deduce.schedule.ranks import Cycle, Ranked, Step, cell_by_cell, finished_in, fused, order
 from deduce.schedule.row_labels import in_rows
 from deduce.schedule.rows import Rows
 from deduce.schedule.splitting import Copies, split, with_tables
@@ -36,6 +38,7 @@ from deduce.support import clock
 from deduce.support.lazy import lazy
 
 _DENSE = 1 / 4  # facts that fill this share of their table are kept in it, and not as a list
+_WIDEST_WINDOW = 64  # ranks
 _LEAST_SECONDS = 2  # of an allowance, so that a tight limit on each input does not keep ordinary rules from the sweep
 SLOW_TO_SCHEDULE = "the search for an order of its items gave up at the time limit, which --timeout raises"
 
@@ -110,8 +113,42 @@ class Schedule:
         return found
 
     @lazy
+    def for_goal(self) -> "Schedule":
+        """The same, for a job that lists no items, so that its tables may lack some that the goal does not need."""
+        return self if self.rows else evolve(self, domains=within_bands(self.equations, self.domains, drops_items=True))
+
+    @lazy
+    def windows(self) -> Mapping[Tensor, tuple[int, int]]:
+        """The tensors of which the goal's value needs only the last few ranks, each with its axis and that number.
+
+        The goal must then take its share of each rank before that is written over.
+        """
+        found = {}
+        is_goal_last = not self.rows and all(a.tensor is not self.goal for e in self.equations for a in e.body)
+        for place, loop in enumerate(self.steps if is_goal_last else ()):
+            later = {tensor for step in self.steps[place:] for tensor in finished_in(step)}
+            for tensor, form in loop.forms.items() if isinstance(loop, Ranked) else ():
+                if len(form.terms) == 1 and tensor not in self.passing:
+                    lag = max(self._lags(tensor, cast(Ranked, loop), later), default=0)
+                    if lag < _WIDEST_WINDOW:
+                        axis = next(axis for axis in tensor.ordered if form.coefficient(axis_name(axis)))
+                        found[tensor] = axis, 1 << int(lag).bit_length()
+        return found
+
+    def _lags(self, tensor: Tensor, loop: Ranked, later: set[Tensor]) -> Iterator[float]:
+        """Says, for each use of a tensor, how many ranks may have passed since the entry was finished."""
+        for equation in self.equations:
+            head, waiting = equation.head, [access for access in equation.body if access.tensor in later]
+            for access in (access for access in waiting if access.tensor is tensor):
+                if head.tensor in loop.forms:
+                    gap = head.placed(loop.forms[head.tensor]) - access.placed(loop.forms[tensor])
+                    yield max(0, self.domains.zone(equation).greatest(gap))
+                elif head.tensor is not self.goal or len(waiting) > 1 or access.use is not Use.FACTOR:
+                    yield math.inf
+
+    @lazy
     def by_cell(self) -> "Schedule":
-        """The same, but finishing one cell of a rank at a time where that keeps a passing part in the cache.
+        """The same, but finishing one cell of a rank at a time where that keeps what it needs close at hand.
 
         The backward pass does not use this, since it gains more by summing a shared array's uses over a whole rank.
         """
@@ -121,6 +158,9 @@ class Schedule:
                 own = [equation for tensor in step.forms for equation in self.definitions.get(tensor, ())]
                 if not self.passing.keys().isdisjoint(step.forms):
                     steps[place] = cell_by_cell(step, own, self.domains)
+            elif isinstance(step, Ranked) and self.passing.keys().isdisjoint(step.forms):
+                own = [equation for tensor in step.forms for equation in self.definitions.get(tensor, ())]
+                steps[place] = fused(step, own, self.domains)
         return evolve(self, steps=tuple(steps))
 
     def _is_read_at_own_rank(self, tensor: Tensor, loop: Ranked) -> bool:
@@ -159,7 +199,8 @@ def table_domains(system: System, has_lattice: bool) -> tuple[Translation, Domai
 
 
 def _in_tables(system: System, has_lattice: bool) -> Schedule:
-    return _with_steps(*table_domains(system, has_lattice), system)
+    schedule = _with_steps(*table_domains(system, has_lattice), system)
+    return evolve(schedule, domains=within_bands(schedule.equations, schedule.domains, drops_items=False))
 
 
 def _in_rows(system: System, has_lattice: bool) -> Schedule:

@@ -175,7 +175,9 @@ def test_check_knows_which_rules_may_never_end():
     assert "predict" in found["top-down"]
     assert "reduced" in found["shift-reduce"]
     assert found["ccg"] == found["cky"] == []
-    assert "limit of 500 items" in Parser(BRACKETS, rules="top-down", semiring="inside", max_items=500).parse("a").reason
+    assert (
+        "limit of 500 items" in Parser(BRACKETS, rules="top-down", semiring="inside", max_items=500).parse("a").reason
+    )
 
 
 def test_lists_are_shown_as_they_are_written():

@@ -197,11 +197,14 @@ def nest_for(schedule: Schedule, variant: Variant, arrays: Sequence[Tensor]) -> 
         relations = [schedule.bases.get(tensor, tensor) for tensor in relations]
     weighted = [tensor for tensor in arrays if tensor not in variant.masks]
     wanted = {Task.USES: weighted, Task.OUTSIDE: [*arrays, *relations, *schedule.source.selections]}.get(variant.task)
+    if variant.task in (Task.VALUE, Task.USES, Task.DRAW):
+        schedule = schedule.for_goal
     passes = Passes(
         schedule if wanted is not None else schedule.by_cell,
         variant.shared,
         wanted,
         variant.arithmetic.products,
+        keeps_chart=variant.task is not Task.VALUE,
     )
     if variant.task is Task.DRAW:
         return passes.with_proofs(without_passing_parts(schedule))

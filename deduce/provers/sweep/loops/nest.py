@@ -153,6 +153,7 @@ class Table:
     ranks: tuple[Form, ...] = ()  # if only the entries with one value of each are kept at a time
     is_packed: bool = False  # its entries are plain floats
     has_panels: bool = False  # its last label is cut into blocks, and all that is in one block lies together
+    window: tuple[int, int] | None = None  # an axis, and the power of two modulo which its indexes are stored
 
 
 @frozen

@@ -19,13 +19,29 @@ class Passes:
     """Builds one nest. `wanted` has the tensors whose outside weights, or whose expected uses, are asked for."""
 
     def __init__(
-        self, schedule: Schedule, shared: Collection[Tensor], wanted: Collection[Tensor] | None, products: Products
+        self,
+        schedule: Schedule,
+        shared: Collection[Tensor],
+        wanted: Collection[Tensor] | None,
+        products: Products,
+        *,
+        keeps_chart: bool = True,
     ) -> None:
+        """Unless it `keeps_chart`, only the goal's value is there at the end."""
         self._schedule, self._top = schedule, Context(schedule.domains.given)
         tensors = [tensor for step in schedule.steps for tensor in finished_in(step)]
         self._definitions = {tensor: schedule.definitions.get(tensor, []) for tensor in tensors}
         same = shared_tensors(self._definitions, shared) - {schedule.goal}
         tables = {t: Table(schedule.domains.cells[t], t in same, schedule.passing.get(t, ())) for t in tensors}
+        windows = {} if keeps_chart else schedule.windows
+        tables |= {tensor: evolve(tables[tensor], window=window) for tensor, window in windows.items()}
+        # These add to the goal at each rank, since the entries that they read do not last.
+        self._early = [
+            (equation, access)
+            for equation in self._definitions.get(schedule.goal, ())
+            for access in equation.body
+            if access.tensor in windows
+        ]
         self._lower = Lowerer(schedule.domains, tables, products)
         self._outside: dict[Tensor, Tensor] = {}
         self._adjoints = {} if wanted is None else self._adjoint_equations(wanted)
@@ -39,6 +55,8 @@ class Passes:
                 once += [step] * all(not t.ordered and (t in once or not t.is_derived) for t in read)
         shared_part = tuple(self._forward(once, self._top))
         forward = tuple(self._forward([step for step in schedule.steps if step not in once], self._top))
+        if self._early:
+            forward = (self._lower.finish(schedule.goal, (), self._top), *forward)
         backward = () if wanted is None else tuple(self._backward())
         self.nest = Nest(tables, schedule.goal, shared_part, forward, backward, self._outside)
 
@@ -46,7 +64,15 @@ class Passes:
         for step in steps:
             if isinstance(step, Ranked):
                 loop, inside = rank_loop(context, step, self._schedule.domains.cells)
-                yield Block((loop,), tuple(self._forward(step.steps, inside)))
+                body = list(self._forward(step.steps, inside))
+                for equation, access in self._early if not context.ranks else ():
+                    if access.tensor in step.forms:
+                        body.append(self._lower.add(equation, inside, inside.at_rank(access)))
+                yield Block((loop,), tuple(body))
+                continue
+            if step is self._schedule.goal and self._early:
+                early = [equation for equation, _ in self._early]
+                yield from (self._lower.add(e, context) for e in self._definitions[step] if e not in early)
                 continue
             yield self._lower.finish(step, self._definitions[step], context)
             if step.role is Role.CLOSURE:

@@ -41,6 +41,7 @@ class Point:
     product: Value | None = None  # None for one
     entries: Mapping[Access, Integer] = {}  # the number of the entry that each list is at
     carried: Mapping[Access, Variable] = {}  # entries that are in registers, under each name that they have
+    looked: Mapping[Look, tuple[Sequence[Integer], Vector]] = {}  # before a loop in which they stay the same
 
     def binding(self, name: str, value: Integer) -> "Point":
         return evolve(self, names={**self.names, name: value})
@@ -185,6 +186,11 @@ class Emitter:
         code, name = self.code, interior.loop.name
         names = point.binding(name, first).names
         kept = {new: Variable(code, self.entries.value(old, names)) for new, old in interior.carried.items()}
+        varying = {name, *(part.name for part in parts_of(interior.body) if isinstance(part, Look | For))}
+        for look in _sure_looks(interior.body) if self.entries.width > 1 else ():
+            forms = (*look.access.at, *look.tests, *look.unequal)
+            if all(varying.intersection(form.names) <= {look.name} for form in forms):
+                point = evolve(point, looked={**point.looked, look: self._in_each_lane(look, point)})
         with code.loop(first, last) as turn:
             earlier = {interior.carried[new]: Variable(code, kept[new].get()) for new in kept}
             self.statements([interior.body], evolve(point.binding(name, turn), carried=kept | earlier))
@@ -226,26 +232,37 @@ class Emitter:
                 return point
 
     def _look(self, look: Look, point: Point, opened: ExitStack) -> Point:
-        """Where the lanes' inputs differ in an entry, one that fails has no product, and reads the place 0 for it."""
-        entries, name = self.entries, look.name
-        values = [entry - look.access.at[-1].constant for entry in entries.integers(look.access, point.names)]
-        if len(values) == 1 and not any(is_by_lane(form, point.names) for form in (*look.tests, *look.unequal)):
-            point = point.binding(name, values[0])
+        entries, forms = self.entries, (*look.access.at, *look.tests, *look.unequal)
+        if entries.width_of_array(look.access.tensor) == 1 and not any(is_by_lane(f, point.names) for f in forms):
+            (entry,) = entries.integers(look.access, point.names)
+            point = point.binding(look.name, entry - look.access.at[-1].constant)
             opened.enter_context(self.code.when(self._passes(look.tests, look.unequal, point)))
             return point
-        truths = []
-        for lane, own in enumerate(self._lanes(point)):
-            value = values[lane % len(values)]
-            truths.append(self._passes(look.tests, look.unequal, own.binding(name, value)))
-            point = point.binding(name_in_lane(name, lane), truths[-1].choose(value, 0))
-        return self._masked(point, truths, entries.visible(look.access, point.names))
+        values, mask = point.looked.get(look) or self._in_each_lane(look, point)
+        for lane, value in enumerate(values):
+            point = point.binding(name_in_lane(look.name, lane), value)
+        return evolve(point, product=self.arithmetic.only(mask, self.product_at(point)))
+
+    def _in_each_lane(self, look: Look, point: Point) -> tuple[Sequence[Integer], Vector]:
+        """Gives each input's entry, and the lanes in which it passes. The others have 0, which is safe to index by."""
+        code, entries = self.code, self.entries
+        values = [entry - look.access.at[-1].constant for entry in entries.integers(look.access, point.names)]
+        values *= entries.width // len(values)
+        pairs = zip(self._lanes(point), values, strict=True)
+        truths = [self._passes(look.tests, look.unequal, own.binding(look.name, value)) for own, value in pairs]
+        places, passes = Variable(code, values), Variable(code, [code.constant(1, entries.width)])
+        with code.when(reduce(Integer.__and__, truths).choose(0, 1).compare("!=", 0), likely=False):
+            places.set([truth.choose(value, 0) for truth, value in zip(truths, values, strict=True)])
+            passes.set([code.gathered([truth.value for truth in truths]).choose(1, 0)])
+        mask, visible = passes.get()[0].compare(">", 0), entries.visible(look.access, point.names)
+        return places.get(), mask & visible if visible else mask
 
     def _lanes(self, point: Point) -> list[Point]:
         return [evolve(point, names=in_lane(point.names, lane)) for lane in range(self.entries.width)]
 
-    def _masked(self, point: Point, truths: Sequence[Integer], visible: Vector | None = None) -> Point:
+    def _masked(self, point: Point, truths: Sequence[Integer]) -> Point:
         mask = self.code.gathered([truth.value for truth in truths])
-        return evolve(point, product=self.arithmetic.only(mask & visible if visible else mask, self.product_at(point)))
+        return evolve(point, product=self.arithmetic.only(mask, self.product_at(point)))
 
     def _passes(self, tests: Sequence[Form], unequal: Sequence[Form], point: Point) -> Integer:
         truths = [self.entries.integer(test, point.names).compare(">=", 0) for test in tests]
@@ -307,6 +324,16 @@ class Emitter:
         if access.use is not Use.FACTOR or access.tensor.is_boolean:
             return point
         return evolve(point, product=self._times(point, entries.weight(access.tensor, weights, place)))
+
+
+def _sure_looks(statement: Statement) -> Iterator[Look]:
+    """Yields the lookups that no test guards, so that it is safe to make them early."""
+    if isinstance(statement, Block) and not statement.scopes:
+        yield from (look for inner in statement.body for look in _sure_looks(inner))
+    elif isinstance(statement, Assign):
+        for term in statement.terms:
+            first = next((scope for scope in term.scopes if not isinstance(scope, Take)), None)
+            yield from [first] if isinstance(first, Look) else []
 
 
 def _take_all(take: _Taker, values: Sequence[Value]) -> None:

@@ -153,6 +153,11 @@ class Entries:
     def place(self, access: Access, names: Names) -> Address:
         tensor, shape = access.tensor, self.shapes[access.tensor]
         place = self.frame.address(Call.MEMORY) + self.frame.integer(Fixed.ORIGIN, tensor)
+        if shape.window:
+            axis, size = shape.window
+            place += (self.integer(access.at[axis], names) & (size - 1)) * self.frame.integer(
+                Fixed.STRIDE, tensor, axis
+            )
         for axis in shape.axes:
             is_least = axis == shape.axes[-1] and not shape.is_diagonal
             stride = shape.entry_bytes if is_least else self.frame.integer(Fixed.STRIDE, tensor, axis)

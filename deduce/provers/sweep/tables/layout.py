@@ -3,6 +3,7 @@
 A table has its cells outermost and its labels innermost. An entry is its value's parts one after another, each with a
 double for every lane. An axis that keeps near an earlier one, as in J - I <= 8, takes only the room of its band.
 A table that is read along its diagonals keeps each of them together, if that takes about the same room.
+One with a window keeps only its last few ranks, and writes each over the oldest.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from deduce.machine.code import LANES
 from deduce.provers.sweep.loops.nest import Table
 from deduce.schedule.equations import Tensor, axis_name
-from deduce.schedule.forms import Form
+from deduce.schedule.forms import Form, variables_in
 from deduce.schedule.zones import Zone
 
 PANEL = -1  # names the stride from one panel to the next
@@ -41,18 +42,21 @@ class Shape:
         sizes = list(dict.fromkeys(name for test in table.cell for name in test.names if name[0].islower()))
         # At one rank, the other axes settle the last that the rank names.
         settled = {max(a for a in tensor.ordered if rank.coefficient(axis_name(a))) for rank in table.ranks}
+        self.window = table.window
+        settled.update(table.window[:1] if table.window else ())
         for axis in (axis for axis in tensor.ordered if axis not in settled):
             name = axis_name(axis)
             bounds = zone.bounds(name, sizes)
             ends = (tuple(test.solve(name) for test in bounds if test.coefficient(name) == sign) for sign in (1, -1))
             spans = [_Span(None, *ends)]
             for anchor in self._spans:
-                least, greatest = zone.least(gap := Form.of(name) - axis_name(anchor)), zone.greatest(gap)
-                if greatest - least < math.inf:
-                    spans.append(_Span(anchor, (Form.of(int(least)),), (Form.of(int(greatest)),)))
+                gap = Form.of(name) - axis_name(anchor)
+                firsts, lasts = tuple(-form for form in _limits(-gap, zone)), _limits(gap, zone)
+                if firsts and lasts:
+                    spans.append(_Span(anchor, firsts, lasts))
             if not any(span.firsts == span.lasts for span in spans):
                 self._spans[axis] = spans
-        diagonals = _by_diagonals(self._spans, zone) if by_diagonals and not tensor.labels else None
+        diagonals = _by_diagonals(self._spans, zone) if by_diagonals and not (tensor.labels or table.window) else None
         self._spans, self.is_diagonal = diagonals or self._spans, bool(diagonals)
         for axis in tensor.labels:
             self._spans[axis] = [_Span(None, (Form(),), (Form.of(tensor.sizes[axis] or 0) - 1,))]
@@ -62,6 +66,8 @@ class Shape:
 
     def is_next(self, steps: Sequence[int]) -> bool:
         """Says whether these steps along the axes lead from an entry to the one stored after it."""
+        if self.window and steps[self.window[0]]:
+            return False
         return bool(self.axes) and all(steps[axis] == (self.is_diagonal or axis == self.axes[-1]) for axis in self.axes)
 
     def placed(self, start: int, sizes: Mapping[str, int]) -> tuple[int, dict[int, int], int]:
@@ -86,7 +92,16 @@ class Shape:
             if self.panel and axis == self._labels[0]:
                 strides[PANEL] = stride
                 stride *= panels
+        if self.window:
+            strides[self.window[0]] = stride = stride + _SKEW * (stride % _CROWDING == 0)
+            stride *= self.window[1]
         return origin, strides, start + stride + -stride % LINE
+
+
+def _limits(gap: Form, zone: Zone) -> tuple[Form, ...]:
+    """Bounds the difference of two axes from above, by a constant or by a size."""
+    by_sizes = tuple(test + gap for test in zone.others if not variables_in([test + gap]))
+    return by_sizes + ((Form.of(int(greatest)),) if (greatest := zone.greatest(gap)) < math.inf else ())
 
 
 def _by_diagonals(spans: Mapping[int, list[_Span]], zone: Zone) -> dict[int, list[_Span]] | None:
