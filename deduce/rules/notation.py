@@ -83,7 +83,7 @@ class _Functions:
         self._calls: dict[Term, Atom] = {}
         self._inlined: set[Term] = set()
         candidates = {own.variable: own for own in rule.structures if _is_function(own.atom)}
-        pending = [
+        pending: list[Term] = [
             term
             for comparison in rule.comparisons
             for _, term in comparison.terms

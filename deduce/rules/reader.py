@@ -214,7 +214,7 @@ def _spelling(operand: _Operand) -> tuple[object, ...]:
 
 
 def _constant(value: int | Decimal, place: Place) -> Constant:
-    if abs(value) > LARGEST_NUMBER:
+    if not -LARGEST_NUMBER <= value <= LARGEST_NUMBER:
         raise SourceError(Diagnostic(place, "this integer is too large", f"the limit is {LARGEST_NUMBER:,}"))
     return Constant(int(value), place)
 
