@@ -4,7 +4,7 @@ import json
 import re
 from functools import cache
 
-from programs import PROGRAMS
+from programs import PROGRAMS, STACK_PARSERS
 
 from deduce import Grammar, Parser
 from deduce.explorer import explore
@@ -12,7 +12,7 @@ from deduce.support.files import shipped
 
 TELESCOPE = "I saw the man with the telescope"
 PARK = f"{TELESCOPE} in the park"
-SYSTEMS = sorted(shipped(".rules"))
+SYSTEMS = sorted(shipped(".rules").keys() - STACK_PARSERS)
 
 
 def parser_of(name="english", **options):

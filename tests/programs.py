@@ -14,12 +14,24 @@ SENTENCES = {
     "hmm": "they can fish",
     "lcfrs": "Jan Piet zag zwemmen",
 }
+_CHANCE = np.random.default_rng(0)
+# The systems that have index arrays.
+INDEXED = {
+    "ctc": WithArrays(arrays={"score": _CHANCE.normal(size=(5, 3)), "target": np.array([1, 2])}, length=(5, 2)),
+    "affine-alignment": WithArrays(
+        arrays={"source": np.array([0, 1, 1]), "target": np.array([1, 0]), "swap": _CHANCE.normal(size=(2, 2))}
+        | {"open": np.array(-2.0), "extend": np.array(-0.5)},
+        length=(3, 2),
+    ),
+}
+# These build no tree, and end only on some grammars.
+STACK_PARSERS = {"top-down", "shift-reduce"}
 
 
 class Program:
     def __init__(self, name):
         self.name, self.facts = name, [name] * (name in SENTENCES)
-        self.given = SENTENCES.get(name)
+        self.given = SENTENCES.get(name) or INDEXED.get(name)
         if name in SYSTEMS:
             _, shapes, _, lengths = SYSTEMS[name]
             chance = np.random.default_rng(0)
@@ -47,7 +59,7 @@ class Program:
         return "--engine", "python", "--arrays", folder / "input.npz", "--length", length
 
 
-PROGRAMS = {name: Program(name) for name in (*SENTENCES, *SYSTEMS)}
+PROGRAMS = {name: Program(name) for name in (*SENTENCES, *SYSTEMS, *INDEXED)}
 
 
 def on_programs(*names):

@@ -68,7 +68,8 @@ def _is_params(value: Any) -> bool:
     if not isinstance(value, Mapping):
         return False
     return all(
-        isinstance(name, str) and isinstance(own, int | str | Number) and not isinstance(own, bool) for name, own in value.items()
+        isinstance(name, str) and isinstance(own, int | str | Number) and not isinstance(own, bool)
+        for name, own in value.items()
     )
 
 

@@ -21,6 +21,9 @@ _Tests = tuple[Comparison, ...]
 def written_out(program: Program) -> Program:
     """Every rule keeps its number. Any new ones come last."""
     indexes = {atom.relation: atom for atom in program.indexes}
+    for pattern in (pattern for pattern in program.patterns if pattern.relation in indexes):
+        message = f"{pattern.relation} is an array of integers, so this line cannot name it"
+        raise SourceError(Diagnostic(pattern.place, message, "name a relation that has weights"))
     rules = [_with_lookups(rule, indexes) for rule in program.rules]
     as_terms = {structure.functor for rule in rules for structure in _in_items(rule)}
     firsts, others = [], []

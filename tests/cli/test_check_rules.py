@@ -63,7 +63,7 @@ def test_the_report_names_the_rule_that_has_no_sweep(tmp_path, culprit, cause):
 
 def test_the_loops_are_printed_with_the_names_in_the_rules():
     forward, backward = run("check", "alignment", "--loops").stdout.split("# The backward pass")
-    assert "# delete\n" in forward and "aligned(K, L) += " in forward and "drop(K - 1)" in forward
+    assert "# delete\n" in forward and "aligned(I', J') += " in forward and "drop(I' - 1)" in forward
     assert "outside aligned(" in backward
 
 
@@ -71,7 +71,7 @@ def test_the_loops_are_printed_with_the_names_in_the_rules():
     ("rules", "message"),
     [
         ("%array x(A)\n%array x(B)\ngoal += x(_).", "2:8: error: the name x is taken"),
-        ("%array word(A)\ngoal += final(_).", "the name word is taken"),
+        ("%array goal(A)\ngoal += final(_).", "the name goal is taken"),
         ("%array x(5)\ngoal += x(_).", "an axis takes a name, not a size"),
         ("%array x(A)\nx(1) += 2.\ngoal += x(_).", "x is an array, so no rule or fact may define it"),
         ("%array x(A)\ngoal += x(_, _).", "x takes 1 argument, not 2"),

@@ -14,7 +14,22 @@ from deduce.cli.config import Settings
 from deduce.cli.main import deduce
 
 COMMANDS = {name: deduce.get_command(click.Context(deduce), name) for name in deduce.list_commands(None)}
-VALUES = ["2", "inside", "python", "best", "text", "plain", "cky", "hmm", "speech", "sweep", "kaldi", "pieces", "upos"]
+VALUES = [
+    "2",
+    "w=2",
+    "inside",
+    "python",
+    "best",
+    "text",
+    "plain",
+    "cky",
+    "hmm",
+    "speech",
+    "sweep",
+    "kaldi",
+    "pieces",
+    "upos",
+]
 
 
 def flags_of(name):

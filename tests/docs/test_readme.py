@@ -5,6 +5,7 @@ import re
 import pytest
 from array_oracle import SYSTEMS as OVER_ARRAYS
 from manual import BLOCK, ROOT
+from programs import INDEXED, STACK_PARSERS
 
 from deduce import DeduceError, Grammar, Lattice, Parser, train, verify
 
@@ -78,12 +79,13 @@ WORKS = {
 
 
 def test_the_table_has_every_shipped_system_and_feature():
-    over_words = {path.stem for path in (ROOT / "specs").glob("*.rules")} - OVER_ARRAYS.keys()
+    over_words = {path.stem for path in (ROOT / "specs").glob("*.rules")} - {*OVER_ARRAYS, *INDEXED}
+    over_words -= {*STACK_PARSERS, "error-correcting"}  # the table leaves them to the manual
     assert promises().keys() == {(system, feature) for system in over_words for feature in WORKS}
 
 
 def test_the_systems_over_arrays_are_named():
-    assert re.findall(r"`(.+?)`", re.search(r"(?s)systems over arrays: (.*?)\.", README)[1]) == list(OVER_ARRAYS)
+    assert re.findall(r"`(.+?)`", re.search(r"(?s)systems over arrays: (.*?)\.", README)[1]) == [*OVER_ARRAYS, *INDEXED]
 
 
 @pytest.mark.parametrize(("system", "feature"), promises())

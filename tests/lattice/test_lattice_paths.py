@@ -7,6 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from manual import BLOCK, ROOT
+from programs import STACK_PARSERS
 from random_grammars import WORDS, examples
 from random_lattices import lattices, log
 from random_programs import chain_programs, free_programs
@@ -20,6 +21,7 @@ AMBIGUOUS = Grammar.from_string(
 )
 # Systems over arrays read no words, so they take no lattice.
 SHIPPED = sorted(path.stem for path in (ROOT / "specs").glob("*.rules") if b"\n%array " not in path.read_bytes())
+SHIPPED = [name for name in SHIPPED if name not in STACK_PARSERS]
 # The systems with facts of their own, and a sentence of each.
 SENTENCES = {
     "ccg": "Mary might love John",

@@ -11,8 +11,7 @@ from attrs import evolve
 from in_process import run
 from programs import PROGRAMS, on_programs
 
-from deduce import Facts
-from deduce.rules.reader import read_program
+from deduce import Facts, Rules
 from deduce.support.files import shipped
 
 every_program = on_programs()
@@ -26,7 +25,7 @@ def records(*arguments):
 
 def test_every_shipped_system_that_reads_no_grammar_is_here():
     def reads_grammar(path):
-        rules = read_program(path.read_text(encoding="utf-8"), path.name).rules
+        rules = Rules.load(path).program().rules
         return any(atom.relation == "start" for rule in rules for atom in rule.body)
 
     assert {name for name, path in shipped(".rules").items() if not reads_grammar(path)} == PROGRAMS.keys()
@@ -73,10 +72,10 @@ def nudged(program, step):
         return
     parser = program.parser(semiring="inside")
     for name, array in program.given.arrays.items():
-        for index in np.ndindex(array.shape):
+        for index in np.ndindex(array.shape) if array.dtype.kind == "f" else ():
             (changed := array.copy())[index] += step
             given = evolve(program.given, arrays=program.given.arrays | {name: changed})
-            yield f"{name}({', '.join(map(str, index))})", parser.parse(given).log_value
+            yield f"{name}({', '.join(map(str, index))})".removesuffix("()"), parser.parse(given).log_value
 
 
 @every_program

@@ -101,7 +101,7 @@ def plan_parts(made):
 def assert_planned_alike(rules, *texts):
     files = [Facts(text, f"{number}.facts") for number, text in enumerate(texts)]
     whole = tuple(Excerpt(file.file, file.text, tidied(file.text)) for file in files)
-    slow = outcome(lambda: plan_parts(plan._plan(rules, "<rules>", whole, None, "").plan))
+    slow = outcome(lambda: plan_parts(plan._plan(Rules(rules, "<rules>"), whole, None, "").plan))
     assert outcome(lambda: plan_parts(Plan.from_string(rules, facts=files))) == slow
 
 

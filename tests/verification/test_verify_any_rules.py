@@ -7,14 +7,17 @@ from pathlib import Path
 
 import manual
 import pytest
+from programs import STACK_PARSERS
 
 from deduce import DeduceError, Grammar, Parser, verify
 from deduce.support.files import shipped
 from deduce.verification import Fault
 
-SYSTEMS = {name: path.read_text(encoding="utf-8") for name, path in shipped(".rules").items()}
+# These may not end on a random grammar, or have their goal in another file.
+APART = {*STACK_PARSERS, "error-correcting"}
+SYSTEMS = {name: path.read_text(encoding="utf-8") for name, path in shipped(".rules").items() if name not in APART}
 # Composition brackets one meaning in several ways, and a deletion and an insertion may come in either order.
-AMBIGUOUS = {"alignment", "ccg", "edit-distance"}
+AMBIGUOUS = {"affine-alignment", "alignment", "ccg", "edit-distance"}
 QUICK = {"trials": 8, "length": 4}
 
 HEADED = """%array arc(Head, Dependent)

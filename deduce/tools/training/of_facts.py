@@ -200,7 +200,8 @@ def _advice(program: Program, kinds: Kinds) -> str:
     def has_position(atom: Atom) -> bool:
         return any(Kind.POSITION in kinds.of_column(atom.relation, column) for column in range(len(atom.arguments)))
 
-    atoms = [atom for atom in (*program.declared, *program.arrays) if atom.arguments]
+    indexes = {atom.relation for atom in program.indexes}
+    atoms = [atom for atom in (*program.declared, *program.arrays) if atom.arguments and atom.relation not in indexes]
     if not atoms:
         return "add one such as: %sum emission(Tag, _) = 1"
     atom = min(atoms, key=has_position)
