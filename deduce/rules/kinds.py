@@ -125,7 +125,13 @@ class Kinds:
             if have and need:
                 name = term.shown if isinstance(term, Variable) else "this constant"
                 message = f"{name} is {have.value}, but {user} needs {need.value} here"
-                self.diagnostics.append(Diagnostic(term.place, message, "check the order of the arguments"))
+                hint = "check the order of the arguments"
+                if user in ("abs", "min", "max") and need is Kind.TERM:
+                    message, hint = (
+                        f"{user} is arithmetic only in a comparison",
+                        f"write K here, and add: if K = {user}(…)",
+                    )
+                self.diagnostics.append(Diagnostic(term.place, message, hint))
                 return True
         return False
 

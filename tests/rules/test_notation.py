@@ -123,6 +123,35 @@ def test_a_band_takes_only_its_own_cells():
     assert Distribution(rules, arrays, (20_000, 19_999), max_memory=8).max == -0.5 * 19_999 - 1
 
 
+def test_a_band_may_be_as_wide_as_an_array():
+    rules = Rules.from_string("""
+        %array emit(Start)
+        %array duration(Extra)
+        run(I, I + 1) += emit(I).
+        run(I, J + 1) += run(I, J) * emit(J).
+        cut(0).
+        cut(J) += cut(I) * run(I, J) * duration(J - I - 1).
+        goal += cut(N) * final(N).
+    """)
+    chance = np.random.default_rng(0)
+    arrays = {"emit": chance.normal(size=(2, 7)), "duration": chance.normal(size=3)}
+    swept, reference = (Distribution(rules, arrays, [7, 2], engine=engine) for engine in ("native", "python"))
+    assert swept.log_partition == pytest.approx(reference.log_partition)
+    assert swept.marginals["duration"] == pytest.approx(reference.marginals["duration"])
+    long = Distribution(rules, {"emit": np.zeros(20_000), "duration": np.zeros(2)}, 20_000, max_memory=8)
+    assert long.log_partition == pytest.approx(20_001 * np.log((1 + 5**0.5) / 2) - np.log(5) / 2)
+
+
+def test_a_new_weight_compiles_nothing():
+    def kernel(cost):
+        made = parser(NARROW, BRACKETS, semiring="inside", engine="native", params={"cost": cost})
+        chart = made.job("a a").reader(made.semiring).chart
+        return made.parse("a a").value, chart.run.kernel.function
+
+    (first, one), (second, other) = kernel(0.5), kernel(0.25)
+    assert (first, one) == (pytest.approx(2 * second), other)
+
+
 STAGES = """
 run(I, J) += word("a", I, J).
 run(I, J) += run(I, K) * word("a", K, J) * 0.5.

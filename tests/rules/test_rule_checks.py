@@ -54,6 +54,7 @@ def test_an_error_says_where_what_and_what_to_do():
         ("phrase(A, I, I) += empty(A).", "an item holds no open variables"),
         ("%param width = 2\nphrase(A, I, J) += word(A, I, J) if J < widht.", "did you mean width?"),
         ("%param width = 2.5\nphrase(A, I, J) += word(A, I, J) if J < width.", "but width is 2.5"),
+        ("phrase(A, I, min(I, J)) += word(A, I, J).", "min is arithmetic only in a comparison"),
         ("%param width", "a parameter needs a default"),
         ("%param w = 1\n%param w = 2", "4:8: error: the parameter w has a default already"),
         ("%include cky", "%include needs a name in quotes"),

@@ -96,7 +96,7 @@ class Planting:
                 if applied := self._applied(need, step, leader, rest, is_condition):
                     yield applied
         elif relation in self._subject.key_of:
-            if not self._is_banned([need], rest.bans):
+            if self._fits_index(need, rest.facts) and not self._is_banned([need], rest.bans):
                 yield rest._replace(facts=(*rest.facts, need))
         elif (options := self._given(need.item)) is None:
             yield rest
@@ -105,6 +105,14 @@ class Planting:
                 bindings.undo(mark)
                 if all(map(bindings.unify, need.arguments, option)):
                     yield rest
+
+    def _fits_index(self, need: _Need, facts: Sequence[_Need]) -> bool:
+        """An index array has one entry at each place, so this unifies a new fact with any that is there."""
+        if not self._erased.sorts.is_index(self._subject.key_of[need.item[0]]):
+            return True
+        resolved, place = self._bindings.resolved, list(map(self._bindings.resolved, need.arguments[:-1]))
+        others = (f for f in facts if f.item[0] == need.item[0] and list(map(resolved, f.arguments[:-1])) == place)
+        return all(self._bindings.unify(other.arguments[-1], need.arguments[-1]) for other in others)
 
     def _given(self, item: Item) -> list[tuple[Partial, ...]] | None:
         """Lists the words or the file's own facts that an item may be. Any other input has only numbers."""

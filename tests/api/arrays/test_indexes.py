@@ -74,6 +74,12 @@ def test_affine_alignment_sums_all_alignments(engine):
     assert_close(found.log_partition, list(map(logsumexp, listed)))
 
 
+def test_the_best_score_of_a_pair_takes_linear_memory():
+    symbols = np.arange(3000) % 4
+    arrays = {"source": symbols, "target": symbols[1:], "swap": 2 * np.eye(4) - 1, "open": -2.0, "extend": -0.5}
+    assert Distribution("affine-alignment", arrays, (3000, 2999), max_memory=1).max == 2999 - 2
+
+
 HEADER = """
 %array emit(Start, Label)
 %array arc(From, To)

@@ -1,0 +1,91 @@
+"""Times the systems that have index arrays against specialists, and a band that only an array's size gives.
+
+    python benchmarks/notation.py [ctc] [affine] [band]
+
+The first needs PyTorch, and the second parasail. Each side's time includes all that its user must prepare.
+"""
+
+import sys
+import time
+
+import numpy as np
+
+from deduce import Distribution, Rules
+
+CHANCE = np.random.default_rng(0)
+SEGMENTS = """
+%array emit(Start, Label)
+%array duration(Extra, Label)
+%array move(Label, Next)
+run(T, I, I + 1) += emit(I, T).
+run(T, I, J + 1) += run(T, I, J) * emit(J, T){}.
+cut(T, J) += run(T, 0, J) * duration(J - 1, T).
+cut(U, J) += cut(T, I) * move(T, U) * run(U, I, J) * duration(J - I - 1, U).
+goal += cut(_, N) * final(N).
+"""
+
+
+def race(title, theirs, ours):
+    """Checks that the two sides agree, and prints the least time of each."""
+    np.testing.assert_allclose(ours(), theirs(), rtol=1e-4)
+    times = np.zeros((5, 2))
+    for turn, side in np.ndindex(times.shape):
+        began = time.process_time()
+        (theirs, ours)[side]()
+        times[turn, side] = time.process_time() - began
+    first, second = times.min(axis=0) * 1000
+    print(f"{title}: {second:.2f} ms against {first:.2f} ms, a ratio of {second / first:.2f}")
+
+
+def ctc(symbols=32):
+    import torch
+
+    torch.set_num_threads(1)
+    logits, targets = torch.randn(16, 500, symbols, requires_grad=True), torch.randint(1, symbols, (16, 100))
+
+    def with_gradient(loss):
+        torch.autograd.grad(loss.sum(), logits)
+        return loss.detach().numpy()
+
+    def theirs():
+        scores = logits.log_softmax(-1).transpose(0, 1)
+        return with_gradient(torch.nn.functional.ctc_loss(scores, targets, [500] * 16, [100] * 16, reduction="none"))
+
+    def ours():
+        arrays = {"score": logits.log_softmax(-1), "target": targets}
+        return with_gradient(-Distribution("ctc", arrays, (500, 100)).log_partition)
+
+    race(f"ctc over {symbols} symbols, with its gradient, against PyTorch", theirs, ours)
+    if symbols < 1000:
+        ctc(1000)
+
+
+def affine():
+    import parasail
+
+    acids, (sources, targets) = np.array(list("ARNDCQEGHILKMFPSTWYV")), CHANCE.integers(20, size=(2, 64, 300))
+    pairs = [("".join(acids[source]), "".join(acids[target])) for source, target in zip(sources, targets, strict=True)]
+    swap = parasail.blosum62.matrix[:20, :20].astype(float)
+    arrays = {"source": sources, "target": targets, "swap": swap, "open": -11.0, "extend": -1.0}
+    race(
+        "affine-alignment of 64 pairs of 300 symbols, against parasail's striped method",
+        lambda: [parasail.nw_striped_16(*pair, 11, 1, parasail.blosum62).score for pair in pairs],
+        lambda: Distribution("affine-alignment", arrays, (300, 300)).max,
+    )
+
+
+def band():
+    shapes = {"emit": (2000, 10), "duration": (8, 10), "move": (10, 10)}
+    arrays = {name: CHANCE.normal(size=shape) for name, shape in shapes.items()}
+    written, left_out = (Rules.from_string(SEGMENTS.format(test)) for test in (" if J - I < 8", ""))
+    race(
+        "2,000 words in segments that an array's size bounds, against a written bound",
+        lambda: Distribution(written, arrays, 2000).log_partition,
+        lambda: Distribution(left_out, arrays, 2000).log_partition,
+    )
+
+
+if __name__ == "__main__":
+    races = {"ctc": ctc, "affine": affine, "band": band}
+    for name in sys.argv[1:] or races:
+        races[name]()
