@@ -111,6 +111,8 @@ class Batch(ABC):
         """A trial's arrays were made up to answer some question about the user's, and so have no slips to look for."""
         self.program, self.shapes, self.arrays, self.lengths = program, shapes, arrays, lengths
         self.is_trial = self._is_checked = is_trial
+        if not is_trial:
+            shapes.check_indexes(arrays)
         self.is_single = False  # the user's floats and answers have no more digits than float32, so products need none
 
     @property

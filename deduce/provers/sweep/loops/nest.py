@@ -42,6 +42,16 @@ class Let:
 
 
 @frozen
+class Look:
+    """Gives a variable the entry of an index array, and goes on if that passes the tests."""
+
+    name: str
+    access: Access
+    tests: tuple[Form, ...]
+    unequal: tuple[Form, ...]
+
+
+@frozen
 class If:
     tests: tuple[Form, ...]
     unequal: tuple[Form, ...] = ()
@@ -56,7 +66,7 @@ class Take:
     skips: bool = False  # what it encloses, if the product is absent
 
 
-Scope = For | Each | Let | If | Take
+Scope = For | Each | Let | Look | If | Take
 
 
 @frozen
@@ -143,6 +153,7 @@ class Table:
     ranks: tuple[Form, ...] = ()  # if only the entries with one value of each are kept at a time
     is_packed: bool = False  # its entries are plain floats
     has_panels: bool = False  # its last label is cut into blocks, and all that is in one block lies together
+    window: tuple[int, int] | None = None  # an axis, and the power of two modulo which its indexes are stored
 
 
 @frozen
@@ -229,6 +240,10 @@ def _scope_lines(scopes: Sequence[Scope], depth: int) -> tuple[list[tuple[int, s
             case Let(name, value):
                 lines.append((depth, f"{name} = {value}"))
                 continue
+            case Look(name, access, tests, unequal):
+                entry = f"{access.tensor.name}({', '.join(map(str, access.at[:-1]))})"
+                lines.append((depth, f"{name} = {Form.of(entry) - access.at[-1].constant}"))
+                line = "if " + ", ".join(tests_text(tests, unequal))
             case If(tests, unequal):
                 line = "if " + ", ".join(tests_text(tests, unequal))
             case Take(access) if access.use in (Use.PRESENT, Use.ABSENT):
