@@ -137,10 +137,10 @@ class Job:
         fields["exact"], fields["stats"].seconds = grounds.is_exact, clock.now() - began
         log_value = -math.inf if not fields["parsed"] else semiring.log and semiring.log(value)
         fields.setdefault("engine", self._engines.name)
-        items = fields["stats"].items or (
-            math.inf if grounds.is_cut_short and self.sentence.length <= options.max_words else 0
-        )
-        fields["advice"] = self._engines.advice(self.sentence, items)
+        if self.sentence.length <= options.max_words and not self._deadline.is_cancelled:
+            fields["advice"] = self._engines.advice(
+                self.sentence, math.inf if grounds.is_cut_short else fields["stats"].items
+            )
         return Result(input=self.sentence.text, log_value=log_value, **fields)
 
     def _failure(self, reader: Reader) -> tuple[str, bool]:

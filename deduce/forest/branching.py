@@ -1,6 +1,6 @@
 """The posterior as a branching process: each item picks one of its proofs, whose children then pick theirs.
 
-The derivatives of the expected uses and of the entropy are linear equations over that process.
+Expected uses, their derivatives and those of the entropy are all linear equations over that process.
 """
 
 from collections.abc import Callable
@@ -51,6 +51,10 @@ class Branching:
             row[child] = row.get(child, 0.0) + self._chances[proof_number]
         self._groups = list(components([0], self._below.__getitem__))
         self._uses = self._downwards(np.eye(1, self._size)[0])
+
+    def uses(self) -> dict[Item, float]:
+        """Gives the expected uses of each fact. Each pick is normalised by itself, so large logs leave no rounding."""
+        return self._of_leaves(self._uses)
 
     def curvature(self, direction: Callable[[Item], float]) -> dict[Item, float]:
         """Gives the derivative of the uses as the facts' log weights move in a direction."""

@@ -89,11 +89,8 @@ def test_a_sweep_whose_work_is_not_in_the_length(tmp_path):
     assert "time limit" in parser.parse().reason
 
 
-def test_following_a_proof_with_too_many_leaves():
-    rules, arrays = Rules.from_string(DOUBLING), {"w": np.zeros(1)}
-    with pytest.raises(DeduceError, match="time limit"):
-        _ = Distribution(rules, arrays, 60, timeout=0.1).argmax
-    assert Distribution(rules, arrays, 10).argmax["w"] == [1024]
+def test_a_proof_with_too_many_leaves_is_counted_and_not_followed():
+    assert Distribution(Rules.from_string(DOUBLING), {"w": np.zeros(1)}, 60, timeout=5).argmax["w"] == [2**60]
 
 
 def test_drawing_many_samples():

@@ -12,6 +12,8 @@ from deduce import DeduceError, Grammar, Lattice, Parser, Tree, evaluate, induce
 from deduce.cli.config import Settings
 from deduce.support.files import read_text
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 SPEECH = Grammar.load("speech")
 LIMITS = {"engine": "python", "max_items": 2000}

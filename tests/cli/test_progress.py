@@ -10,6 +10,8 @@ import pytest
 
 from deduce.cli import progress
 
+pytestmark = pytest.mark.slow
+
 pty = pytest.importorskip("pty")
 
 HOLD = """

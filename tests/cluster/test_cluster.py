@@ -23,6 +23,8 @@ from deduce import DeduceError, Grammar, Parser, train
 from deduce.api import engines
 from deduce.cluster import Cluster, connection, envoy
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 GRAMMAR = """

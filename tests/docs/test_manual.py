@@ -4,6 +4,8 @@ import re
 import manual
 import pytest
 
+pytestmark = pytest.mark.slow
+
 every_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
 
 

@@ -11,6 +11,8 @@ from programs import PROGRAMS
 
 from deduce import Distribution, Rules
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SVG = "{http://www.w3.org/2000/svg}"
 

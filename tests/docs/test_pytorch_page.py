@@ -7,6 +7,8 @@ import pytest
 
 from deduce import Tree
 
+pytestmark = pytest.mark.slow
+
 torch = pytest.importorskip("torch")
 
 TREES = [

@@ -16,6 +16,8 @@ from random_lattices import lattices
 
 from deduce import DeduceError, Grammar
 
+pytestmark = pytest.mark.slow
+
 SYSTEMS = ["cky", "earley", "bottom-up"]
 
 

@@ -11,6 +11,8 @@ from language_oracle import WORDS, parses, random_rules, text_of
 
 from deduce import Grammar, Parser, Scorer, Tree
 
+pytestmark = pytest.mark.slow
+
 SENTENCES = [list(words) for length in range(4) for words in itertools.product(WORDS, repeat=length)]
 SYSTEMS = ["cky", "earley", "earley-fast", "left-corner", "bottom-up"]
 SEEDS = range(12)

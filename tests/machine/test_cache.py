@@ -28,7 +28,7 @@ def table_is_reused():
 def kernel_is_reused():
     code = Code()
     code.leave(code.arguments[0].integer() * 2)
-    compiler.library_of.cache_clear()
+    compiler._library.cache_clear()
     with mock.patch.object(compiler, "_machine_code", wraps=compiler._machine_code) as compiling:
         assert compiler.compiled(str(code.module))((21).to_bytes(8, sys.byteorder), b"") == 42
     return not compiling.called

@@ -11,6 +11,8 @@ from every_prover import CheckedParser
 
 from deduce import Grammar
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GRAMMAR = Grammar.from_string("""
     S -> S S [0.2] | A B [0.2] | 'a' [0.3] | B [0.1]

@@ -12,6 +12,8 @@ from searches import SCHEDULES, SHIPPED
 
 from deduce import Grammar
 
+pytestmark = pytest.mark.slow
+
 every_configuration = pytest.mark.parametrize(
     "options",
     [

@@ -11,6 +11,8 @@ from deduce import DeduceError, Grammar
 from deduce.rules.chains import Chains
 from deduce.rules.plan import Plan
 
+pytestmark = pytest.mark.slow
+
 GRAMMARS = [
     "S -> S S [0.3] | A B [0.2] | 'a' [0.3] | B [0.1]\nA -> 'a' [0.5] | S A [0.2]\nB -> 'b' [0.7] | A [0.1]",
     "S -> A S [0.3] | S B [0.2] | 'b' [0.4]\nA -> 'a' [0.5] | [0.25]\nB -> A A [0.3] | 'b' [0.3] | A [0.2]",

@@ -106,4 +106,4 @@ def test_a_parser_checks_the_memory_for_its_arrays():
 def test_the_proofs_of_one_item_are_listed_within_the_limit(tmp_path):
     rules = "%tree p(I, J)\np(I, J) += word(_, I, J).\ngoal += p(I, _) * p(J, _) * p(K, _) if I < J, J < K, I + J != K."
     result = Parser(None, rules=written(tmp_path, rules), engine="native", max_memory=5).parse("a " * 200)
-    assert "limit of 5 MB while listing items or proofs" in result.reason
+    assert "limit of 5 MB while reading the chart" in result.reason

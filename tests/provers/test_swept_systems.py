@@ -4,6 +4,8 @@ import pytest
 
 from deduce import DeduceError, Lattice, Parser
 
+pytestmark = pytest.mark.slow
+
 SENTENCES = {
     "eisner": ["she saw stars with telescopes", "she", "saw unknown"],
     "hmm": ["they can fish", "they can can fish", "they unknown"],

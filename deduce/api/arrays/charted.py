@@ -51,7 +51,9 @@ class Charted(Batch):
         totals, uses = np.zeros(self.lengths.count), self._blank(np.zeros)
         for number, reader in enumerate(self._readers(INSIDE)):
             totals[number] = total = value_of(reader, INSIDE)
-            if math.isfinite(total):
+            if math.isfinite(total) and reader.chart.compiled is None:
+                self._add(uses, (number,), Branching(reader).uses().items())
+            elif math.isfinite(total):
                 self._add_marginals(uses, number, reader)
         return totals, uses
 

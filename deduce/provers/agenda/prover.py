@@ -55,6 +55,7 @@ class AgendaProver:
         if looks_ahead and self._neighbours:
             search.lookahead.use(*self._neighbours, sentence)
         search._explain_priority = partial(self._explain_priority, joiner, policy)
+        clock.check()
         search.run()
         chart = AgendaChart(self._system, sentence, joiner, search, encoding, self._facts)
         chart.events = self._events(search, chart) if policy.events else []

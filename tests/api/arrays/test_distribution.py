@@ -229,7 +229,9 @@ def test_500_words_neither_overflow_nor_underflow():
     assert_close(trees.log_partition, [math.log(math.comb(1498, 499) // 500) - 500_000, -1000], 1e-13)
 
 
-@both_schedules
+@pytest.mark.parametrize(
+    "options", [{"schedule": "sweep"}, {"engine": "python"}, {"engine": "native", "schedule": "agenda"}]
+)
 def test_a_constant_for_each_word_changes_neither_marginals_nor_entropy(options):
     emit = np.random.default_rng(0).integers(-64, 64, (2, 200, 2)) / 32  # these lose no bit beside 10,000
     plain, shifted = (chain(emit + constant, lengths=[200, 50], **options) for constant in (0, -10_000))

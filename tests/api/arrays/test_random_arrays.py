@@ -18,6 +18,8 @@ from deduce.provers.sweep.tables.layout import Shape
 from deduce.schedule.equations import Role, Tensor, axis_name
 from deduce.schedule.forms import Form
 
+pytestmark = pytest.mark.slow
+
 REAL = Semiring(
     zero=0.0,
     one=1.0,
