@@ -73,17 +73,21 @@ def sampled_trees(reader: Reader, chance: random.Random) -> Iterator[Tree]:
         limits.in_force().check_bytes((step[1] - first) * _BYTES_FOR_A_STEP, "drawing a sample")
         return [(child, next(serials)) for child in lottery(step[0]).draw(chance)[0]]
 
+    def token(step: tuple[Node, int]) -> str:
+        assert draw_token is not None
+        return draw_token(step[0])
+
     draw_token = token_drawer(reader, chance)
     while True:
         first = next(serials)
-        root, drawn = (reader.chart.goal, first), {}
+        root = (reader.chart.goal, first)
+        drawn: dict[tuple[Node, int], list[tuple[Node, int]]] = {}
         pending = [root]
         while pending:  # from left to right, whatever order the tree is built in
             step = pending.pop()
             drawn[step] = children(step)
             pending += reversed(drawn[step])
-        token = draw_token and (lambda step: draw_token(step[0]))
-        yield StructureBuilder(reader, drawn.__getitem__, itemgetter(0), token).tree(root)
+        yield StructureBuilder(reader, drawn.__getitem__, itemgetter(0), token if draw_token else None).tree(root)
 
 
 def token_drawer(reader: Reader, chance: random.Random) -> Callable[[Node], str] | None:
