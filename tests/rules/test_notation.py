@@ -144,7 +144,7 @@ def test_a_band_may_be_as_wide_as_an_array():
 
 def test_a_new_weight_compiles_nothing():
     def kernel(cost):
-        made = parser(NARROW, BRACKETS, semiring="inside", engine="native", params={"cost": cost})
+        made = parser(NARROW, BRACKETS, semiring="viterbi", engine="native", params={"cost": cost})
         chart = made.job("a a").reader(made.semiring).chart
         return made.parse("a a").value, chart.run.kernel.function
 
