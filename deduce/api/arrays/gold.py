@@ -39,6 +39,8 @@ def checked_marks(whole: Posterior, gold: Mapping[str, Array]) -> dict[int, Arra
         if given.shape not in fitting or given.dtype.kind not in "biuf":
             wanted = " or ".join(map(str, fitting))
             raise DeduceError(f"gold's {name} has shape {given.shape}, but must be numbers of shape {wanted}")
+        if batch.program.plan.arrays[readings.arrays[place]].is_index:
+            raise DeduceError(f"gold has {name}, but that is an index array, whose entries no proof chooses")
         if readings.arrays[place] in readings.negated:
             raise DeduceError(f"gold has {name}, but the rules negate it, so a proof does not just use its entries")
         if given.size:
@@ -123,7 +125,7 @@ def _raised(batch: Batch, amounts: Marks, floor: float | None = None) -> list[Ar
     """Gives the arrays with amounts added to some, after any scores that are below the floor have been put there."""
     arrays = list(batch.arrays)
     for place, array in enumerate(arrays):
-        if array.dtype != bool and floor is not None:
+        if array.dtype.kind == "f" and floor is not None:
             arrays[place] = np.where(np.isfinite(array), np.maximum(array, floor), -np.inf)
         elif array.dtype == bool and place in amounts:
             arrays[place] = np.where(array, 0.0, -np.inf)
@@ -140,7 +142,7 @@ def _widest_facts(batch: Batch, shapes: list[tuple[int, ...]]) -> list[Array]:
     """Gives arrays under which the rules have the most proofs. One that they both need and negate stays as it is."""
     readings, facts = batch.program.readings, list(batch.arrays)
     for place, (relation, shape) in enumerate(zip(readings.arrays, shapes, strict=True)):
-        if relation not in readings.needed & readings.negated:
+        if relation not in readings.needed & readings.negated and not batch.program.plan.arrays[relation].is_index:
             is_mask = batch.shapes.is_mask[place]
             facts[place] = as_scores([np.full(shape, relation not in readings.negated)], [is_mask])[0]
     return facts
@@ -173,7 +175,8 @@ def _all_have_one_size(whole: Posterior, places: tuple[int, ...]) -> bool:
     """
     batch = whole.batch
     program, readings = batch.program, batch.program.readings
-    if not isinstance(batch, Swept) or readings.needed & readings.negated:
+    has_indexes = any(array.is_index for array in program.plan.arrays.values())
+    if not isinstance(batch, Swept) or readings.needed & readings.negated or has_indexes:
         return False
     axes = [
         list(zip(declared.sequences, shape, strict=True))

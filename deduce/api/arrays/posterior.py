@@ -130,6 +130,9 @@ class Posterior:
             raise DeduceError("the two distributions must have the same batch axes")
         if not np.array_equal(ours.lengths.table, theirs.lengths.table):
             raise DeduceError("the two distributions must have the same lengths")
+        for declared, our, their in zip(ours.program.plan.arrays.values(), ours.arrays, theirs.arrays, strict=True):
+            if declared.is_index and (our != their).any():
+                raise DeduceError(f"the two distributions must have the same index array {declared.name}")
 
 
 def require_finite(values: Array) -> None:

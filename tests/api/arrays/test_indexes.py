@@ -167,6 +167,14 @@ def test_a_bad_index_array_is_refused(target, message):
         _ = Distribution("ctc", SPEECH | {"target": target}, FRAMES).log_partition
 
 
+def test_two_targets_are_not_compared_and_a_target_is_no_gold():
+    ours, theirs = (Distribution("ctc", SPEECH | {"target": SPEECH["target"][order]}, (5, 1)) for order in (0, 1))
+    with pytest.raises(DeduceError, match="the same index array target"):
+        ours.kl(theirs)
+    with pytest.raises(DeduceError, match="that is an index array"):
+        ours.log_prob({"target": SPEECH["target"][0]})
+
+
 def test_a_nan_that_matters_is_named():
     score = SPEECH["score"].copy()
     score[0, 1, 0] = np.nan

@@ -68,7 +68,7 @@ class MatrixPlan:
     """Raises Unsuited."""
 
     def __init__(self, schedule: Schedule, sizes: Mapping[str, int]) -> None:
-        if schedule.has_cycles or schedule.rows:
+        if schedule.has_cycles or schedule.rows or any(tensor.is_index for tensor in schedule.source.tensors.values()):
             raise Unsuited
         self._schedule, self._sizes, self.goal = schedule, sizes, schedule.goal
         self._copied = {t: own[0].body[0].tensor for t, own in schedule.definitions.items() if _is_copy(t, own)}
