@@ -9,6 +9,7 @@ import pytest
 from every_prover import CheckedParser, on_every_prover
 
 from deduce import DeduceError, Distribution, Facts, Grammar, Parser, Rules, Semiring
+from deduce.cluster.shipment import Shipment
 from deduce.rules.growth import growing_rules
 from deduce.rules.plan import Plan
 from deduce.verification import verify
@@ -66,6 +67,15 @@ def test_includes_are_relative_read_once_and_noticed_when_edited(tmp_path):
     (tmp_path / "parts" / "base.rules").write_text("%array w\none: goal += w * 2.\ntwo: goal += w * 300.")
     assert np.exp(Distribution(tmp_path / "top.rules", {"w": 0.0}, engine="python").log_partition) == pytest.approx(320)
     assert np.exp(pickle.loads(pickle.dumps(before)).log_partition) == pytest.approx(23)
+
+
+def test_a_worker_needs_no_included_file(tmp_path):
+    (tmp_path / "narrow.rules").write_text(NARROW)
+    (tmp_path / "top.rules").write_text('%include "narrow.rules"')
+    made = Parser(BRACKETS, rules=tmp_path / "top.rules", semiring="counting", params={"width": 3})
+    shipment = pickle.loads(pickle.dumps(Shipment.of(made, "python", (), once=False)))
+    (tmp_path / "narrow.rules").unlink()
+    assert Parser(shipment.grammar, **shipment.options).parse("a " * 6).value == trees(6, 3)
 
 
 def test_a_cycle_of_includes_is_named(tmp_path):
@@ -146,7 +156,7 @@ def test_a_new_weight_compiles_nothing():
     def kernel(cost):
         made = parser(NARROW, BRACKETS, semiring="viterbi", engine="native", params={"cost": cost})
         chart = made.job("a a").reader(made.semiring).chart
-        return made.parse("a a").value, chart.run.kernel.function
+        return made.parse("a a").value, chart.run.kernel.function.library
 
     (first, one), (second, other) = kernel(0.5), kernel(0.25)
     assert (first, one) == (pytest.approx(2 * second), other)
