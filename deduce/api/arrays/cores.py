@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from deduce.api.arrays.answers import ANSWERS, ranked
 from deduce.api.arrays.derivatives import Step, taken
 from deduce.api.arrays.inputs import Inputs
@@ -10,6 +12,7 @@ from deduce.api.arrays.libraries import Library, library_of, outside_any_graph, 
 from deduce.api.arrays.parsed import GrammarProgram
 from deduce.api.arrays.program import Program
 from deduce.api.arrays.requests import LENGTHS
+from deduce.api.arrays.shapes import Array
 from deduce.api.arrays.structures import Proofs, Structure
 from deduce.errors import DeduceError
 
@@ -58,7 +61,7 @@ class Known:
             library.check()
             if library.takes_gradients and kind.HAS_GRADIENT:
                 taker = taker or library
-        marks: dict[str, Any] = {name: array if array is ... else plain(name, array) for name, array in gold.items()}
+        marks: dict[str, Any] = {name: array if array is ... else _marks(name, array) for name, array in gold.items()}
         answer = kind(sides, details, marks, needs_gradient=taker is not None)
         if taker:
             return taker.differentiable(answer, libraries)
@@ -177,3 +180,9 @@ class TracedStructure(dict[str, Any]):
 
     def indices(self, name: str) -> Any:
         return self._known("indices").indices(name)
+
+
+def _marks(name: str, given: Any) -> Array:
+    """A whole number that a masked array hides marks nothing."""
+    is_masked = isinstance(given, np.ma.MaskedArray) and given.dtype.kind in "iu"
+    return plain(name, given.filled(0) if is_masked else given)

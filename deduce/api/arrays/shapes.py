@@ -210,7 +210,9 @@ def as_array(name: str, given: Any) -> Array:
         array = np.asarray(given)
     except (TypeError, ValueError, RuntimeError) as error:
         raise DeduceError(f"{printable(str(name))} is not an array: {error}") from None
-    if isinstance(given, np.ma.MaskedArray) and array.dtype.kind in "biuf":
+    if isinstance(given, np.ma.MaskedArray) and array.dtype.kind in "iu":
+        return np.where(np.ma.getmaskarray(given), -1, in_doubles(array, ()))
+    if isinstance(given, np.ma.MaskedArray) and array.dtype.kind in "bf":
         return np.ma.filled(given, -np.inf if array.dtype.kind == "f" else 0)
     return array
 

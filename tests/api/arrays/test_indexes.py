@@ -175,6 +175,12 @@ def test_two_targets_are_not_compared_and_a_target_is_no_gold():
         ours.log_prob({"target": SPEECH["target"][0]})
 
 
+def test_what_a_masked_index_array_hides_is_no_entry():
+    hidden = np.ma.array([1, 2, 1], np.uint8, mask=[False, True, False])
+    found = Distribution("ctc", SPEECH | {"target": hidden}, [(5, 1)] * 2 + [(5, 2)] * 3, engine="python")
+    assert np.isfinite(found.max).tolist() == [True, True, False, False, False]
+
+
 def test_a_nan_that_matters_is_named():
     score = SPEECH["score"].copy()
     score[0, 1, 0] = np.nan
