@@ -87,7 +87,8 @@ def sampled_trees(reader: Reader, chance: random.Random) -> Iterator[Tree]:
             step = pending.pop()
             drawn[step] = children(step)
             pending += reversed(drawn[step])
-        yield StructureBuilder(reader, drawn.__getitem__, itemgetter(0), token if draw_token else None).tree(root)
+        builder = StructureBuilder[tuple[Node, int]](reader, drawn.__getitem__, itemgetter(0), draw_token and token)
+        yield builder.tree(root)
 
 
 def token_drawer(reader: Reader, chance: random.Random) -> Callable[[Node], str] | None:

@@ -12,7 +12,7 @@ import forest_oracle as brute
 import oracle
 import pytest
 from every_prover import PROVERS, CheckedParser
-from test_random_forests import SYSTEMS, assert_same_forests, near
+from forest.test_random_forests import SYSTEMS, assert_same_forests, near
 from tools.test_surprisal import ATTACHMENT
 
 from deduce import DeduceError, Grammar, Lattice, Tree, induce

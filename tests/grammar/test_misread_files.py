@@ -144,11 +144,11 @@ def rules_complaint(text):
 @pytest.mark.parametrize(
     ("line", "hint"),
     [
-        ("%import cky", "copy the rules"),
-        ("%import cky, earley.  % both", "copy the rules"),
-        ("%include more.rules", "copy the rules"),
-        ("%include <cky>", "copy the rules"),
-        ('%use "cky"', "copy the rules"),
+        ("%import cky", 'write %include "cky"'),
+        ("%import cky, earley.  % both", 'write %include "cky"'),
+        ("%include more.rules", 'write %include "cky"'),
+        ("%include <cky>", 'write %include "cky"'),
+        ('%use "cky"', 'write %include "cky"'),
         ("%load roads.facts", "--facts"),
         ("%semiring inside", "--semiring"),
         ("%start NP", "--start"),
@@ -182,7 +182,7 @@ def test_an_ordinary_remark_is_a_comment(line):
         ("dist(home) min= 0.", "r:1:12: error: min= is not read"),
         ("best(X) max= p(X).", "r:1:9: error: max= is not read"),
         ("road(home, barn) := 2.", "r:1:18: error: := is not read"),
-        ('p("min=", x). # max=', "r:1:12: error: a name here"),
+        ('p("min=", x). # max=', "r:1:11: error: there is no parameter x"),
     ],
 )
 def test_other_aggregators_are_named(rule, expected):

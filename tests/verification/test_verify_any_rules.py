@@ -69,7 +69,7 @@ def test_every_system_agrees_with_another_spelling_of_itself(name):
     verdict = verify(with_goal_split(name, 1), against=name, **QUICK)
     assert not verdict.counterexample, verdict
     assert verdict.coverage.longest == 4
-    assert verdict.coverage.proved >= 10
+    assert verdict.coverage.proved > verdict.coverage.inputs / 2
 
 
 @pytest.mark.parametrize("name", SYSTEMS)

@@ -85,8 +85,9 @@ class Pruner:
         self._best.set([(outside < math.inf).choose((score + outside).at_least(best), best)])
 
     def _is_inside(self, label: Integer, score: Vector) -> Vector:
-        floor: Vector = self._best.get()[0] - self._state.outlook.margin
-        return score + self._candidates[label].estimate >= floor
+        merit: Vector = score + self._candidates[label].estimate
+        is_inside: Vector = merit >= self._best.get()[0] - self._state.outlook.margin
+        return is_inside
 
     def _push(self, label: Integer) -> None:
         candidate, beam = self._candidates[label], self._state.beam
