@@ -73,9 +73,7 @@ WORKS = {
     "lattices": lambda s: s.is_the_best(s.parse(s.path())),
     "A*": lambda s: s.is_the_best(s.parse(priority="astar")),
     "training": System.learns,
-    "deduce verify --against": lambda s: verify(
-        s.name, against=s.name, trials=100 if s.name == "edit-distance" else 20, length=4
-    ),
+    "deduce verify --against": lambda s: verify(s.name, against=s.name, trials=100, length=4),
     "plain deduce verify": lambda s: verify(s.name, trials=1, length=4),
 }
 
