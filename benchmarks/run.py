@@ -21,7 +21,10 @@ c(Z, P, X) += word(T, X, Z) * lexical(P, T).
 
 
 def parsing(data, name, **options):
-    """A job that parses all the sentences, and stops the benchmark if an answer is wrong. Loading is left out."""
+    """A job that parses all the sentences, and stops the benchmark if an answer is wrong. Loading is left out.
+
+    Each tree is written as text, since its nodes are made only when they are read.
+    """
     parser = Parser(Grammar.load(data.grammar(name)), engine="native", **options)
     expected = data.expected(name, parser.semiring.name)
     parser.parse(data.lines[0])
@@ -31,6 +34,8 @@ def parsing(data, name, **options):
             result = parser.parse(line)
             if abs(result.log_value - log_value) > 1e-8 or bool(result.tree) != parser.builds_trees:
                 sys.exit(f"wrong answer for {name} with {options}: {line}")
+            for found in result.kbest or [result]:
+                str(found.tree)
 
     return timed(work)
 

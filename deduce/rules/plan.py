@@ -240,14 +240,16 @@ def _plan(rules: Rules, facts: Sequence[Excerpt], query: str | None, key: str) -
     from deduce.rules.assembly import assembled, variable_paths  # a plan that is on disk needs none of the front end
     from deduce.rules.checks import check
     from deduce.rules.lowering import Lowering
+    from deduce.rules.queries import without_whole_copy
 
     program = assembled(rules, facts, query)
     lowered = Lowering(program, check(program))
     clauses, relations, folds = folded(lowered.clauses, lowered.relations)
     relations = oriented(relations, clauses)
-    if lowered.query is not None:
-        asked = next(c for c in lowered.clauses if c.head.relation == lowered.query).factors[0].relation
-        relations[lowered.query] = evolve(relations[lowered.query], name=relations[asked].name + "?")
+    if (answers := lowered.query) is not None:
+        asked = next(c for c in lowered.clauses if c.head.relation == answers).factors[0].relation
+        relations[answers] = evolve(relations[answers], name=relations[asked].name + "?")
+        clauses, answers = without_whole_copy(clauses, relations, answers)
     clauses = [in_chain_order(clause, relations) for clause in clauses]
     static, dynamic = (
         Stratum.of([clause for clause in clauses if relations[clause.head.relation].static is is_static], relations)
@@ -260,7 +262,7 @@ def _plan(rules: Rules, facts: Sequence[Excerpt], query: str | None, key: str) -
         dynamic,
         tuple(lowered.facts),
         tuple(lowered.trees),
-        lowered.query,
+        answers,
         tuple(folds),
         tuple(lowered.unused),
         key,
