@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TypeVar
 
+import numpy as np
+
 from deduce.forest.derivations import BestParse, Derivations
 from deduce.forest.reader import Reader
 from deduce.forest.sampling import token_drawer
@@ -78,12 +80,24 @@ class CompiledDerivations(Derivations):
 
     def samples(self, chance: random.Random) -> Iterator[Tree]:
         draw_token = token_drawer(self._reader, chance)
-        sampler = self._deriver(Sampler, self._chart.lister)
-        sampler._chance = chance
+        sampler = self._sampler(chance)
         tree = tree_maker(self._reader, sampler, draw_token and (lambda node, _: draw_token(node)))
         while True:
             sampler.derive(self._goal)
             yield tree()
+
+    def sampled_leaves(self, chance: random.Random) -> Iterator[tuple[list[Node], float]]:
+        token_drawer(self._reader, chance)  # takes the same from the chance as `samples` does
+        sampler = self._sampler(chance)
+        while True:
+            sampler.derive(self._goal)
+            steps = sampler.steps.view()
+            yield steps["node"][steps["past"] == np.arange(1, len(steps) + 1)].tolist(), sampler.log_chance
+
+    def _sampler(self, chance: random.Random) -> Sampler:
+        sampler = self._deriver(Sampler, self._chart.lister)
+        sampler._chance = chance
+        return sampler
 
     def _deriver(self, kind: type[AnyDeriver], lister: Lister) -> AnyDeriver:
         if self._reader.naming.is_in_order and lister.cycles == Cycles.ANY:

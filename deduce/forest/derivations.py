@@ -60,6 +60,12 @@ class Derivations:
 
         return sampled_trees(self._reader, chance)
 
+    def sampled_leaves(self, chance: random.Random) -> Iterator[tuple[list[Node], float]]:
+        """Makes the same draws. Yields the nodes that have no children, and the log of the derivation's chance."""
+        from deduce.forest.sampling import sampled_leaves
+
+        return sampled_leaves(self._reader, chance)
+
 
 def derivations_of(reader: Reader) -> Derivations:
     if (chart := reader.chart.compiled) is None:

@@ -46,6 +46,7 @@ class Sampler(Deriver):
     children: Vec[Int32]
     uniforms: Vec[float]  # the next is the last
     pending: Vec[Int32]
+    log_chance: float  # of the last derivation
 
     _chance: Random
 
@@ -54,6 +55,7 @@ class Sampler(Deriver):
         """Among the pending, a 0 with a step's place under it stands below the step's children."""
         self.begin_steps()
         self.pending.clear()
+        self.log_chance = 0.0
         self.pending.append(root)
         while self.pending:
             if not (node := self.pending.pop()):
@@ -88,6 +90,7 @@ class Sampler(Deriver):
             else:
                 high = middle - 1
         self._open(low, node)
+        self.log_chance += self.tickets[low].log - lottery.best - math.log(lottery.total)
         return low
 
     def _weight_sorted(self, lottery: _Lottery) -> float:

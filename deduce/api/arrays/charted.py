@@ -18,7 +18,6 @@ from deduce.forest.counts import uses_of
 from deduce.forest.derivations import derivations_of
 from deduce.forest.entropy import entropy
 from deduce.forest.reader import Reader
-from deduce.forest.sampling import sampled_leaves, sampled_trees
 from deduce.model.tree import Tree
 from deduce.provers.common.array_facts import ArrayFacts
 from deduce.provers.common.sentence import Sentence
@@ -101,7 +100,7 @@ class Charted(Batch):
             totals[number] = value_of(reader, INSIDE)
             if math.isfinite(totals[number]):
                 unfolded = self._to_draw_from(reader)
-                draws = sampled_leaves(unfolded, random.Random(f"{seed} {number}"))
+                draws = derivations_of(unfolded).sampled_leaves(random.Random(f"{seed} {number}"))
                 for draw, (leaves, log_chance) in enumerate(islice(draws, count)):
                     scores[draw, number] = totals[number] + log_chance
                     self._add(uses, (draw, number), ((unfolded.chart.item(leaf), 1) for leaf in leaves))
@@ -122,7 +121,7 @@ class Charted(Batch):
             elif seed is None:
                 trees = (tree for _, tree in derivations_of(reader).ranked())
             else:
-                trees = sampled_trees(self._to_draw_from(reader), random.Random(f"{seed} {number}"))
+                trees = derivations_of(self._to_draw_from(reader)).samples(random.Random(f"{seed} {number}"))
             yield reader.sentence.length, list(islice(chain(trees, repeat(None)), count))
 
     def kbest(self, count: int, *, wants_uses: bool = True) -> Ranked:
