@@ -376,6 +376,7 @@ class Code:
         self.arguments = [Address(self, argument) for argument in function.args[-arguments:]]
         self._loops_written = 0
         self._loops_count = True
+        self._loops_look = True
 
     @contextmanager
     def at_entry(self) -> Iterator[None]:
@@ -491,6 +492,13 @@ class Code:
         yield
         self._loops_count = outer
 
+    @contextmanager
+    def without_looking(self) -> Iterator[None]:
+        """The loops inside only count their turns. Looking up is a call, for which LLVM would spill their sums."""
+        outer, self._loops_look = self._loops_look, False
+        yield
+        self._loops_look = outer
+
     def leave(self, result: Integer | int) -> None:
         if not self._is_inner:
             self.builder.call(self._python["PyEval_RestoreThread"], [self._thread])
@@ -504,7 +512,7 @@ class Code:
 
     def _poll(self) -> None:
         """Counts one turn, and looks up if it is time to."""
-        if not self._loops_count:
+        if not (self._loops_count and self._loops_look):
             return
         builder = self.builder
         look, after = builder.append_basic_block(), builder.append_basic_block()

@@ -118,7 +118,7 @@ class _Multiplication:
         """Gives the block with the labels in order, and the inputs in order within each."""
         emitter, product = self._emitter, self._product
         sums = Variable(self._code, [_nothing(emitter).widened(LANES)] * (self._block * self._inputs // LANES))
-        with emitter.inside(product.cells, point) as cell:
+        with self._code.without_looking(), emitter.inside(product.cells, point) as cell:
             factor = self._factor(cell, top)
             with emitter.inside(product.summed, cell) as inner:
                 a, b = sorted(
