@@ -88,4 +88,7 @@ def band():
 if __name__ == "__main__":
     races = {"ctc": ctc, "affine": affine, "band": band}
     for name in sys.argv[1:] or races:
-        races[name]()
+        try:
+            races[name]()
+        except ModuleNotFoundError as missing:
+            print(f"{name} is left out: it needs {missing.name}")
