@@ -66,10 +66,10 @@ def value(rules, found, semiring):
 
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_every_system_agrees_with_another_spelling_of_itself(name):
-    verdict = verify(with_goal_split(name, 1), against=name, **QUICK)
+    verdict = verify(with_goal_split(name, 1), against=name, trials=16, length=4)
     assert not verdict.counterexample, verdict
     assert verdict.coverage.longest == 4
-    assert verdict.coverage.proved > verdict.coverage.inputs / 2
+    assert verdict.coverage.proved >= 10
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
