@@ -10,6 +10,7 @@ from functools import cache
 from itertools import pairwise, product
 
 import pytest
+from array_oracle import projective_trees
 from every_prover import PROVERS, CheckedParser
 
 from deduce import Grammar
@@ -59,20 +60,6 @@ def weighed(facts, seed=0):
 
 def strings(letters, *lengths):
     return ["".join(string) for length in lengths for string in product(letters, repeat=length)]
-
-
-@cache
-def projective_trees(length):
-    """The head of each word from 1, with 0 for the root."""
-
-    def is_tree(heads):
-        ancestors = range(1, length + 1)
-        for _ in range(length):
-            ancestors = [word and heads[word - 1] for word in ancestors]
-        arcs = [sorted(arc) for arc in enumerate(heads, 1)]
-        return not any(ancestors) and not any(a < c < b < d for (a, b), (c, d) in product(arcs, arcs))
-
-    return [heads for heads in product(range(length + 1), repeat=length) if heads.count(0) == 1 and is_tree(heads)]
 
 
 @every_prover
