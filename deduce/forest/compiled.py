@@ -92,7 +92,8 @@ class CompiledDerivations(Derivations):
         while True:
             sampler.derive(self._goal)
             steps = sampler.steps.view()
-            yield steps["node"][steps["past"] == np.arange(1, len(steps) + 1)].tolist(), sampler.log_chance
+            is_leaf = steps["past"] == np.arange(len(steps)) + 1  # it ends at the very next step
+            yield steps["node"][is_leaf].tolist(), sampler.log_chance
 
     def _sampler(self, chance: random.Random) -> Sampler:
         sampler = self._deriver(Sampler, self._chart.lister)

@@ -18,6 +18,7 @@ from deduce.semirings.inside import SAME_LOG
 from deduce.support import clock, limits
 
 _BYTES_FOR_A_STEP = 400
+_Use = tuple[Node, int]  # a node, and a serial number that tells this use of it from the others
 
 
 class _Lottery:
@@ -68,12 +69,12 @@ def sampled_trees(reader: Reader, chance: random.Random) -> Iterator[Tree]:
     lottery = cache(lambda node: _Lottery(reader, node))
     serials = count()  # each use of a node is drawn afresh
 
-    def children(step: tuple[Node, int]) -> list[tuple[Node, int]]:
+    def children(step: _Use) -> list[_Use]:
         clock.check()
         limits.in_force().check_bytes((step[1] - first) * _BYTES_FOR_A_STEP, "drawing a sample")
         return [(child, next(serials)) for child in lottery(step[0]).draw(chance)[0]]
 
-    def token(step: tuple[Node, int]) -> str:
+    def token(step: _Use) -> str:
         assert draw_token is not None
         return draw_token(step[0])
 
@@ -81,13 +82,13 @@ def sampled_trees(reader: Reader, chance: random.Random) -> Iterator[Tree]:
     while True:
         first = next(serials)
         root = (reader.chart.goal, first)
-        drawn: dict[tuple[Node, int], list[tuple[Node, int]]] = {}
+        drawn: dict[_Use, list[_Use]] = {}
         pending = [root]
         while pending:  # from left to right, whatever order the tree is built in
             step = pending.pop()
             drawn[step] = children(step)
             pending += reversed(drawn[step])
-        builder = StructureBuilder[tuple[Node, int]](reader, drawn.__getitem__, itemgetter(0), draw_token and token)
+        builder = StructureBuilder[_Use](reader, drawn.__getitem__, itemgetter(0), draw_token and token)
         yield builder.tree(root)
 
 

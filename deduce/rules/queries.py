@@ -1,4 +1,8 @@
-"""A query is one more rule, which copies the items that match it. This drops the copy where it would be of them all."""
+"""Removes a query's rule where it would copy a whole relation.
+
+The query `far(X, Y)` becomes the rule `far?(X, Y) += far(X, Y)`, which doubles the items. The answers can be read from
+`far` itself.
+"""
 
 from collections.abc import Sequence
 
@@ -13,6 +17,7 @@ def without_whole_copy(
     """Gives the clauses, and the relation whose items are the answers."""
     copy, *others = (clause for clause in clauses if clause.head.relation == query)
     readers = [clause for clause in clauses if any(factor.relation == query for factor in clause.factors)]
+    # Only a goal that was made from the query reads it. A program's own goal may need less than the whole relation.
     if others or not readers or not _copies_all(copy):
         return list(clauses), query
     asked = copy.factors[0].relation
