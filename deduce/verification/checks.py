@@ -1,9 +1,9 @@
-"""The two questions that are asked of an input: do two programs agree on it, and does one build a structure twice?"""
+"""What a check is, and two that suit any rules: do two programs agree, and does one build a structure twice?"""
 
 import contextlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from deduce.errors import LimitError
@@ -20,24 +20,59 @@ _TOLERANCE, _TOLERANCE_IN_A_CYCLE, _MOST_USES = 1e-9, 1e-6, math.log(1000)
 
 
 class Finding(NamedTuple):
-    """`flags` make `deduce run` show it."""
+    """Its `flags` make `deduce run` show it, or with a grammar its `command`."""
 
     fault: Fault
     summary: str
     details: Sequence[str] = ()
     structure: Structure | None = None
     flags: str = "--semiring counting"
+    command: str = "parse"
 
 
 class Check(ABC):
-    """After `fails`, `forests` has each program's proofs. It raises TooLarge where it cannot tell."""
+    """A question to ask of one input after another. All but `fails` tell of the last input that it was given."""
 
     needs_general_inputs = False
 
     def __init__(self, sorts: Sorts) -> None:
         self.sorts, self.work = sorts, 0
-        self.forests: list[Proofs] = []
+        self.forests: list[Proofs] = []  # each program's proofs, if the check keeps them
         self.endless: Finding | None = None
+
+    @abstractmethod
+    def fails(self, given: Input, budget: int) -> bool:
+        """Raises TooLarge where it cannot tell."""
+
+    @abstractmethod
+    def finding(self) -> Finding: ...
+
+    @property
+    def has_proof(self) -> bool:
+        return any(proofs.roots for proofs in self.forests)
+
+    @property
+    def kind(self) -> Hashable:
+        """Shrinking keeps this as it is."""
+        return bool(self.endless)
+
+    @property
+    def subtlety(self) -> int:
+        """One mistake may show in several ways. The least subtle says most about it, so shrinking never raises this."""
+        return 0
+
+    @property
+    def is_decisive(self) -> bool:
+        """Whether this failure ends the search, which otherwise goes on to look for a less subtle one."""
+        return True
+
+    def suspects(self) -> Iterator[set[Fact]]:
+        """Gives the facts of single proofs that may show the failure by themselves, the likeliest first."""
+        return iter(())
+
+
+class _OfProofs(Check):
+    """Proves the input with each program, keeping every step."""
 
     def fails(self, given: Input, budget: int) -> bool:
         self.forests, self.endless = [], None
@@ -58,16 +93,7 @@ class Check(ABC):
         except LimitError:
             raise TooLarge from None
 
-    def is_subtle(self) -> bool:
-        """Whether the last failure leaves the count, the best score and the total as they should be."""
-        return False
-
-    def suspects(self) -> Iterator[set[Fact]]:
-        """Gives the facts of single proofs that may show the last failure by themselves, the likeliest first."""
-        return iter(())
-
     def finding(self) -> Finding:
-        """Describes the input that failed last."""
         return self.endless or self._finding()
 
     @abstractmethod
@@ -77,7 +103,7 @@ class Check(ABC):
     def _finding(self) -> Finding: ...
 
 
-class Agreement(Check):
+class Agreement(_OfProofs):
     """Compares counts, best scores, totals and marginals. Those of tree nodes are compared only if asked for."""
 
     def __init__(self, sorts: Sorts, compares_nodes: bool) -> None:
@@ -87,8 +113,10 @@ class Agreement(Check):
     def _fails(self) -> bool:
         return self._differing_root() is not None or self._differing_marginal() is not None
 
-    def is_subtle(self) -> bool:
-        return not self.endless and self._differing_root() is None
+    @property
+    def subtlety(self) -> int:
+        """It is 1 if only the marginals differ."""
+        return int(not self.endless and self._differing_root() is None)
 
     def suspects(self) -> Iterator[set[Fact]]:
         """A fault lies near the facts whose marginals it changes most."""
@@ -174,7 +202,7 @@ class Agreement(Check):
         return Fault.WRONG_WEIGHT, summary, details
 
 
-class Uniqueness(Check):
+class Uniqueness(_OfProofs):
     """Looks for two proofs that use the same facts. Where labels are alike by chance, two structures may do so."""
 
     needs_general_inputs = True

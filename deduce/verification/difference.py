@@ -30,9 +30,7 @@ class Difference:
     @property
     def grammar(self) -> str:
         """As the text of a .pcfg file. It is empty if the rules read no grammar."""
-        given = self._given
-        rules = sorted(given.productions, key=lambda fact: (fact.arguments[0] != given.start, str(fact)))
-        return "\n".join([f"%start {given.start}", *(f"{r} [{given.facts[r]}]" for r in rules)]) if rules else ""
+        return self._given.grammar_text
 
     @property
     def facts(self) -> str:
@@ -96,9 +94,9 @@ class Difference:
 
     def _command(self, rules: str) -> str:
         sorts, query = self._sorts, self._sorts.subjects[0].query
-        words = ["parse", GRAMMAR_FILE] if sorts.has_grammar else ["run", rules]
+        words = [self._finding.command, GRAMMAR_FILE] if sorts.has_grammar else ["run", rules]
         words += [self.sentence] * sorts.has_words + ["--rules", rules] * sorts.has_grammar
         words += ["--facts", FACTS_FILE] * bool(self.facts) + ["--arrays", ARRAYS_FILE] * bool(sorts.arrays)
         if sorts.sequences and not sorts.has_words:
             words += ["--length", ",".join(map(str, self._given.lengths))]
-        return f"deduce {shlex.join([*words, *(['--query', query] if query else [])])} {self._finding.flags}"
+        return f"deduce {shlex.join([*words, *(['--query', query] if query else [])])} {self._finding.flags}".rstrip()

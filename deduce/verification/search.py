@@ -1,8 +1,9 @@
-"""Asks a check of inputs from short to long, and keeps account of what they covered."""
+"""Asks a check of one input after another, and keeps account of what they covered."""
 
 import random
-from collections.abc import Iterator
-from itertools import chain, count, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, count, islice, repeat
+from typing import NamedTuple
 
 from attrs import frozen
 
@@ -12,13 +13,19 @@ from deduce.verification.closure import TooLarge
 from deduce.verification.difference import Difference
 from deduce.verification.inputs.drawing import Drawing
 from deduce.verification.inputs.model import Input
-from deduce.verification.shrinking import shrunk
+from deduce.verification.shrinking import shrunk, size_of
 from deduce.verification.subject import Subject
 
 _USUAL_LENGTHS, _LONGEST_UNASKED = (*range(8), 10), 300
 # In steps of joining: for one program on one input, and for an input on average.
 _BUDGET, _BUDGET_FOR_A_LONG_INPUT, _MEAN_WORK = 150_000, 1_500_000, 4_000
 _FEWEST_INPUTS = 7
+
+
+class _Failure(NamedTuple):
+    subtlety: int
+    given: Input
+    budget: int
 
 
 @frozen
@@ -50,26 +57,30 @@ class Coverage:
 
 
 class Search:
-    """`trials` is the most inputs of each length. A length whose inputs are costly gets fewer."""
-
-    def __init__(self, check: Check, seed: int, trials: int, cnf: bool, length: int | None) -> None:
-        self._check, self._sorts, self._trials, self._cnf, self._length = check, check.sorts, trials, cnf, length
-        self._drawing = Drawing(check.sorts, random.Random(seed), cnf)
+    def __init__(self, check: Check, cnf: bool) -> None:
+        self._check, self._sorts, self._cnf = check, check.sorts, cnf
         self._inputs = self._proved = self._too_large = self._longest = 0
         self._used: set[tuple[Subject, int]] = set()
         self._endless: str | None = None
 
-    def run(self) -> Difference | None:
-        """Raises DeduceError if no input had a proof, since a pass would then mean nothing."""
-        check = self._check
-        for length in self._lengths():
-            budget = _BUDGET_FOR_A_LONG_INPUT if self._is_needed(length) else _BUDGET
-            tried = self._inputs
-            for given in self._drawn(length, budget):
-                if self._fails(given, budget):
-                    return Difference(self._sorts, shrunk(check, given, budget, self._cnf), check.finding())
-            if self._inputs == tried and length > _USUAL_LENGTHS[-1]:
-                break
+    def among(self, inputs: Iterable[Input]) -> Difference | None:
+        return self._run((given, _BUDGET) for given in inputs)
+
+    def by_length(self, seed: int, trials: int, longest: int | None) -> Difference | None:
+        """Draws at most `trials` inputs of each length, from short to long. Where they are costly, it draws fewer."""
+        return self._run(self._of_each_length(Drawing(self._sorts, random.Random(seed), self._cnf), trials, longest))
+
+    def _run(self, inputs: Iterable[tuple[Input, int]]) -> Difference | None:
+        """Takes a budget with each. Raises DeduceError if none had a proof, since a pass would then mean nothing."""
+        check, failures = self._check, list[_Failure]()
+        for given, budget in inputs:
+            if self._fails(given, budget):
+                failures.append(_Failure(check.subtlety, given, budget))
+                if check.is_decisive:
+                    break
+        if failures:
+            plainest = min(failures, key=lambda failure: (failure.subtlety, size_of(failure.given)))
+            return Difference(self._sorts, shrunk(check, plainest.given, plainest.budget, self._cnf), check.finding())
         if not self._proved:
             names = " or ".join(subject.name for subject in self._sorts.subjects)
             cause = self._endless or f"{names} has no proof for any of the {self._inputs:,} inputs that were tried"
@@ -105,29 +116,34 @@ class Search:
         }
         return [c.name for c in subject.written_clauses() if c.case_of in (0, c.number) and c.number not in used]
 
-    def _lengths(self) -> list[int]:
+    def _of_each_length(self, drawing: Drawing, trials: int, longest: int | None) -> Iterator[tuple[Input, int]]:
+        """At a long length, inputs of one proof come first, since they are far the cheapest to run and to shrink."""
+        only_general = self._check.needs_general_inputs
+        for length in self._lengths(longest):
+            is_needed = length == longest or self._is_needed(length)
+            budget, tried = _BUDGET_FOR_A_LONG_INPUT if is_needed else _BUDGET, self._inputs
+            drawing.at(length, budget)
+            if only_general or is_needed:
+                yield from zip(self._afforded((drawing.general() for _ in count()), trials), repeat(budget))
+            if not only_general:
+                yield from zip(self._afforded(chain([drawing.dense()], drawing.mixed()), trials), repeat(budget))
+            if self._inputs == tried and length > _USUAL_LENGTHS[-1]:
+                return
+
+    def _lengths(self, longest: int | None) -> list[int]:
         """A bound on a span shows just past it. One on each of two parts may not show until twice that."""
         thresholds = self._sorts.thresholds if self._sorts.sequences else []
         near = {length for c in thresholds for length in (c, c + 1, c + 2, c + 3, 2 * c + 2)}
-        asked, longest = ([], _LONGEST_UNASKED) if self._length is None else ([self._length], self._length)
+        asked, longest = ([], _LONGEST_UNASKED) if longest is None else ([longest], longest)
         return sorted(length for length in near.union(_USUAL_LENGTHS, asked) if length <= longest)
 
     def _is_needed(self, length: int) -> bool:
-        """Whether the user or a constant asks for this length, which is then worth more work."""
-        return length == self._length or (length > 7 and any(0 < length - c <= 2 for c in self._sorts.thresholds))
+        """Whether a constant asks for this length, which is then worth more work."""
+        return length > 7 and any(0 < length - c <= 2 for c in self._sorts.thresholds)
 
-    def _drawn(self, length: int, budget: int) -> Iterator[Input]:
-        """At a long length, inputs of one proof come first, since they are far the cheapest to run and to shrink."""
-        drawing, only_general = self._drawing, self._check.needs_general_inputs
-        drawing.at(length, budget)
-        if only_general or self._is_needed(length):
-            yield from self._afforded(drawing.general() for _ in count())
-        if not only_general:
-            yield from self._afforded(chain([drawing.dense()], drawing.mixed()))
-
-    def _afforded(self, inputs: Iterator[Input | None]) -> Iterator[Input]:
-        last = self._check.work + self._trials * _MEAN_WORK
-        for number, given in enumerate(filter(None, islice(inputs, self._trials)), 1):
+    def _afforded(self, inputs: Iterator[Input | None], trials: int) -> Iterator[Input]:
+        last = self._check.work + trials * _MEAN_WORK
+        for number, given in enumerate(filter(None, islice(inputs, trials)), 1):
             yield given
             if number >= _FEWEST_INPUTS and self._check.work > last:
                 return
@@ -141,7 +157,7 @@ class Search:
             self._endless = self._endless or (check.endless and check.endless.summary)
             return False
         self._inputs += 1
-        if any(proofs.roots for proofs in check.forests):
+        if check.has_proof:
             self._proved, self._longest = self._proved + 1, max(self._longest, *given.lengths)
         self._used |= {(proofs.subject, number) for proofs in check.forests for number in proofs.clauses_used}
         return fails

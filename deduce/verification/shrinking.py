@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Hashable, Iterator
 from functools import partial
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 
 from attrs import evolve
 
@@ -11,7 +11,8 @@ from deduce.errors import LimitError
 from deduce.model.symbols import Word
 from deduce.verification.checks import Check
 from deduce.verification.closure import TooLarge
-from deduce.verification.inputs.model import REWRITES, START, Fact, Input, Term, Value
+from deduce.verification.inputs import grammars
+from deduce.verification.inputs.model import START, Fact, Input, Term, Value
 from deduce.verification.inputs.sorts import Sort, Sorts
 from deduce.verification.inputs.values import Namer
 
@@ -20,10 +21,10 @@ _PLAIN_WEIGHTS = ([0.5], [0.2, 0.3, 0.5, 0.7])
 
 
 def shrunk(check: Check, given: Input, budget: int, cnf: bool) -> Input:
-    """Leaves the check as that input made it. A difference in totals is never traded for one in marginals alone."""
+    """Gives the smallest input that it finds with the same kind of failure, and leaves the check as that made it."""
+    check.fails(given, budget)
     sorts, last = check.sorts, check.work + _MOST_WORK
-    is_endless, is_subtle = bool(check.endless), check.is_subtle()
-
+    kind, subtlety = check.kind, check.subtlety
     tried: dict[Hashable, bool] = {}
 
     def still_fails(other: Input) -> bool:
@@ -32,8 +33,7 @@ def shrunk(check: Check, given: Input, budget: int, cnf: bool) -> Input:
             check.work += _WORK_FOR_A_TRY
             tried[key] = False
             with contextlib.suppress(TooLarge):
-                fails_alike = check.fails(other, budget) and bool(check.endless) == is_endless
-                tried[key] = fails_alike and (is_subtle or not check.is_subtle())
+                tried[key] = check.fails(other, budget) and check.kind == kind and check.subtlety <= subtlety
         return tried.get(key, False)
 
     def without_facts(given: Input) -> Input:
@@ -59,9 +59,11 @@ def shrunk(check: Check, given: Input, budget: int, cnf: bool) -> Input:
         while shorter := next(filter(still_fails, _shorter(sorts, smaller)), None):
             smaller = shorter
         given = without_facts(smaller)
-        others = [*_shorter(sorts, given), *_simpler(given)]
+        others = [*_shorter(sorts, given), *grammars.simpler(given)]
         others += () if check.needs_general_inputs else islice(_merged(sorts, given), _MOST_MERGES)
-        smaller = next((other for other in others if _size(other) < _size(given) and still_fails(other)), None)
+        size = size_of(given)
+        candidates = chain(others, () if check.needs_general_inputs else grammars.with_other_sentences(given, others))
+        smaller = next((other for other in candidates if size_of(other) < size and still_fails(other)), None)
     given, last = smaller or given, check.work + _MOST_WORK
     given = next(filter(still_fails, [_tidied(sorts, given)]), given)
     given = next(filter(still_fails, (_weighed(given, weights) for weights in _PLAIN_WEIGHTS)), given)
@@ -73,11 +75,16 @@ def _with_only(given: Input, kept: set[Fact]) -> Input:
     return evolve(given, facts={f: weight for f, weight in given.facts.items() if f in kept or f.relation == START})
 
 
-def _size(given: Input) -> tuple[int, ...]:
+def size_of(given: Input) -> tuple[int, ...]:
+    """What shrinking lowers. Empty rules come first, since an example with a word in their place is easier to read."""
+
     def parts(value: Value | Word) -> int:
         return 1 + sum(map(parts, value.arguments)) if isinstance(value, Term) else 1
 
-    return sum(given.lengths), len(given.facts), sum(parts(value) for fact in given.facts for value in fact.arguments)
+    empty_rules = sum(len(rule.arguments) == 1 for rule in given.productions)
+    categories = {rule.arguments[0] for rule in given.productions}
+    symbols = sum(parts(value) for fact in given.facts for value in fact.arguments)
+    return empty_rules, sum(given.lengths), len(given.facts), symbols, len(categories)
 
 
 def _shorter(sorts: Sorts, given: Input) -> Iterator[Input]:
@@ -103,23 +110,6 @@ def _closed_up(sorts: Sorts, given: Input, sequence: int, gone: int) -> dict[Fac
         else:
             facts[Fact(fact.relation, tuple(arguments))] = weight
     return facts
-
-
-def _simpler(given: Input) -> Iterator[Input]:
-    """Takes a symbol out of a grammar's rule, or puts a rule's body in the place of its category."""
-    for fact in given.productions:
-        rest = {other: weight for other, weight in given.facts.items() if other != fact}
-        for place in range(1, len(fact.arguments)):
-            shorter = Fact(REWRITES, fact.arguments[:place] + fact.arguments[place + 1 :])
-            yield evolve(given, facts={**rest, shorter: given.facts[fact]})
-        yield evolve(given, facts={_inlined(other, fact): weight for other, weight in rest.items()})
-
-
-def _inlined(fact: Fact, rule: Fact) -> Fact:
-    if fact.relation != REWRITES:
-        return fact
-    parts = (rule.arguments[1:] if symbol == rule.arguments[0] else (symbol,) for symbol in fact.arguments[1:])
-    return Fact(REWRITES, (fact.arguments[0], *(symbol for part in parts for symbol in part)))
 
 
 def _merged(sorts: Sorts, given: Input) -> Iterator[Input]:

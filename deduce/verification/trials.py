@@ -1,6 +1,7 @@
 """`verify`: chooses the checks that were asked for, runs them, and gives the verdict."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from attrs import frozen
 
@@ -9,13 +10,14 @@ from deduce.errors import DeduceError, printable, require_type
 from deduce.rules.rule_file import Rules
 from deduce.support.files import PathName
 from deduce.verification.checks import Agreement, Check, Uniqueness
-from deduce.verification.context_free.counterexample import Counterexample
-from deduce.verification.context_free.search import against_trees
 from deduce.verification.difference import Difference
 from deduce.verification.faults import some
+from deduce.verification.inputs import small_grammars
+from deduce.verification.inputs.model import Input
 from deduce.verification.inputs.sorts import Sorts
 from deduce.verification.search import Coverage, Search
 from deduce.verification.subject import Subject
+from deduce.verification.trees import RightTrees
 
 TRIALS = 100
 _MOST_TRIALS, _LONGEST = 1_000_000, 2000
@@ -33,7 +35,7 @@ class Verdict:
     grammars: int
     sentences: int
     compared_trees: bool  # if not, only counts and weights were compared
-    counterexample: Counterexample | Difference | None
+    counterexample: Difference | None
     coverage: Coverage | None = None  # of the last check that drew its inputs from the rules
     _report: str = ""
     is_inconclusive: bool = False  # no fault was found, but no proof used some rule
@@ -72,9 +74,9 @@ def verify(
     if against is None and not unique:
         mine = _parser(rules)
         compares_trees, share = bool(mine.plan.trees), _SHARE_AFTER_TREES
-        grammars, sentences, wrong = against_trees(rules, cnf, seed, trials)
+        grammars, sentences, wrong = _against_trees(rules, mine, cnf, seed, trials)
         if wrong:
-            return Verdict(grammars, sentences, compares_trees, wrong, None, wrong.report(mine.name) + mine.flags)
+            return Verdict(grammars, sentences, compares_trees, wrong, None, wrong.report())
         compared = "trees, counts and weights" if compares_trees else "counts and weights (there is no %tree line)"
         tried = f"{sentences:,} sentences of {some(grammars, 'grammar')}{' in Chomsky normal form' * cnf}"
         passes.append((f"the {compared} are right for {tried}", []))
@@ -86,8 +88,8 @@ def verify(
     for check, claim in list(_checks(mine, other, compares_trees, unique)):
         if cnf and not check.sorts.has_grammar:
             raise DeduceError(f"cnf limits the grammars that are tried, but {mine.name} reads none")
-        search = Search(check, seed, max(round(trials * share), 3), cnf, length)
-        found, coverage = search.run(), search.coverage
+        search = Search(check, cnf)
+        found, coverage = search.by_length(seed, max(round(trials * share), 3), length), search.coverage
         if found:
             return Verdict(grammars, sentences, compares_trees, found, coverage, found.report())
         passes.append((claim, coverage.lines()))
@@ -95,6 +97,23 @@ def verify(
     opening = "passed:" if is_covered else "inconclusive: as far as the inputs went,"
     report = "\n".join(printable(line) for claim, covered in passes for line in (f"{opening} {claim}", *covered))
     return Verdict(grammars, sentences, compares_trees, None, coverage, report, is_inconclusive=not is_covered)
+
+
+def _against_trees(
+    rules: Rules, mine: Subject, cnf: bool, seed: int, trials: int
+) -> tuple[int, int, Difference | None]:
+    """Gives the numbers of grammars and of sentences that were tried, and what was found."""
+    grammars = 0
+
+    def inputs() -> Iterator[Input]:
+        nonlocal grammars
+        for sentences in islice(small_grammars.with_sentences(seed, cnf), trials):
+            grammars += 1
+            yield from sentences
+
+    search = Search(RightTrees(Sorts([mine]), rules), cnf)
+    found = search.among(inputs())
+    return grammars, search.coverage.inputs, found
 
 
 def _checks(mine: Subject, other: Subject | None, compares_trees: bool, unique: bool) -> Iterator[tuple[Check, str]]:

@@ -10,9 +10,8 @@ import pytest
 from deduce import DeduceError, Grammar
 from deduce.support.files import locate
 from deduce.verification import Fault, verify
-from deduce.verification.context_free import generation
-from deduce.verification.context_free.cases import grammar_text
-from deduce.verification.context_free.enumeration import expected
+from deduce.verification.enumeration import expected
+from deduce.verification.inputs import small_grammars
 
 CKY, EARLEY = (locate(name, ".rules").read_text(encoding="utf-8") for name in ("cky", "earley"))
 COMBINE = "binary(A, B, C) * phrase(B, I, K) * phrase(C, K, J)"
@@ -100,8 +99,7 @@ def test_each_fault_is_named_and_shrunk(verdict, name, has_trees):
     found = verdict(text if has_trees else without(text, "%tree"))
     assert not found
     assert found.counterexample.fault is fault
-    case = found.counterexample.case
-    assert (len(case.rules), len(case.sentence)) == (rules, words)
+    assert (found.counterexample.grammar.count("->"), found.counterexample.length) == (rules, words)
 
 
 def test_a_right_system_needs_no_tree_line(verdict):
@@ -113,7 +111,7 @@ def test_a_right_system_needs_no_tree_line(verdict):
 def test_right_values_with_wrong_trees_are_told_apart(verdict):
     found = verdict(changed(EARLEY, ("%tree phrase(Label,", "%tree phrase(_,"))).counterexample
     assert found.finding.startswith("the count and the weights are right, but (phrase")
-    assert "%tree" in found.hint
+    assert "%tree" in found.report()
 
 
 def test_a_missing_tree_is_shown_where_the_sentence_is_still_accepted(verdict):
@@ -125,7 +123,7 @@ def test_a_missing_tree_is_shown_where_the_sentence_is_still_accepted(verdict):
 
 def test_cnf_limits_the_grammars_and_the_shrinking(verdict):
     assert verdict(ONLY_CNF, cnf=True, trials=30)
-    assert "--cnf" in verdict(ONLY_CNF).counterexample.hint
+    assert "--cnf" in str(verdict(ONLY_CNF))
     found = verdict(ONLY_CNF + f"\nphrase(A, I, J) += {COMBINE}.", cnf=True).counterexample
     assert sorted(found.grammar.splitlines()) == ["%start S", "S -> 'a' [0.5]", "S -> S S [0.5]"]
 
@@ -136,16 +134,16 @@ def test_a_bound_too_wide_to_enumerate_is_found_against_a_trusted_parser(verdict
 
 
 def test_the_seed_decides_the_cases():
-    first, again, other = (list(islice(generation.trials(seed, False), 30)) for seed in (1, 1, 2))
+    first, again, other = (list(islice(small_grammars.with_sentences(seed, False), 30)) for seed in (1, 1, 2))
     assert first == again != other
 
 
 def test_the_enumeration_agrees_with_the_oracle():
     totals = set()
-    for cases in islice(generation.trials(3, False), 60):
-        grammar = Grammar.from_string(grammar_text(cases[0].rules))
+    for cases in islice(small_grammars.with_sentences(3, False), 60):
+        grammar = Grammar.from_string(cases[0].grammar_text)
         for case in cases:
-            forest, (total, trees) = oracle.Forest(grammar.rules, "S", list(case.sentence)), expected(case)
+            forest, (total, trees) = oracle.Forest(grammar.rules, "S", list(case.words)), expected(case)
             assert total == forest.count()
             if trees:
                 assert len(trees) == total
@@ -158,8 +156,8 @@ def test_the_counterexample_can_be_pasted_into_a_shell(deduce, tmp_path):
     done = deduce("verify", "my own.rules", "--trials", 3, files={"my own.rules": BROKEN["a rule twice"][0]})
     finding, script = done.stdout.split("\n\n")
     assert (done.returncode, done.stderr) == (1, "")
-    assert finding.startswith('counted twice: "a a" has 1 tree, but the system has 2 derivations')
-    assert manual.run(script, tmp_path).endswith("a a\n2 parses\n")
+    assert finding.startswith('counted twice: "a b" has 1 tree, but the system has 2 derivations')
+    assert manual.run(script, tmp_path).endswith("a b\n2 parses\n")
 
 
 def test_the_command_says_what_it_compared(deduce):

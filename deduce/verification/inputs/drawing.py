@@ -8,8 +8,7 @@ from itertools import combinations, product
 
 from attrs import evolve
 
-from deduce.verification.context_free import generation
-from deduce.verification.inputs import grammars
+from deduce.verification.inputs import grammars, small_grammars
 from deduce.verification.inputs.model import Fact, Input, Term, Value
 from deduce.verification.inputs.planting import Planting
 from deduce.verification.inputs.skeleton import Erased, Skeleton, Use
@@ -26,7 +25,7 @@ class Drawing:
 
     def __init__(self, sorts: Sorts, chance: random.Random, cnf: bool) -> None:
         self._sorts, self._chance, self._cnf = sorts, chance, cnf
-        self._grammars = generation.grammars(chance, cnf)
+        self._grammars = small_grammars.drawn(chance, cnf)
         self._erased = [] if sorts.has_grammar else [Erased(subject, sorts) for subject in sorts.subjects]
         self._skeletons: dict[tuple[Subject, tuple[int, ...]], Skeleton] = {}
         self._plantings: Counter[tuple[Subject, int]] = Counter()  # for each rule
@@ -47,7 +46,7 @@ class Drawing:
         """Has every fact over as few labels as can be, and so every arrangement of positions."""
         sorts, chance = self._sorts, self._chance
         if sorts.has_grammar:
-            return self._filled(grammars.dense(self._size, self._cnf, chance), {}, 0, 1.0)
+            return self._filled(small_grammars.dense(self._size, self._cnf, chance), {}, 0, 1.0)
         return self._filled(self._sentence(pools := Pools(), 0), pools, 0, 1.0)
 
     def general(self) -> Input | None:

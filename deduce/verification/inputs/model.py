@@ -3,7 +3,7 @@
 An array's entries and a grammar's rules are facts too, so that one search and one shrinker serve them all.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from attrs import frozen
@@ -55,6 +55,15 @@ class Input:
     @property
     def productions(self) -> list[Fact]:
         return [fact for fact in self.facts if fact.relation == REWRITES]
+
+    @property
+    def grammar_text(self) -> str:
+        """As in a .pcfg file. It is empty if there is no grammar."""
+        rules = sorted(self.productions, key=lambda fact: (fact.arguments[0] != self.start, str(fact)))
+        return "\n".join([f"%start {self.start}", *(f"{rule} [{self.facts[rule]}]" for rule in rules)]) if rules else ""
+
+    def with_words(self, words: Sequence[str]) -> "Input":
+        return Input((len(words),), tuple(words), self.facts)
 
     @property
     def is_well_formed(self) -> bool:

@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
-from string import ascii_lowercase
+from string import ascii_lowercase, ascii_uppercase
 
 from deduce.verification.inputs.sorts import Sort, Sorts
 from deduce.verification.subject import Key
@@ -13,17 +13,22 @@ _LARGEST_INDEX = 2002  # along an axis, whatever number the rules name
 
 
 class Namer:
-    """Gives values that no rule names: a, b, c for words, A, B, C for other symbols, and 0, 1, 2 for numbers."""
+    """Gives values that no rule names: a, b, c for words, S, A, B for categories, A, B, C for other symbols,
+    and 0, 1, 2 for numbers.
+    """
 
     def __init__(self, sorts: Sorts) -> None:
         self._sorts = sorts
-        self._words, self._labels = self._names(ascii_lowercase), self._names(ascii_lowercase.upper())
+        self._words, self._labels = self._names(ascii_lowercase), self._names(ascii_uppercase)
+        self._categories = self._names("S" + ascii_uppercase.replace("S", ""))
         self._numbers: dict[Sort, Iterator[int]] = defaultdict(count)
 
     def fresh(self, sort: Sort) -> int | str:
         if sort.is_number:
             return next(number for number in self._numbers[sort] if number not in sort.constants)
-        return next(self._words if sort is self._sorts.words else self._labels)
+        if sort is self._sorts.words:
+            return next(self._words)
+        return next(self._categories if sort is self._sorts.categories else self._labels)
 
     def _names(self, letters: str) -> Iterator[str]:
         names = (f"{letter}{turn or ''}" for turn in count() for letter in letters)

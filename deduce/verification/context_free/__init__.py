@@ -1,1 +1,0 @@
-"""Tests a context-free parser against a plain enumeration of trees, on many small grammars."""
