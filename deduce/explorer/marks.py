@@ -22,7 +22,9 @@ class Marks:
         self._arc_shares = arc_counts(inside) if has_shares else {}
         self._tag_shares = tag_counts(inside) if has_shares else {}
         reader = MarkReader(viterbi)
-        self._likeliest: dict[Arc | Tag, Node] = {m: node for node in reversed(cells.weighed) for m in reader.of(node)}
+        self._likeliest: dict[Arc | Tag, Node] = {
+            m: node for node in reversed(cells.weighed) for m in reader.of(viterbi.chart.item(node))
+        }
         self._arcs: dict[Arc, int] = {}
         self._tags: dict[Tag, int] = {}
 

@@ -46,6 +46,7 @@ class CompiledDerivations(Derivations):
         except NoWayOut:
             return super().best(node)
         tree = tree_maker(self._reader, best)()
+        _ = tree.label  # so that a mistake in an %arc or %tag line is reported now
         if self._reader.sentence.lattice is None:
             return BestParse(tree, None)
         if isinstance(tree, FlatTree):

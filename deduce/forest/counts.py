@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,6 +12,7 @@ from deduce.rules.clauses import Item
 from deduce.semirings import INSIDE
 from deduce.semirings.inside import ROUGH_INSIDE
 from deduce.semirings.sums import sum_proofs
+from deduce.support.lazy import LazyMapping
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -75,25 +76,38 @@ def arguments_of(reader: Reader, nodes: Sequence[Node], relation: int) -> "list[
     return list(np.array(list(map(chart.item, nodes)), int).reshape(-1, 1 + arity).T[1:])
 
 
-def fact_counts(reader: Reader) -> dict[str, float]:
+def fact_counts(reader: Reader) -> Mapping[str, float]:
     """Counts the facts that files write and the entries of arrays, by their text."""
     plan, by_relation = reader.system.plan, defaultdict[int, dict[str, float]](dict)
-    for fact, count in sorted(all_fact_counts(reader).items()):
+    for fact, count in sorted(all_fact_counts(reader).items()) if plan.relations_of_facts else ():
         if count and fact[0] in plan.relations_of_facts:
             by_relation[fact[0]][reader.text(fact)] = count
-    for relation in plan.arrays:
-        by_relation[relation] = _entry_counts(reader, relation)
-    return dict(chain.from_iterable(by_relation[relation].items() for relation in sorted(by_relation)))
+    entries = {relation: _Entries(array.name, *uses_of(reader, relation)) for relation, array in plan.arrays.items()}
+    parts = [part for _, part in sorted({**by_relation, **entries}.items())]
+    return _Joined(parts) if entries else dict(_Joined(parts).items())
 
 
-def _entry_counts(reader: Reader, relation: int) -> dict[str, float]:
-    """An array may have millions of entries, and all their arguments are numbers."""
-    import numpy as np
+class _Joined(LazyMapping[str, float]):
+    def __init__(self, parts: Sequence[Mapping[str, float]]) -> None:
+        self._parts = parts
 
-    columns, counts = uses_of(reader, relation)
-    order = np.lexsort(columns[::-1]) if columns else np.arange(len(counts))
-    order = order[counts[order] > 0]
-    name, places = reader.system.plan.arrays[relation].name, ", ".join(["%d"] * len(columns))
-    indexes = zip(*(column[order].tolist() for column in columns), strict=True)
-    texts = map(f"{name}({places})".__mod__, indexes) if columns else [name] * len(order)
-    return dict(zip(texts, counts[order].tolist(), strict=True))
+    def _made(self) -> dict[str, float]:
+        return dict(chain.from_iterable(part.items() for part in self._parts))
+
+
+class _Entries(LazyMapping[str, float]):
+    """An array may have millions of entries, so their texts are written only when they are read."""
+
+    def __init__(self, name: str, columns: "list[NDArray[Any]]", counts: "NDArray[Any]") -> None:
+        self._name, self._columns, self._counts = name, columns, counts
+
+    def _made(self) -> dict[str, float]:
+        import numpy as np
+
+        columns, counts = self._columns, self._counts
+        order = np.lexsort(columns[::-1]) if columns else np.arange(len(counts))
+        order = order[counts[order] > 0]
+        template = f"{self._name}({', '.join(['%d'] * len(columns))})"
+        indexes = zip(*(column[order].tolist() for column in columns), strict=True)
+        texts = map(template.__mod__, indexes) if columns else [self._name] * len(order)
+        return dict(zip(texts, counts[order].tolist(), strict=True))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deduce.forest.counts import arguments_of, node_counts, uses_of
-from deduce.forest.marks import arc_order, tag_order
+from deduce.forest.marks import sorted_arcs, sorted_tags
 from deduce.forest.reader import Reader
 from deduce.model.annotation import ROOT, Arc, Tag
 from deduce.provers.common.chart import Node
@@ -35,8 +35,8 @@ class _Marked(NamedTuple):
 
 
 class _Counts(LazyMapping[Found, float]):
-    def __init__(self, parts: list[_Marked], keys_of: Callable[[_Marked], Iterator[Found]], order: Any) -> None:
-        self._parts, self._order = parts, order
+    def __init__(self, parts: list[_Marked], keys_of: Callable[[_Marked], Iterator[Found]], in_order: Any) -> None:
+        self._parts, self._in_order = parts, in_order
         self._keys_of: Callable[[_Marked], Iterator[Found]] = keys_of
 
     def _made(self) -> dict[Found, float]:
@@ -44,15 +44,15 @@ class _Counts(LazyMapping[Found, float]):
         for part in self._parts:
             for key, count in zip(self._keys_of(part), part.counts.tolist(), strict=True):
                 totals[key] = totals.get(key, 0.0) + count
-        return {key: totals[key] for key in sorted(totals, key=self._order)}
+        return {key: totals[key] for key in self._in_order(totals)}
 
 
 def arc_counts(reader: Reader) -> Mapping[Arc, float]:
-    return _Counts([_marked(reader, mark) for mark in reader.system.plan.marks if mark.is_arc], _arcs, arc_order)
+    return _Counts([_marked(reader, mark) for mark in reader.system.plan.marks if mark.is_arc], _arcs, sorted_arcs)
 
 
 def tag_counts(reader: Reader) -> Mapping[Tag, float]:
-    return _Counts([_marked(reader, mark) for mark in reader.system.plan.marks if not mark.is_arc], _tags, tag_order)
+    return _Counts([_marked(reader, mark) for mark in reader.system.plan.marks if not mark.is_arc], _tags, sorted_tags)
 
 
 def expected_right(reader: Reader) -> dict[Node, float]:

@@ -1,14 +1,14 @@
-"""The arcs and tags that a chart's items stand for, by the rules' `%arc` and `%tag` lines."""
+"""The arcs and tags that some items stand for, by the rules' `%arc` and `%tag` lines."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from operator import attrgetter, itemgetter
+from typing import Any
 
 from deduce.errors import DeduceError
 from deduce.forest.reader import Reader
 from deduce.model.annotation import ROOT, Annotation, Arc, Tag
-from deduce.provers.common.chart import Node
-from deduce.provers.common.sentence import Sentence
-from deduce.rules.clauses import Item
+from deduce.rules.clauses import Item, Mark, WordColumn
 
 
 class MarkReader:
@@ -16,62 +16,71 @@ class MarkReader:
         self._reader, self._marks = reader, reader.system.plan.marks
         self.relations = {mark.relation for mark in self._marks}
         self._plain = cache(reader.plain)
-        self._required = [[(1 + c, reader.system.code(value)) for c, value in mark.required] for mark in self._marks]
 
-    def of(self, node: Node) -> Iterator[Arc | Tag]:
-        """What a node stands for, if anything. In a lattice, a tag lies between two states."""
-        item = self._reader.chart.item(node)
-        for mark, required in zip(self._marks, self._required, strict=True):
-            if mark.relation == item[0] and (not required or all(item[place] == code for place, code in required)):
-                label = ":".join([self._plain(item[1 + column]) for column in mark.label])
-                first = item[1 + mark.first.column] + mark.first.is_start if mark.first else ROOT
-                last = item[1 + mark.last.column] + mark.last.is_start
-                yield (
-                    Arc(first, last, label or None) if mark.is_arc else Tag(label or self._name(item), first - 1, last)
-                )
+    def of(self, item: Item) -> list[Arc | Tag]:
+        """Says what an item stands for, if anything. In a lattice, a tag lies between two states."""
+        return [found for mark in self._marks for found in self._found(mark, self._taken(mark, [item]))]
 
-    def _name(self, item: Item) -> str:
-        return self._reader.system.plan.relations[item[0]].name.removesuffix("?")
-
-    def annotation(self, nodes: Sequence[Node], token_of: Callable[[int], str]) -> Annotation:
-        """For the nodes of one derivation. `token_of` gives the token of a word among them, by its index."""
-        reader, sentence = self._reader, self._reader.sentence
-        if sentence.lattice is not None:
-            path = sorted((reader.span(node), k) for k, node in enumerate(nodes) if reader.is_word(node))
-            words = [token_of(k) for _, k in path]
-            places = {0: 0} | {state: n + side for n, (span, _) in enumerate(path) for side, state in enumerate(span)}
-        else:
-            words = words_of(sentence)
-            places = {position: position for position in range(len(words) + 1)}
-        arcs, tags = set[Arc](), set[Tag]()
-        for node in nodes:
-            for found in self.of(node):
-                if isinstance(found, Arc) and found.head in places and places.get(found.dependent):
-                    arcs.add(Arc(places[found.head], places[found.dependent], found.label))
-                elif isinstance(found, Tag) and found.start in places and found.start <= found.end in places:
-                    tags.add(Tag(found.label, places[found.start], places[found.end]))
-                else:
-                    raise DeduceError(_misplaced(reader.text(reader.chart.item(node)), found, len(words)))
+    def annotation(self, items: Sequence[Item], words: Sequence[str], places: Mapping[int, int] | None) -> Annotation:
+        """Takes one derivation's items. For a lattice, `places` gives each state of its path a position."""
+        arcs, tags = set[Any](), set[Any]()
+        for mark in self._marks:
+            taken = self._taken(mark, items)
+            found = self._found(mark, taken)
+            placed = found if places is None else [_placed(one, places) for one in found]
+            if (odd := next(_outside(placed, mark.is_arc, len(words)), None)) is not None:
+                raise DeduceError(_misplaced(self._reader.text(taken[odd]), found[odd], len(words)))
+            (arcs if mark.is_arc else tags).update(placed)
         kinds = {mark.is_arc for mark in self._marks}
         return Annotation(
             tuple(words),
-            tuple(sorted(arcs, key=arc_order)) if True in kinds else None,
-            tuple(sorted(tags, key=tag_order)) if False in kinds else None,
+            tuple(sorted_arcs(arcs)) if True in kinds else None,
+            tuple(sorted_tags(tags)) if False in kinds else None,
         )
 
+    def _taken(self, mark: Mark, items: Sequence[Item]) -> list[Item]:
+        taken = [item for item in items if item[0] == mark.relation]
+        for column, constant in mark.required:
+            code = self._reader.system.code(constant)
+            taken = [item for item in taken if item[1 + column] == code]
+        return taken
 
-def words_of(sentence: Sentence) -> list[str]:
-    """Numbers stand for the words of an input that is only a length."""
-    assert isinstance(sentence.source, Sequence)
-    return list(sentence.source) or [str(number + 1) for number in range(sentence.length)]
+    def _found(self, mark: Mark, items: list[Item]) -> list[Any]:
+        firsts = _word_ends(mark.first, items) if mark.first else [ROOT] * len(items)
+        parts = [map(self._plain, map(itemgetter(1 + column), items)) for column in mark.label]
+        labels = map(":".join, zip(*parts, strict=True)) if parts else [""] * len(items)
+        triples = zip(firsts, _word_ends(mark.last, items), labels, strict=True)
+        if mark.is_arc:
+            return [Arc(first, last, label or None) for first, last, label in triples]
+        name = self._reader.system.plan.relations[mark.relation].name.removesuffix("?")
+        return [Tag(label or name, first - 1, last) for first, last, label in triples]
 
 
-def arc_order(arc: Arc) -> tuple[int, int, str]:
-    return arc.dependent, arc.head, arc.label or ""
+def sorted_arcs(arcs: Iterable[Arc]) -> list[Arc]:
+    return sorted(arcs, key=lambda arc: (arc.dependent, arc.head, arc.label or ""))
 
 
-def tag_order(tag: Tag) -> tuple[int, int, str]:
-    return tag.start, tag.end, tag.label
+def sorted_tags(tags: Iterable[Tag]) -> list[Tag]:
+    return sorted(tags, key=attrgetter("start", "end", "label"))
+
+
+def _word_ends(word: WordColumn, items: list[Item]) -> list[int]:
+    place, to_end = 1 + word.column, int(word.is_start)
+    return [item[place] + to_end for item in items]
+
+
+def _placed(found: Arc | Tag, places: Mapping[int, int]) -> Arc | Tag:
+    """Gives -1 for a state that is off the path."""
+    if isinstance(found, Arc):
+        return Arc(places.get(found.head, -1), places.get(found.dependent, -1), found.label)
+    return Tag(found.label, places.get(found.start, -1), places.get(found.end, -1))
+
+
+def _outside(found: list[Any], are_arcs: bool, length: int) -> Iterator[int]:
+    """Yields the index of each that does not lie on the words."""
+    if are_arcs:
+        return (k for k, (head, word, _) in enumerate(found) if not (0 <= head <= length and 0 < word <= length))
+    return (k for k, (_, start, end) in enumerate(found) if not 0 <= start <= end <= length)
 
 
 def _misplaced(item: str, found: Arc | Tag, length: int) -> str:

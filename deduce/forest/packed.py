@@ -73,7 +73,7 @@ class Forest:
         """The expected count of each tag that the rules' `%tag` lines give, by its label, start and end."""
         return tag_counts(self._posterior) if self._posterior else {}
 
-    def fact_counts(self) -> dict[str, float]:
+    def fact_counts(self) -> Mapping[str, float]:
         """The expected count of each written fact and each entry of an array, by its text, where it is not zero."""
         return counts.fact_counts(self._posterior) if self._posterior else {}
 

@@ -1,6 +1,7 @@
 """A chart in the user's terms: labels, words and items as text."""
 
 import contextlib
+import copy
 import math
 import threading
 from collections.abc import Callable, Iterator
@@ -23,6 +24,7 @@ from deduce.rules.syntax import CONS, NIL
 from deduce.semirings import INSIDE, VITERBI, Semiring
 
 TermFinder = Callable[[int], Item]
+NO_CHART: Any = None  # for a reader that only names items
 _LONGEST_TERM = 2000  # in parts; terms share subterms, so one may be far larger than the chart
 
 
@@ -85,6 +87,13 @@ class Reader:
             self.name = cache(lambda label: naming.name(label, self.plain))
             self.category = cache(lambda label: naming.name(label, self.plain, as_proved=True))
 
+    def detached(self) -> "Reader":
+        """Gives one that can still name items which have no terms, and keeps neither the chart nor the arrays alive."""
+        sentence = copy.copy(self.sentence)
+        vars(sentence).pop("facts", None)
+        sentence.arrays = None
+        return Reader(self.naming, sentence, NO_CHART)
+
     @cached_property
     def outside(self) -> OutsideWeights:
         return self.chart.outside()
@@ -133,7 +142,7 @@ class Reader:
         name = self.system.plan.relations[item[0]].name.removesuffix("?")
         if name == WEIGHTS:
             return self._constants[item]
-        arguments = [self.written(code, term) for code in item[1:]]
+        arguments = [self.written(code, term) for code in item[1 : 1 + self.system.plan.relations[item[0]].arity]]
         return f"{name}({', '.join(arguments)})" if arguments else name
 
     def written(self, code: int, term: TermFinder | None = None) -> str:
@@ -159,8 +168,11 @@ class Reader:
 
     def _parts(self, code: int, term: TermFinder | None = None) -> list[str | int]:
         """An argument from left to right, as functors and punctuation, and the codes of its constants."""
-        parts = list(islice(self._walk(code, term or self.chart.term), _LONGEST_TERM + 1))
+        parts = list(islice(self._walk(code, term or self._term), _LONGEST_TERM + 1))
         return parts if len(parts) <= _LONGEST_TERM else [*parts[:-1], "…"]
+
+    def _term(self, code: int) -> Item:
+        return self.chart.term(code)
 
     def _list_parts(self, code: int, term: TermFinder) -> list[str | int]:
         """Gives what stands between a list's brackets."""

@@ -110,7 +110,7 @@ class Result:
     marginals: Mapping[tuple[Any, ...], float] | None = None  # by label, start and end; or all of a node's positions
     arc_marginals: Mapping[Arc, float] | None = None
     tag_marginals: Mapping[Tag, float] | None = None
-    fact_counts: dict[str, float] | None = None
+    fact_counts: Mapping[str, float] | None = None
     rule_counts: "dict[Rule | WrittenRule, float] | None" = None
     choice_counts: "dict[Choice, float] | None" = None  # with those, of the alternatives within groups
     entropy: float | None = None

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from deduce.forest.marks import MarkReader
+from deduce.forest.item_trees import ItemTrees, items_decide_trees, shown_in
 from deduce.forest.reader import Reader
-from deduce.forest.structures import StructureBuilder, annotated_tree
-from deduce.model.flat_tree import FlatTree, Leaves, Makings, Marks
+from deduce.forest.structures import StructureBuilder
+from deduce.model.flat_tree import FlatTree, LaterTree, Leaves, Makings, Marks
 from deduce.model.tree import Tree
 from deduce.readers.derivations import Deriver, Labels
+from deduce.rules.plan import Plan
 from deduce.rules.syntax import GOAL
 
 # From a word's node, and the number of the proof that it has if it is unfolded, to the user's token.
@@ -21,18 +20,29 @@ Tokens = Callable[[int, int], str]
 def tree_maker(reader: Reader, deriver: Deriver, tokens: Tokens | None = None) -> Callable[[], Tree]:
     """Gives a function that makes the tree of the deriver's last derivation."""
     plan = reader.system.plan
-    if not plan.trees and reader.sentence.lattice is None:
-        return partial(_of_arcs_and_tags, reader, deriver, MarkReader(reader))
+    if items_decide_trees(reader):
+        return _LaterTrees(reader, deriver).tree
     if plan.marks or not reader.naming.is_in_order or not reader.system.reads_words:
         return partial(_by_definition, reader, deriver, tokens)
     return _FlatTrees(reader, deriver, tokens).tree
 
 
-def _of_arcs_and_tags(reader: Reader, deriver: Deriver, marks: MarkReader) -> Tree:
-    nodes = deriver.steps.view()["node"]
-    nodes = nodes[nodes > 0]
-    is_marked = np.isin(reader.chart.compiled.cells[nodes, 0], list(marks.relations))
-    return annotated_tree(marks.annotation(nodes[is_marked].tolist(), str))
+class _LaterTrees:
+    """For rules whose items alone decide a tree. It keeps those, and is made when it is read."""
+
+    def __init__(self, reader: Reader, deriver: Deriver) -> None:
+        self._chart, self._steps, self._has_terms = reader.chart.compiled, deriver.steps, reader.system.plan.has_terms
+        self._deriver = deriver  # it owns the steps
+        self._make = partial(_of_cells, ItemTrees(reader if self._has_terms else reader.detached()), reader.system.plan)
+
+    def tree(self) -> Tree:
+        cells = self._chart.cells.take(self._steps.view()["node"], axis=0, mode="clip")  # a fact has the blank row, 0
+        return self._make(cells) if self._has_terms else LaterTree.of(partial(self._make, cells))
+
+
+def _of_cells(trees: ItemTrees, plan: Plan, cells: Any) -> Tree:
+    is_shown = (cells[:, :1] == list(shown_in(plan))).any(axis=1)
+    return trees.tree(zip(*cells[is_shown].T.tolist(), strict=True))
 
 
 def _by_definition(reader: Reader, deriver: Deriver, tokens: Tokens | None) -> Tree:

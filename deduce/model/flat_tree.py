@@ -1,4 +1,4 @@
-"""A tree that is still a reader's array. Its nodes are made when they are read, and its text needs none."""
+"""Trees that are still a reader's arrays. Their nodes are made when they are read, and a flat one's text needs none."""
 
 import struct
 import sys
@@ -136,6 +136,28 @@ class FlatTree(Tree):
             return super().__str__()
         template = "".join(map(self._marks.pieces.__getitem__, memoryview(self._sequence).cast("i")))
         return template[1:] % self._leaves.printed
+
+
+class LaterTree(Tree):
+    """Stands for the tree that a function makes, which it calls when any part is first read."""
+
+    __slots__ = "_made", "_make"
+    _make: Callable[[], Tree]
+    _made: Tree
+
+    @staticmethod
+    def of(make: Callable[[], Tree]) -> "LaterTree":
+        object.__setattr__(tree := object.__new__(LaterTree), "_make", make)
+        return tree
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("_made", "label", "children", "annotation", "origin"):
+            raise AttributeError(f"'Tree' object has no attribute {name!r}")
+        object.__setattr__(self, name, value := self._make() if name == "_made" else getattr(self._made, name))
+        return value
+
+    def __str__(self) -> str:
+        return str(self._made) if hasattr(self, "_make") else super().__str__()
 
 
 def _packed(mark: int) -> bytes:

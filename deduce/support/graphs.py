@@ -1,6 +1,6 @@
 """Strongly connected components, without recursion. (SciPy's would triple a small job's start-up time.)"""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -15,6 +15,16 @@ def reachable(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]
                 seen.add(node)
                 pending.append(node)
     return seen
+
+
+def in_preorder(root: Node, successors: Callable[[Node], Sequence[Node]]) -> Iterator[Node]:
+    """Yields each node once, where a walk from left to right first meets it."""
+    seen, pending = set[Node](), [root]
+    while pending:
+        if (node := pending.pop()) not in seen:
+            seen.add(node)
+            yield node
+            pending += reversed(successors(node))
 
 
 def components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:

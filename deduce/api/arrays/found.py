@@ -10,8 +10,9 @@ import numpy as np
 
 from deduce.api.arrays.batch import Batch, Ranked, UsedEntries
 from deduce.api.arrays.shapes import Array
-from deduce.api.arrays.shown import ShownItems, shown_in
+from deduce.api.arrays.shown import ShownItems
 from deduce.errors import LimitError
+from deduce.forest.item_trees import shown_in
 from deduce.machine.compiler import address_of
 from deduce.provers.sweep.frame import Call, Status
 from deduce.provers.sweep.runtime import Prepared

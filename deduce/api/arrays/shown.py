@@ -4,29 +4,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from deduce.api.arrays.program import Program
 from deduce.api.arrays.shapes import Array, Lengths
 from deduce.errors import DeduceError, printable
-from deduce.forest.marks import MarkReader, words_of
-from deduce.forest.reader import Reader
-from deduce.forest.structures import annotated_tree, nests_by_spans, over_words
-from deduce.model.flat_tree import Marks
+from deduce.forest.item_trees import ItemTrees, nests_by_spans, shown_in
+from deduce.forest.reader import NO_CHART, Reader
 from deduce.model.symbols import FIRST_SYMBOL
 from deduce.model.tree import Tree
 from deduce.provers.common.sentence import Sentence
-from deduce.rules.clauses import Item, Mark
+from deduce.rules.clauses import Mark
 from deduce.rules.plan import Plan
 from deduce.support.lazy import lazy
 
 NO_MARK = -1
-
-
-def shown_in(plan: Plan) -> set[int]:
-    return {line.relation for line in plan.trees} | {mark.relation for mark in plan.marks}
 
 
 def marks_of(plan: Plan, *, is_arc: bool) -> list[Mark]:
@@ -144,47 +138,17 @@ class ShownItems(Shown):
         return super().by_word(rank, is_arc=is_arc)
 
     def _trees(self, rank: int) -> list[Tree | None]:
-        plan, readers = self.plan, cache(self._reader)
-        if plan.trees and not nests_by_spans(self._program.system):
+        if self.plan.trees and not nests_by_spans(self._program.system):
             raise DeduceError("trees need nodes that are stretches of one sequence; for these rules, use a Parser")
-        spans, marks = self._spans(rank) if plan.trees else [], Marks()
-        marked = self._rows(rank, {mark.relation for mark in plan.marks})
-        trees: list[Tree | None] = []
-        for number, rows in enumerate(_by_input(marked[:, 0], marked[:, 1:].tolist(), self._lengths.count)):
-            reader = readers(int(self._lengths.table[number, 0]))
-            items = [tuple(row[: 1 + plan.relations[row[0]].arity]) for row in rows]
-            if not self._is_proved[rank, number]:
-                trees.append(None)
-            elif plan.trees:
-                trees.append(tree := over_words(spans[number], words_of(reader.sentence), marks))
-                if plan.marks:
-                    object.__setattr__(tree, "annotation", MarkReader(reader).annotation(items, str))
-            else:
-                trees.append(annotated_tree(MarkReader(reader).annotation(items, str)))
-        return trees
+        rows, makers = self._rows(rank, shown_in(self.plan)), cache(self._maker)
+        items = _by_input(rows[:, 0], list(zip(*rows.T[1:].tolist(), strict=True)), self._lengths.count)
+        inputs = zip(items, self._lengths.table[:, 0].tolist(), self._is_proved[rank].tolist(), strict=True)
+        return [makers(length).tree(own) if is_proved else None for own, length, is_proved in inputs]
 
-    def _spans(self, rank: int) -> list[Sequence[tuple[int, int, str]]]:
-        """Lists each input's nodes in the order that `StructureBuilder` gives them."""
-        plan, naming = self.plan, self._program.naming
-        rows = self._rows(rank, relations := {line.relation for line in plan.trees})
-        starts, ends = np.zeros(len(rows), np.int64), self._lengths.table[:, 0].take(rows[:, 0])
-        names, is_entry = np.empty(len(rows), object), np.isin(rows[:, 1], list(plan.arrays))
-        for number in relations:
-            relation, own = plan.relations[number], np.flatnonzero(rows[:, 1] == number)
-            if relation.positions:
-                positions = rows[own][:, [2 + column for column in relation.positions]]
-                starts[own], ends[own] = positions.min(axis=1), positions.max(axis=1)
-            labels = rows[own][:, [1, *(2 + column for column in relation.labels)]].T.tolist()
-            names[own] = list(map(naming.usual_name, zip(*labels, strict=True)))
-        order = np.lexsort((*(rows[:, :0:-1] * is_entry[:, None]).T, is_entry, -ends, starts, rows[:, 0]))
-        order = order[np.not_equal(names[order], cast(Any, None))]
-        spans = list(zip(starts[order].tolist(), ends[order].tolist(), names[order].tolist(), strict=True))
-        return _by_input(rows[order, 0], spans, self._lengths.count)
-
-    def _reader(self, length: int) -> Reader:
+    def _maker(self, length: int) -> ItemTrees:
         sentence = Sentence(self._program.system, (), "")
         sentence.length = length
-        return Reader(self._program.naming, sentence, cast(Any, _Items()))
+        return ItemTrees(Reader(self._program.naming, sentence, NO_CHART))
 
 
 def placed_marks(mark: Mark, arguments: Any) -> tuple[Any, Any, Any]:
@@ -195,13 +159,3 @@ def placed_marks(mark: Mark, arguments: Any) -> tuple[Any, Any, Any]:
 
 def _by_input(inputs: Array, values: list[Any], count: int) -> list[Sequence[Any]]:
     return [values[first:past] for first, past in pairwise(inputs.searchsorted(np.arange(count + 1)).tolist())]
-
-
-class _Items:
-    """As much of a chart as arcs and tags need. Its nodes are the items themselves."""
-
-    def item(self, node: Item) -> Item:
-        return node
-
-    def term(self, code: int) -> Item:
-        raise AssertionError("rules with terms are read from their own charts")

@@ -14,8 +14,8 @@ from deduce.api.arrays.charted import Charted, put_within
 from deduce.api.arrays.found import Draws
 from deduce.api.arrays.losses import as_scores
 from deduce.api.arrays.shapes import Array
-from deduce.api.arrays.shown import shown_in
 from deduce.errors import GivesUp, LimitError
+from deduce.forest.item_trees import shown_in
 from deduce.machine.arithmetic import Arithmetic, Best, Entropy, Slope, Total
 from deduce.machine.code import LANES
 from deduce.machine.compiler import address_of
