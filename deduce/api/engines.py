@@ -53,14 +53,17 @@ class _Attempt(NamedTuple):
 class Engines:
     """Each compiled prover is imported and made only if it is needed, since that takes longer than a small job."""
 
-    def __init__(self, system: System, engine: str, schedule: str = "auto", sweeper: "Sweeper | None" = None) -> None:
+    def __init__(self, system: System, engine: str, schedule: str = "auto", *, takes_batches: bool = False) -> None:
         if (engine, schedule) == ("python", "sweep"):
             raise DeduceError("the Python engine has only an agenda, so it cannot sweep; use --engine native or auto")
-        self._system, self._engine, self._schedule, self._sweeper = system, engine, schedule, sweeper
+        self._system = system
+        self._engine = engine
+        self._schedule = schedule
+        self._takes_batches = takes_batches  # and so keeps to tables, whose lanes can hold several inputs
         self._is_auto = engine == "auto" and schedule != "sweep"
         self._has_large_tables = system.is_in_columns and system.size >= _LARGE_TABLES
         is_small = self._is_auto and system.size < _LARGE_GRAMMAR and not self._has_large_tables
-        self._python_steps = math.inf if engine == "python" else _PYTHON_STEPS * is_small
+        self._python_steps = math.inf if engine == "python" else _PYTHON_STEPS if is_small else 0
         self._why_python = "--engine asks for Python" if engine == "python" else "the job is too small to compile"
         self._made: dict[tuple[Any, ...], Any] = {}
         self._lock = threading.Lock()
@@ -128,6 +131,16 @@ class Engines:
             yield _Attempt(self._search_in_rows, why)
         yield _Attempt(self._on_compiled_agenda, why)
 
+    def sweeper_of_batches(self, deadline: clock.Deadline) -> "Sweeper | None":
+        """Gives the sweep that takes several inputs at once, or None if they must go to `prove` one by one."""
+        if self._engine == "python" or self._schedule == "agenda":
+            return None
+        try:
+            return self._once(Engines._sweeps).sweeper(deadline, has_lattice=False, may_have_rows=False)
+        except GivesUp as cause:
+            self._require_other_schedule(str(cause))
+            return None
+
     def _is_long(self, sentence: Sentence, policy: Policy) -> bool:
         """Whether it pays to look ahead, and nothing but the goal is wanted."""
         is_plain = sentence.lattice is None and not sentence.arrays and self._system.plan.query is None
@@ -158,10 +171,10 @@ class Engines:
             self._python_steps = 0
         try:
             for prove, why in self._attempts(sentence, policy):
-                if self._schedule == "sweep" and (cause or why):
-                    raise DeduceError(f"the sweep cannot run, since {cause or why}; use --schedule agenda or auto")
                 if cause:
-                    self.note_no_sweep(cause, policy.deadline)
+                    self.leave_sweep(cause, policy.deadline)
+                elif why:
+                    self._require_other_schedule(why)
                 try:
                     chart = prove(sentence, semiring, policy)
                 except GivesUp as error:
@@ -175,14 +188,19 @@ class Engines:
             if not self._is_auto:
                 raise NotCompilable(f"{error}; use --engine auto or python") from None
             if self._why_no_sweep(sentence, policy) is None:
-                self.note_no_sweep(str(error), policy.deadline)
+                self.leave_sweep(str(error), policy.deadline)
             self._python_steps, self._why_python = math.inf, str(error)
         return self._chart(sentence, semiring, policy)
 
-    def note_no_sweep(self, cause: str, deadline: clock.Deadline) -> None:
+    def _require_other_schedule(self, cause: str) -> None:
+        if self._schedule == "sweep":
+            raise DeduceError(f"the sweep cannot run, since {cause}; use --schedule agenda or auto") from None
+
+    def leave_sweep(self, cause: str, deadline: clock.Deadline) -> None:
         """Says why the agenda runs, if `check` names the sweep. It does so for the first such input only."""
         from deduce.schedule.report import is_said_to_sweep
 
+        self._require_other_schedule(cause)
         first = self._origin or self
         with clock.paused(), first._lock:
             has_left, first._has_left_sweep = first._has_left_sweep, True
@@ -251,7 +269,8 @@ class Engines:
         from deduce.provers.sweep.prover import SweepProver
 
         origin = self._origin._once(Engines._sweeps) if self._origin else None
-        return SweepProver(self._system, is_forced=self._schedule == "sweep", sweeper=self._sweeper, origin=origin)
+        is_forced = self._schedule == "sweep"
+        return SweepProver(self._system, is_forced=is_forced, may_have_rows=not self._takes_batches, origin=origin)
 
     def _agenda(self, system: System) -> "AgendaProver":
         from deduce.provers.agenda.prover import AgendaProver

@@ -101,8 +101,10 @@ class Parser:
         It is for Viterbi and inside. The same rules must weigh zero. Its `grammar` is the old one, unless one is given
         that has the same rules with the new weights. With no grammar, the logs are those of the plan's facts.
         """
+        from deduce.provers.common.reweighted import Reweighted  # NumPy is slow to import
+
         other, written = copy.copy(self), [rule.weight for rule in grammar.rules] if grammar else None
-        system, other._naming = self._naming.system.reweighted(logs, written), copy.copy(self._naming)
+        system, other._naming = Reweighted(self._naming.system, logs, written), copy.copy(self._naming)
         other._naming.system, other.grammar = system, grammar or self.grammar
         other._naming.rule_book = self._intake.rule_book(other.grammar)
         other.engines, other._policies = self.engines.reweighted(system), Policies(system, self.options)

@@ -25,6 +25,7 @@ from deduce.readers.ranks import Ranker
 from deduce.readers.recall import Recall
 from deduce.readers.samples import Sampler
 from deduce.rules.clauses import Item
+from deduce.rules.inputs import WORD
 from deduce.support import clock
 from deduce.support.clock import Deadline
 
@@ -51,7 +52,7 @@ class CompiledDerivations(Derivations):
             return BestParse(tree, None)
         if isinstance(tree, FlatTree):
             return BestParse(tree, tree.leaves())
-        return BestParse(tree, words_in_order(self._reader, best.steps.view()["node"].tolist()))
+        return BestParse(tree, self._words(best))
 
     def most_gaining(self, gains: dict[Node, int], deadline: Deadline) -> tuple[Tree, list[str]]:
         recall = self._deriver(Recall, self._chart.lister)
@@ -59,7 +60,7 @@ class CompiledDerivations(Derivations):
         with clock.running_to(deadline):
             if not recall.derive(self._goal):
                 return super().most_gaining(gains, deadline)
-        return tree_maker(self._reader, recall)(), words_in_order(self._reader, recall.steps.view()["node"].tolist())
+        return tree_maker(self._reader, recall)(), self._words(recall)
 
     def ranked(self) -> Iterator[tuple[float, Tree | None]]:
         ranker, tokens = self._ranker(keeps_facts=False)
@@ -95,6 +96,12 @@ class CompiledDerivations(Derivations):
             steps = sampler.steps.view()
             is_leaf = steps["past"] == np.arange(len(steps)) + 1  # it ends at the very next step
             yield steps["node"][is_leaf].tolist(), sampler.log_chance
+
+    def _words(self, deriver: Deriver) -> list[str]:
+        """Gives those of its last derivation, in the order of the input."""
+        nodes = deriver.steps.view()["node"]
+        nodes = nodes[nodes > 0]
+        return words_in_order(self._reader, nodes[self._chart.cells[nodes, 0] == WORD].tolist())
 
     def _sampler(self, chance: random.Random) -> Sampler:
         sampler = self._deriver(Sampler, self._chart.lister)

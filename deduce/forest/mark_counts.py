@@ -57,15 +57,29 @@ def tag_counts(reader: Reader) -> Mapping[Tag, float]:
 
 def expected_right(reader: Reader) -> dict[Node, float]:
     """For each marked item in a proof, how many of its arcs and tags are expected to be right."""
-    gains, arcs, tags = dict[Node, float](), arc_counts(reader), tag_counts(reader)
+    nodes, counts, keys, names = list[Node](), list[Column](), list[Column](), dict[str, int]()
     for mark in reader.system.plan.marks:
-        nodes = list(node_counts(reader, list(reader.chart.nodes(mark.relation))))
+        used = node_counts(reader, list(reader.chart.nodes(mark.relation)))
+        own = list(used)
         # Each item's place among those takes the place of its count.
-        part = _marked(reader, mark, (arguments_of(reader, nodes, mark.relation), np.arange(len(nodes))))
-        counts = map(arcs.get, _arcs(part)) if mark.is_arc else map(tags.get, _tags(part))
-        for node, count in zip(map(nodes.__getitem__, part.counts.tolist()), counts, strict=True):
-            gains[node] = gains.get(node, 0.0) + (count or 0.0)
+        part = _marked(reader, mark, (arguments_of(reader, own, mark.relation), np.arange(len(own))))
+        unnamed = "" if mark.is_arc else part.relation
+        labels = np.array([names.setdefault(label or unnamed, len(names)) for label in part.labels()], int)
+        keys.append(np.stack([np.full(len(labels), mark.is_arc), part.firsts, part.lasts, labels]))
+        nodes += map(own.__getitem__, part.counts.tolist())
+        counts.append(np.array(list(used.values()), float).take(part.counts))
+    groups = _groups(np.concatenate(keys, axis=1))
+    gains = dict.fromkeys(nodes, 0.0)
+    for node, gain in zip(nodes, np.bincount(groups, np.concatenate(counts)).take(groups).tolist(), strict=True):
+        gains[node] += gain
     return gains
+
+
+def _groups(keys: Column) -> Column:
+    """Gives equal columns of keys the same number."""
+    order, groups = np.lexsort(keys), np.zeros(keys.shape[1], int)
+    groups[order[1:]] = np.diff(keys[:, order]).any(axis=0).cumsum()
+    return groups
 
 
 def _marked(reader: Reader, mark: Mark, items: tuple[list[Column], Column] | None = None) -> _Marked:

@@ -1,11 +1,13 @@
 """Which of the labels of one span lie over which, in the likely parses."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, partial
+from itertools import compress
 
 import numpy as np
 
-from deduce.forest.counts import node_counts
+from deduce.forest.counts import arguments_of, node_counts
 from deduce.forest.reader import Reader
 from deduce.provers.common.chart import Node
 
@@ -20,8 +22,7 @@ class Nesting:
     def __init__(self, reader: Reader, spans: set[Span]) -> None:
         self._reader, self._steps = reader, cache(partial(_steps_down, reader))
         relations = {pattern.relation for pattern in reader.system.plan.trees}
-        nodes = [node for relation in relations for node in reader.chart.nodes(relation, reader.name)]
-        nodes = [node for node in nodes if reader.span(node) in spans]
+        nodes = [node for relation in relations for node in _named_nodes_over(spans, relation, reader)]
         self._posteriors = {node: round(count, 12) for node, count in node_counts(reader, nodes).items()}
         ranked = sorted(self._posteriors, key=lambda node: (self._posteriors[node], reader.chart.item(node)))
         self._nodes = {(self._name(node), reader.span(node)): node for node in ranked}
@@ -58,6 +59,14 @@ class Nesting:
 
     def _name(self, node: Node) -> str | None:
         return self._reader.name(self._reader.chart.label(node))
+
+
+def _named_nodes_over(spans: set[Span], relation: int, reader: Reader) -> Iterator[Node]:
+    nodes = list(reader.chart.nodes(relation, reader.name))
+    columns = arguments_of(reader, nodes, relation)
+    positions = np.array([columns[column] for column in reader.system.plan.relations[relation].positions])
+    own_spans = zip(positions.min(axis=0).tolist(), positions.max(axis=0).tolist(), strict=True)
+    return compress(nodes, map(spans.__contains__, own_spans))
 
 
 def _steps_down(reader: Reader, node: Node) -> list[tuple[Node, float]]:

@@ -29,27 +29,29 @@ def has_constituents(reader: Reader) -> bool:
 def max_recall_tree(reader: Reader, marginals: Marginals) -> Tree:
     length = reader.sentence.length
     ranked: dict[Span, list[tuple[float, str]]] = defaultdict(list)
-    for (label, start, end), posterior in marginals.items():
+    for (label, start, end), minus in zip(marginals, (-np.round(list(marginals.values()), 12)).tolist(), strict=True):
         if start < end or not end:
-            ranked[start, end].append((-round(posterior, 12), label))
+            ranked[start, end].append((minus, label))
     gains = np.zeros((length + 1, length + 1))
     for span, labels in ranked.items():
         labels.sort()
         gains[span] = -sum(minus for minus, _ in _taken(labels))
     words = _likeliest_words(reader)
-    best = np.full_like(gains, -np.inf)
+    best, as_a_word = np.full((2, *gains.shape), -np.inf)
+    for span in words:
+        as_a_word[span] = 0.0
     best[0, 0] = gains[0, 0]
     for width in range(1, length + 1):
-        for start in range(length - width + 1):
-            end = start + width
-            split = (best[start, start + 1 : end] + best[start + 1 : end, end]).max(initial=-np.inf)
-            best[start, end] = gains[start, end] + max(split, 0.0 if (start, end) in words else -np.inf)
+        starts = np.arange(length - width + 1)[:, None]
+        middles, ends = starts + np.arange(1, width), starts + width
+        splits = (best[starts, middles] + best[middles, ends]).max(axis=1, initial=-np.inf, keepdims=True)
+        best[starts, ends] = gains[starts, ends] + np.maximum(splits, as_a_word[starts, ends])
 
     root = 0, max(_ends_of_parses(reader), key=lambda end: round(best[0, end], 12))
     order, halves = [root], {}
     for start, end in order:
         splits = np.round(best[start, start + 1 : end] + best[start + 1 : end, end], 12)
-        if splits.max(initial=-np.inf) > (0.0 if (start, end) in words else -np.inf):
+        if splits.max(initial=-np.inf) > as_a_word[start, end]:
             middle = start + 1 + int(splits.argmax())
             halves[start, end] = (start, middle), (middle, end)
             order += halves[start, end]

@@ -11,13 +11,19 @@ from deduce.readers.derivations import Deriver
 _LOG_UNITS = 1e9  # logs that are the same in these units are equally heavy
 
 
-class _Choice(Struct):
-    """A node's chosen proof. Its children are in `children`, from `first` to below `past`."""
+class _Proof(Struct):
+    """Its children are in a list of nodes, from `first` to below `past`."""
 
-    total: int  # its own gain, and then that with those below it
+    log: float  # in whole units
     clause: Int32
     first: Int32
     past: Int32
+
+
+class _Choice(Struct):
+    total: int  # a node's own gain, and then that with those below it
+    first_waiting: int  # of its proofs, until it has chosen
+    proof: _Proof
 
 
 class Recall(Deriver):
@@ -26,7 +32,9 @@ class Recall(Deriver):
     WORK, DOES_MOST_WORK = "finding the tree with the best recall", True
 
     choices: Vec[_Choice]  # by node
-    children: Vec[Int32]
+    children: Vec[Int32]  # of the chosen proofs
+    waiting: Vec[_Proof]  # a stack, with the proofs of each node that the walk is in
+    waiting_children: Vec[Int32]
     pending: Vec[Int32]
     walk: Walk
 
@@ -54,47 +62,55 @@ class Recall(Deriver):
         return True
 
     def _enter(self, node: int) -> None:
-        lister = self.lister
+        lister, first_waiting = self.lister, len(self.waiting)
         lister.list_all(node)
         for number in range(len(lister.logs)):
             lister.open_proof(number)
+            first = len(self.waiting_children)
             for child in lister.children:
                 if child > 0:
                     self.walk.edges.append(child)
+                    self.waiting_children.append(child)
+            log = math.floor(lister.logs[number] * _LOG_UNITS + 0.5)
+            self.waiting.append(_Proof(log=log, clause=lister.clause, first=first, past=len(self.waiting_children)))
         self.choices.pad(lister.items.count + 1)
+        self.choices[node].first_waiting = first_waiting
         self.walk.enter(node)
 
     def _choose(self, node: int) -> bool:
-        """Of two proofs with the same gain it takes the heavier. Says whether none of them uses the node itself."""
-        lister, most, heaviest = self.lister, -1, -math.inf
-        lister.list_all(node)
-        for number in range(len(lister.logs)):
-            lister.open_proof(number)
-            gain, log = 0, math.floor(lister.logs[number] * _LOG_UNITS + 0.5)
-            for child in lister.children:
-                if child == node:
+        """Takes the node's proofs off the stack. Says whether none of them uses the node itself."""
+        choice, most = self.choices[node], -1
+        best = first = choice.first_waiting
+        for number in range(first, len(self.waiting)):
+            proof, gain = self.waiting[number], 0
+            for place in range(proof.first, proof.past):
+                if self.waiting_children[place] == node:
                     return False
-                gain += self.choices[child].total if child > 0 else 0
-            if gain > most or (gain == most and (log > heaviest or (log == heaviest and self._comes_first(node)))):
-                most, heaviest = gain, log
-                self._take_open_proof(self.choices[node])
-        self.choices[node].total += most
+                gain += self.choices[self.waiting_children[place]].total
+            if gain > most or (gain == most and self._comes_first(proof, self.waiting[best])):
+                most, best = gain, number
+        if most >= 0:
+            choice.total += most
+            self._keep(self.waiting[best], choice.proof)
+            self.waiting_children.cut(self.waiting[first].first)
+            self.waiting.cut(first)
         return True
 
-    def _take_open_proof(self, choice: _Choice) -> None:
-        choice.clause, choice.first = self.lister.clause, len(self.children)
-        for child in self.lister.children:
-            if child > 0:
-                self.children.append(child)
-        choice.past = len(self.children)
+    def _keep(self, proof: _Proof, kept: _Proof) -> None:
+        kept.clause, kept.first = proof.clause, len(self.children)
+        for place in range(proof.first, proof.past):
+            self.children.append(self.waiting_children[place])
+        kept.past = len(self.children)
 
-    def _comes_first(self, node: int) -> bool:
-        """Compares the open proof with the chosen one, by their content."""
-        chosen = self.choices[node]
-        if self.lister.clause != chosen.clause:
-            return self.lister.clause < chosen.clause
-        for place in range(chosen.past - chosen.first):
-            if order := self.compare_nodes(self.lister.children[place], self.children[chosen.first + place]):
+    def _comes_first(self, one: _Proof, other: _Proof) -> bool:
+        """Of two proofs with the same gain the heavier does, and then the first by content."""
+        if one.log != other.log:
+            return one.log > other.log
+        if one.clause != other.clause:
+            return one.clause < other.clause
+        children = self.waiting_children
+        for place in range(one.past - one.first):
+            if order := self.compare_nodes(children[one.first + place], children[other.first + place]):
                 return order < 0
         return False
 
@@ -106,8 +122,8 @@ class Recall(Deriver):
             if (node := self.pending.pop()) <= 0:
                 self.steps[-node].past = len(self.steps)
                 continue
-            choice = self.choices[node]
+            proof = self.choices[node].proof
             self.pending.append(-len(self.steps))
-            self.add_step(node, choice.clause)
-            for place in range(choice.past - 1, choice.first - 1, -1):
+            self.add_step(node, proof.clause)
+            for place in range(proof.past - 1, proof.first - 1, -1):
                 self.pending.append(self.children[place])

@@ -61,6 +61,11 @@ class Answer(ABC):
     def values(self) -> list[Array]:
         """Gives arrays that nothing else holds."""
 
+    def in_batch_shape(self, values: list[Array]) -> list[Array]:
+        """Gives them the user's batch axes in place of the one."""
+        batch = self.sides[0].batch
+        return values if len(batch) == 1 else [own.reshape(batch + own.shape[1:]) for own in values]
+
     def pullback(self, weights: Sequence[Array], wanted: Sequence[int]) -> Gradient:
         """Gives the gradient of a weighted sum of the values, in the arrays of the sides that are wanted."""
         raise NotImplementedError

@@ -48,7 +48,7 @@ def add_arrays(
         raise DeduceError(f"the length is given as {length}, but there are {sentence.length} words")
     has_words = bool(sentence.arcs) or (length is None and system.reads_words)
     is_counted = has_words and plan.relations[FINAL].arity == 1
-    lengths = shapes.same_length(sentence.length) if is_counted else shapes.lengths(length)
+    lengths = shapes.lengths(sentence.length if is_counted else length)
     if lengths.has_batch_axis:
         raise DeduceError(f"one sentence has one length, not {length!r}")
     refuse_large_broadcasts(shapes, [named[name] for name in shapes.names], limits.in_force().max_memory)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from deduce.api.arrays.answers import ANSWERS, ranked
-from deduce.api.arrays.derivatives import Step, taken
 from deduce.api.arrays.inputs import Inputs
 from deduce.api.arrays.libraries import Library, library_of, outside_any_graph, plain, tracer_of
 from deduce.api.arrays.parsed import GrammarProgram
@@ -61,12 +60,13 @@ class Known:
             library.check()
             if library.takes_gradients and kind.HAS_GRADIENT:
                 taker = taker or library
-        marks: dict[str, Any] = {name: array if array is ... else _marks(name, array) for name, array in gold.items()}
-        answer = kind(sides, details, marks, needs_gradient=taker is not None)
+        if gold:
+            gold = {name: array if array is ... else _marks(name, array) for name, array in gold.items()}
+        answer = kind(sides, details, gold, needs_gradient=taker is not None)
         if taker:
             return taker.differentiable(answer, libraries)
         form = libraries[-1 if type(self.library) is Library else 0].form
-        return list(map(form.integers if kind.IS_INTEGER else form.floats, taken(answer, Step.VALUES, (), ())))
+        return list(map(form.integers if kind.IS_INTEGER else form.floats, answer.in_batch_shape(answer.values())))
 
     def seed(self) -> int:
         return self.library.seed()

@@ -77,7 +77,7 @@ def taken(answer: Answer, step: Step, variables: Sequence[Variable], linear: Seq
     """Takes a step in NumPy. What comes in and what goes out has the user's batch axes."""
     batch = answer.sides[0].batch
     if step is Step.VALUES:
-        return [own.reshape(batch + own.shape[1:]) for own in answer.values()]
+        return answer.in_batch_shape(answer.values())
     count = {Step.PULLBACK: len(linear), Step.PUSHFORWARD: 0, Step.BEND: len(linear) - len(variables)}[step]
     weights = [np.asarray(own, float).reshape(math.prod(batch), *own.shape[len(batch) :]) for own in linear[:count]]
     if step is Step.PULLBACK:
@@ -88,7 +88,7 @@ def taken(answer: Answer, step: Step, variables: Sequence[Variable], linear: Seq
         directions[side][inputs.shapes.names.index(name)] = inputs.direction_in(name, np.asarray(own, float))
     if step is Step.BEND:
         return _in_variables(answer, variables, answer.bend(weights, directions[0]))
-    return [own.reshape(batch + own.shape[1:]) for own in answer.pushforward(directions)]
+    return answer.in_batch_shape(answer.pushforward(directions))
 
 
 def _in_variables(answer: Answer, variables: Sequence[Variable], gradient: Gradient) -> list[Array]:

@@ -38,10 +38,7 @@ class Inputs:
                 raise DeduceError(f"there are {len(program.sentences)} sentences for a batch of shape {batch}")
             self.posterior = Posterior(Parsed(program, shapes, doubles, known := checked_lengths(program, shapes)))
         else:
-            if batch:
-                known = _folded_lengths(program.plan, shapes, lengths, batch)
-            else:
-                known = shapes.same_length(lengths) if type(lengths) is int else shapes.lengths(lengths)
+            known = _folded_lengths(program.plan, shapes, lengths, batch) if batch else shapes.lengths(lengths)
             self.posterior = Posterior((Swept if program.sweeper else Charted)(program, shapes, doubles, known))
         self.program, self.lengths, self.batch = program, known, known.batch
 

@@ -30,9 +30,10 @@ class Library:
     is_single = False  # its answers are float32
 
     def __init__(self, given: Mapping[str, Any], copy: bool) -> None:
-        self.arrays = {name: a if type(a) is np.ndarray else as_array(name, a) for name, a in given.items()}
-        if copy:
-            self.arrays = {name: snapshot(array) for name, array in self.arrays.items()}
+        self.arrays = {}
+        for name, own in given.items():
+            array = own if type(own) is np.ndarray else as_array(name, own)
+            self.arrays[name] = snapshot(array) if copy else array
 
     def as_given(self) -> dict[str, Any]:
         """Gives arrays like the user's, from which the same library can be made again."""

@@ -35,9 +35,7 @@ class Posterior:
             with clock.running_to(clock.Deadline(timeout)):
                 return question(batch)
         except GivesUp as cause:
-            if batch.program.options.schedule == "sweep":
-                raise DeduceError(f"this batch cannot be swept, since {cause}") from None
-            batch.program.engines.note_no_sweep(str(cause), clock.Deadline(timeout))
+            batch.program.engines.leave_sweep(str(cause), clock.Deadline(timeout))
             self.batch = Charted(batch.program, batch.shapes, batch.arrays, batch.lengths, is_trial=batch.is_trial)
             return self.ask(question)
 

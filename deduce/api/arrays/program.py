@@ -11,7 +11,7 @@ from attrs import evolve, field, frozen
 from deduce.api.arrays.shapes import Array, Shapes
 from deduce.api.engines import Engines
 from deduce.api.options import Options
-from deduce.errors import DeduceError, LimitError, unknown_choice
+from deduce.errors import DeduceError, unknown_choice
 from deduce.forest.reader import Naming
 from deduce.provers.common.array_facts import Readings, readings_of
 from deduce.provers.common.system import System
@@ -24,8 +24,7 @@ from deduce.rules.inputs import WORD
 from deduce.rules.plan import Plan
 from deduce.rules.rule_file import Rules, locate_rules
 from deduce.schedule.axes import patterns_of
-from deduce.schedule.equations import NoSweep, Tensor
-from deduce.schedule.schedule import SLOW_TO_SCHEDULE
+from deduce.schedule.equations import Tensor
 from deduce.search.policy import Policy
 from deduce.support.clock import Deadline
 from deduce.support.files import locate
@@ -76,12 +75,7 @@ class Program:
     @lazy
     def sweeper(self) -> Sweeper | None:
         """Is None if these rules run on the agenda."""
-        if self.options.schedule == "agenda" or self.options.engine == "python":
-            return None
-        sweeper = _sweeper(self.plan, self.options.timeout)
-        if isinstance(sweeper, NoSweep) and self.options.schedule == "sweep":
-            raise DeduceError(f"these rules cannot be swept, since {sweeper}")
-        return None if isinstance(sweeper, NoSweep) else sweeper
+        return self.engines.sweeper_of_batches(Deadline(self.options.timeout))
 
     @lazy
     def _sources(self) -> FactSources:
@@ -110,7 +104,7 @@ class Program:
 
     @lazy
     def engines(self) -> Engines:
-        return Engines(self.system, self.options.engine, self.options.schedule, self.sweeper)
+        return _engines(self.plan, self.options.engine, self.options.schedule, self.options.timeout)
 
     @lazy
     def shapes(self) -> Callable[..., Shapes]:
@@ -139,24 +133,23 @@ def program_of(rules: Any, options: dict[str, Any], has_grammar: bool = False) -
     return _program(_read(rules), params, facts, key, has_grammar)
 
 
-_read_last: dict[Any, tuple[Rules, list[tuple[int, ...]]]] = {}
+_read_last: dict[Any, tuple[Rules, list[tuple[Any, tuple[int, ...]]]]] = {}  # with each file's name and stamp
 
 
 def _read(name: Any) -> Rules:
     """Reads a file again only if it, or one that it includes, has changed."""
-
-    def stamps(rules: Rules) -> list[tuple[int, ...]]:
-        return [_stamp(own.file, ".rules") for own in rules.included]
-
     if last := _read_last.get(name):
         try:
-            if [_stamp(name, ".rules"), *stamps(last[0])] == last[1]:
+            for file, stamp in last[1]:
+                if _stamp(file, ".rules") != stamp:
+                    break
+            else:
                 return last[0]
         except DeduceError:
             pass  # reading it again will say which file is gone
     locate_rules(name)
     stamp, rules = _stamp(name, ".rules"), Rules.of(name)
-    _read_last[name] = rules, [stamp, *stamps(rules)]
+    _read_last[name] = rules, [(name, stamp), *((own.file, _stamp(own.file, ".rules")) for own in rules.included)]
     return rules
 
 
@@ -164,7 +157,7 @@ _located: dict[tuple[Any, str], str] = {}
 
 
 def _stamp(name: Any, suffix: str) -> tuple[int, ...]:
-    """Gives what changes when a file does. Finding the file takes longer than a small sweep, so its place is kept."""
+    """Gives a file's identity, size and times. Finding it takes longer than a small sweep, so its place is kept."""
     try:
         status = os.stat(_located[name, suffix])
     except (KeyError, OSError):
@@ -213,10 +206,6 @@ def _system(plan: Plan) -> System:
 
 
 @lru_cache(maxsize=64)
-def _sweeper(plan: Plan, timeout: float | None) -> Sweeper | NoSweep:
-    try:
-        return Sweeper(_system(plan), Deadline(timeout), may_have_rows=False)
-    except NoSweep as cause:
-        return cause
-    except LimitError:
-        return NoSweep(SLOW_TO_SCHEDULE)
+def _engines(plan: Plan, engine: str, schedule: str, timeout: float | None) -> Engines:
+    """Programs that differ in other options share their kernels. The timeout may decide whether there is a sweep."""
+    return Engines(_system(plan), engine, schedule, takes_batches=True)

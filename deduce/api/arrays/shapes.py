@@ -42,7 +42,7 @@ class Shapes:
         self._indexes = [(places[r], self._narrowest(r, ranges)) for r, own in plan.arrays.items() if own.is_index]
         # Whether a kernel can read the arrays as they are.
         self.are_ready = all(dtype in (_DOUBLE, bool, np.int64) and 0 not in shape for _, shape, dtype in signature)
-        self.same_length = lru_cache(maxsize=256)(self.lengths)
+        self._same_length = lru_cache(maxsize=256)(self._checked_lengths)
 
     def __str__(self) -> str:
         return ", ".join(f"{name} of shape {shape}" for name, shape in zip(self.names, self.whole, strict=True))
@@ -118,6 +118,9 @@ class Shapes:
 
     def lengths(self, given: Any) -> "Lengths":
         """Reads one length for all the inputs, or one for each. A length is a number, or for two sequences a pair."""
+        return self._same_length(given) if type(given) is int else self._checked_lengths(given)
+
+    def _checked_lengths(self, given: Any) -> "Lengths":
         sequences = len(self._reach)
         if given is None:
             clauses = self._plan.dynamic.clauses

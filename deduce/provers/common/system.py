@@ -1,15 +1,8 @@
 """A plan bound to a grammar."""
 
-import copy
-import hashlib
 import math
-from array import array
-from collections.abc import Sequence
 from decimal import Decimal
-from itertools import count
-from typing import Any
-
-from attrs import evolve
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deduce.errors import LimitError
 from deduce.grammar.faults import start_advice
@@ -30,12 +23,22 @@ from deduce.support.cache import digest
 from deduce.support.lazy import lazy
 from deduce.support.limits import Limits
 
-_FROM_SCORES = (
-    "_all_lines",
-    "repeated",
-    "_score_range",
-    "has_doubtful_sums",
-)  # what is worked out again after new weights
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class ScoreRange(NamedTuple):
+    """Each is 0 if that is further out."""
+
+    least: float
+    greatest: float
+    greatest_finite: float
+
+    @staticmethod
+    def of(scores: list[float]) -> "ScoreRange":
+        greatest = float(max(0.0, max(scores, default=0.0)))
+        finite = greatest if greatest < math.inf else float(max([0.0, *(s for s in scores if s < math.inf)]))
+        return ScoreRange(float(min(0.0, min(scores, default=0.0))), greatest, finite)
 
 
 class System:
@@ -97,7 +100,7 @@ class System:
         return len(self.lines.facts) + sum(len(table.rows) for table in self.tables) + len(self.static.chart.scores)
 
     @lazy
-    def _all_lines(self) -> Lines:
+    def all_lines(self) -> Lines:
         """Those of the tables too, though not their decimals."""
         if not self.tables:
             return self.lines
@@ -113,7 +116,7 @@ class System:
     @lazy
     def facts(self) -> Store:
         """The written facts, and then what the grammar alone proves. Each has the score of its best proof."""
-        store, lines = Store(), self._all_lines
+        store, lines = Store(), self.all_lines
         for fact, score in zip(lines.facts, lines.scores, strict=True):
             store.add(fact, max(score, store.scores.get(fact, score)))
         return store
@@ -133,10 +136,13 @@ class System:
     @lazy
     def repeated(self) -> dict[Item, list[float]]:
         """The scores of each fact that is written more than once."""
-        lines, scores = self._all_lines, dict[Item, list[float]]()
-        if len(lines.facts) + len(self.static.chart.scores) > len(self.facts.scores):
-            for fact, score in zip(lines.facts, lines.scores, strict=True):
-                scores.setdefault(fact, []).append(score)
+        may_repeat = len(self.all_lines.facts) + len(self.static.chart.scores) > len(self.facts.scores)
+        return self.scores_of_repeated() if may_repeat else {}
+
+    def scores_of_repeated(self) -> dict[Item, list[float]]:
+        lines, scores = self.all_lines, dict[Item, list[float]]()
+        for fact, score in zip(lines.facts, lines.scores, strict=True):
+            scores.setdefault(fact, []).append(score)
         return {fact: own for fact, own in scores.items() if len(own) > 1}
 
     @property
@@ -149,89 +155,70 @@ class System:
     def values(self, semiring: Semiring[Any]) -> dict[Item, Any]:
         """The value of each fact, and of each item that the grammar alone proves, in the order of `facts`."""
         if semiring not in self._values:
-            lines, values = self._all_lines, dict[Item, Any]()
+            lines, values = self.all_lines, dict[Item, Any]()
             for fact, score, own in zip(lines.facts, lines.scores, lines.values, strict=True):
                 value = own if semiring is self.semiring else semiring.from_log(score)
                 values[fact] = semiring.plus(values[fact], value) if fact in values else value
-            sums = self.static.sums(self._weighted(self.static), semiring, values.__getitem__)
+            sums = self.static.sums(self.weighted_by_grammar, semiring, values.__getitem__)
             self._values[semiring] = values | {item: sums.get(item, semiring.one) for item in self.static.chart.scores}
         return self._values[semiring]
 
     def decimal_weights(self) -> dict[Item, Decimal]:
         """The weight of each written fact under inside, to more digits than its log holds."""
-        lines, weights = self._all_lines, dict[Item, Decimal]()
-        texts = iter(self._decimal_texts() if self.semiring.scale in (VITERBI.scale, None) else ())
+        lines, weights = self.all_lines, dict[Item, Decimal]()
+        texts = iter(self.decimal_texts() if self.semiring.scale in (VITERBI.scale, None) else ())
         for fact, score in zip(lines.facts, lines.scores, strict=True):
             weight = Decimal(text) if (text := next(texts, None)) else WIDE.exp(Decimal(score))
             weights[fact] = WIDE.add(weights.get(fact, 0), weight)
         return weights
 
-    def _decimal_texts(self) -> list[str]:
+    def decimal_texts(self) -> list[str]:
         texts = self.lines.decimals.split()
         for table in self.tables:
             texts += map(str, map(table.source.decimals().__getitem__, table.rows.tolist()))
         return texts
 
     @lazy
-    def _score_range(self) -> tuple[float, float, float]:
-        """The least and the greatest score, and the greatest that is finite. Each is 0 if that is further out."""
-        scores = [0.0, *self.lines.scores] if self.is_in_columns else [0.0, *self.facts.scores.values()]
+    def score_range(self) -> ScoreRange:
+        scores = list(self.lines.scores if self.is_in_columns else self.facts.scores.values())
         scores += [float(end(initial=0.0)) for table in self.tables for end in (table.scores.min, table.scores.max)]
-        greatest = max(scores)
-        return min(scores), greatest, greatest if greatest < math.inf else max(s for s in scores if s < math.inf)
+        return ScoreRange.of(scores)
 
     @property
     def is_unweighted(self) -> bool:
-        return self._score_range[:2] == (0, 0)
+        return self.score_range.least == self.score_range.greatest == 0
 
     @property
     def gains_weight(self) -> bool:
-        return self._score_range[1] > 0
+        return self.score_range.greatest > 0
 
     @property
     def greatest_gain(self) -> float:
-        return self._score_range[2]
+        return self.score_range.greatest_finite
 
     @lazy
     def has_doubtful_sums(self) -> bool:
         """Whether floats could not sum, under inside, some cycle that the grammar alone proves."""
-        return bool(self._weighted(self.static)) and any(map(math.isnan, self.values(INSIDE).values()))
+        return bool(self.weighted_by_grammar) and any(map(math.isnan, self.values(INSIDE).values()))
 
-    def reweighted(self, logs: Sequence[float], written: Sequence[Decimal] | None = None) -> "System":
-        """Gives the grammar's rules new log weights, by their numbers. The same ones must weigh zero as before.
-
-        It is for Viterbi and inside, whose values are scores. `written` has the same weights to more digits.
-        With no grammar, the numbers are those of the plan's facts.
-        """
-        assert self.semiring in (VITERBI, INSIDE)
-        lines, (places, fixed), decimals = self._all_lines, self._sources_of_scores, ""
-        scores = list(map([*logs, *fixed].__getitem__, places))
-        if written is not None:
-            texts = zip(self._decimal_texts(), lines.numbers, strict=True)
-            decimals = " ".join([old if number is None else str(written[number]) for old, number in texts])
-        has_repeats, other = bool(self.repeated), copy.copy(self)
-        for name in _FROM_SCORES:
-            vars(other).pop(name, None)
-        other.lines, other.tables = evolve(lines, scores=scores, values=scores, decimals=decimals), ()
-        other.digest = digest(self.digest, hashlib.sha256(array("d", logs)).hexdigest(), decimals)
-        other.facts, other._values = self.facts.copy(), {}
-        other.facts.scores.update(zip(lines.facts, scores, strict=True))
-        other.facts.scores.update((fact, max(own)) for fact, own in other.repeated.items())
-        if weighted := self._weighted(self.static):
-            other.facts.scores |= self.static.sums(weighted, VITERBI, other.facts.scores.__getitem__)
-        elif not has_repeats:
-            other._values = dict.fromkeys((VITERBI, INSIDE), other.facts.scores)
-        return other
+    def plain_scores(self) -> "NDArray[Any] | None":
+        """Gives the values under Viterbi and under inside as one array, if it has them so."""
+        return None
 
     @lazy
-    def _sources_of_scores(self) -> tuple[list[int], list[float]]:
-        """Gives each written fact's place in a list of the rules' scores and then the others; and those others."""
-        lines = self._all_lines
-        fixed = [score for score, number in zip(lines.scores, lines.numbers, strict=True) if number is None]
-        others = count(-len(fixed))
-        return [next(others) if number is None else number for number in lines.numbers], fixed
+    def numbered_lines(self) -> "tuple[NDArray[Any], NDArray[Any]]":
+        """The number of the rule that each line comes from, or -1; and each line's score."""
+        import numpy as np  # it is slow to import
+
+        lines = self.all_lines
+        return np.array([-1 if number is None else number for number in lines.numbers], int), np.array(lines.scores)
 
     # What needs no sentence.
+
+    @lazy
+    def weighted_by_grammar(self) -> list[Item]:
+        """The weighted items that the grammar alone proves."""
+        return self._weighted(self.static)
 
     def _weighted(self, deduction: Deduction) -> list[Item]:
         return [item for item in deduction.chart.scores if not self.plan.relations[item[0]].boolean]

@@ -17,6 +17,7 @@ from deduce.readers.listing import Shape
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, SECOND_POSITION, WORD
 from deduce.rules.plan import Plan
+from deduce.semirings import INSIDE, VITERBI
 
 Cells = NDArray[np.int32]  # [item, place], padded with zeros
 Nodes = NDArray[np.integer]
@@ -63,6 +64,8 @@ def fact_cells(system: System) -> Cells:
 
 
 def fact_numbers(system: System, encoding: Encoding) -> Floats:
+    if encoding.semiring in (VITERBI, INSIDE) and (scores := system.plain_scores()) is not None:
+        return encoding.from_logs(scores)
     return encoding.numbers(system.values(encoding.semiring).values())
 
 

@@ -1,6 +1,6 @@
 """Numbers by label and span, kept in arrays: a treebank sentence has tens of thousands."""
 
-from collections.abc import ItemsView, Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from functools import cached_property
 from typing import Any
 
@@ -55,6 +55,9 @@ class SpanTable(Mapping[LabelledSpan, float]):
 
     def items(self) -> ItemsView[LabelledSpan, float]:
         return dict(zip(self, self._values.tolist(), strict=True)).items()
+
+    def values(self) -> ValuesView[float]:
+        return dict(enumerate(self._values.tolist())).values()
 
     def __repr__(self) -> str:
         return repr(dict(self.items()))

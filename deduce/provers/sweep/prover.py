@@ -37,10 +37,14 @@ class SweepProver:
     """
 
     def __init__(
-        self, system: System, *, is_forced: bool, sweeper: Sweeper | None = None, origin: "SweepProver | None" = None
+        self, system: System, *, is_forced: bool, may_have_rows: bool = True, origin: "SweepProver | None" = None
     ) -> None:
-        self._system, self._is_forced, self._origin, self._lock = system, is_forced, origin, threading.Lock()
-        self._sweepers: dict[tuple[bool, bool], Sweeper | str] = {(False, True): sweeper} if sweeper else {}
+        self._system = system
+        self._is_forced = is_forced
+        self._may_have_rows = may_have_rows
+        self._origin = origin
+        self._lock = threading.Lock()
+        self._sweepers: dict[tuple[bool, bool], Sweeper | str] = {}  # or the cause of there being none
 
     def prove(
         self,
@@ -99,14 +103,14 @@ class SweepProver:
 
     def _input(self, sentence: Sentence, policy: Policy) -> Input:
         has_lattice = sentence.lattice is not None
-        sweeper = self._sweeper(policy.deadline, has_lattice=has_lattice, may_have_rows=True)
+        sweeper = self.sweeper(policy.deadline, has_lattice=has_lattice, may_have_rows=self._may_have_rows)
         if sentence.has_unknown_words and sweeper.schedule.labels and sweeper.schedule.labels.needs_known_words:
-            sweeper = self._sweeper(policy.deadline, has_lattice=has_lattice, may_have_rows=False)
+            sweeper = self.sweeper(policy.deadline, has_lattice=has_lattice, may_have_rows=False)
         return Input(sweeper, sentence, policy)
 
-    def _sweeper(self, deadline: clock.Deadline, *, has_lattice: bool, may_have_rows: bool) -> Sweeper:
+    def sweeper(self, deadline: clock.Deadline, *, has_lattice: bool, may_have_rows: bool) -> Sweeper:
         if (kind := (has_lattice, may_have_rows)) not in self._sweepers and self._origin:
-            shared = self._origin._sweeper(deadline, has_lattice=has_lattice, may_have_rows=may_have_rows)
+            shared = self._origin.sweeper(deadline, has_lattice=has_lattice, may_have_rows=may_have_rows)
             self._sweepers.setdefault(kind, shared.reweighted(self._system))
         if kind not in self._sweepers:
             with clock.paused(), self._lock:

@@ -347,7 +347,7 @@ def test_rules_with_no_sweep_run_on_the_agenda():
     assert found.schedule == "agenda"
     assert_close(np.exp(found.log_partition), [1, (1 - math.sqrt(0.8)) / 0.2])
     assert_close(found.marginals["x"][0], [1.5, 0.5])
-    with pytest.raises(DeduceError, match="cannot be swept, since twice can join two items"):
+    with pytest.raises(DeduceError, match="the sweep cannot run, since twice can join two items"):
         Distribution(rules, arrays, schedule="sweep")
 
 
