@@ -71,6 +71,13 @@ CONDITIONS = [
     "bonus(_, J)",
     "early(I)",
 ]
+INDEXES = """
+%index tag(Start)
+%index link(Start)
+goal += emit(link(0), tag(1)) * final(_).
+"""
+INDEXED_FACTORS = ["emit(J, tag(I))", "move(tag(I), tag(J - 1))", "arc(link(I), J)", "move(A, tag(link(I)))"]
+INDEXED_TESTS = ["A != tag(I)", "link(I) <= J", "not open(link(J), I)", "fits(tag(J))", "abs(link(I) - J) != 1"]
 SIDE = "early(J) if emit(I, _), open(I, J), I < J. early(0)."
 UNLABELLED_HEADER = """
 %array arc(From, To)
@@ -105,19 +112,28 @@ def unlabelled_program(seed):
     return "\n".join(lines)
 
 
-def program(seed):
+def program(seed, *, has_indexes=False):
     chance = random.Random(seed)
     lines = [HEADER, SIDE, "g(I, J, J, J) += q(J, I) * 0.1 if J = 99.", "goal += rule(0, 0, 0) * final(99)."]
     for head, product, condition in chance.sample(SHAPES, chance.randint(3, 6)):
         factors = product.split(" * ") + chance.sample(EXTRAS, chance.choice([0, 0, 1]))
         fitting = [text for text in CONDITIONS if "A" not in text or "A" in head + product]
         conditions = [condition] * bool(condition) + chance.sample(fitting, chance.choice([0, 0, 1, 2]))
+        if has_indexes:
+            fitting = [text for text in INDEXED_FACTORS + INDEXED_TESTS if "A" not in text or "A" in head + product]
+            (factors if (drawn := chance.choice(fitting)) in INDEXED_FACTORS else conditions).append(drawn)
         chance.shuffle(factors)
         text = f"{head} += {' * '.join(factors)}{' if ' * bool(conditions)}{', '.join(conditions)}."
         uses = Counter(re.findall(r"\b[A-Z]\b", text))
         lines.append(re.sub(r"\b[A-Z]\b", lambda name, uses=uses: name[0] if uses[name[0]] > 1 else "_", text))
     lines += [f"goal += {goal}." for goal in chance.sample(GOALS, chance.randint(1, 3))]
-    return "\n".join(lines)
+    return "\n".join([*lines, INDEXES] if has_indexes else lines)
+
+
+def indexes(seed, batch=(), size=5, labels=3):
+    """Some entries are negative, and `link` has fewer than there are positions."""
+    chance = np.random.default_rng(seed)
+    return {"tag": chance.integers(-1, labels, (*batch, size)), "link": chance.integers(-1, size, (*batch, size - 1))}
 
 
 def arrays(seed, batch=(), size=5, labels=3):

@@ -13,6 +13,7 @@ p(A, I, I) += empty(A) * position(I).
 """
 SHAPES = {"p": "p({label}, {start}, {end})", "q": "q({end}, {label}, {start})"}
 WEIGHTS = ["0.5", "1/3", "1e-120", "1", "1.5"]
+LIST_STEPS = [("[B | R]", "R"), ("[B, _ | R]", "R"), ("[B, C | R]", "[C | R]"), ("[B]", "[]")]
 NEGATED_WORDS = ["not word(W, J, _)", "not word(W, _, I)", 'not word("b", J, _)', "not word(_, J, _)"]
 
 
@@ -110,6 +111,31 @@ def term_rules(draw):
 
 
 @st.composite
+def list_rules(draw):
+    """Dotted rules over the grammar as written. Some of them skip or look ahead at a symbol."""
+    lines = [
+        "dot(A, Body, I, I) += production(A, Body) * position(I).",
+        "dot(A, Rest, I, J) += dot(A, [word(W) | Rest], I, K) * word(W, K, J).",
+        f"{item(draw, 'A', 'I', 'J')} += dot(A, [], I, J) * 0.01.",
+    ]
+    for pattern, rest in draw(st.lists(st.sampled_from(LIST_STEPS), min_size=1, max_size=2, unique=True)):
+        factors = [f"dot(A, {pattern}, I, K)", item(draw, "B", "K", "J"), draw(st.sampled_from(WEIGHTS[:3]))]
+        lines.append(rule(draw, f"dot(A, {rest}, I, J)", factors, draw(st.sampled_from([[], ["K < J"]]))))
+    return lines
+
+
+@st.composite
+def with_includes(draw, programs):
+    """Gives a program, and the same as two files. The included one has a parameter, and a rule that is replaced."""
+    lines = draw(programs).replace(BASE, "").split("\n")
+    cut, weight = draw(st.integers(0, len(lines))), draw(st.sampled_from(WEIGHTS[:3]))
+    replaced = f"extra: p(A, I, J) += {item(draw, 'A', 'I', 'J')} * {{}} if I < J."
+    included = [BASE, "%param damping = 0.125", replaced.format(0.75), *lines[:cut]]
+    outer = ['%include "included.rules"', *lines[cut:], replaced.format("damping")]
+    return "\n".join([BASE, *lines, replaced.format(weight)]), "\n".join(included), "\n".join(outer), weight
+
+
+@st.composite
 def free_programs(draw):
     lines = [
         BASE,
@@ -118,5 +144,5 @@ def free_programs(draw):
         "goal += p(_, _, _) * 0.5.",
         "goal += q(_, _, 0).",
     ]
-    lines += draw(term_rules() | st.just([]))
+    lines += draw(term_rules() | list_rules() | st.just([]))
     return "\n".join(lines + draw(st.lists(free_rules(), min_size=2, max_size=4)))

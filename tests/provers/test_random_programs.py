@@ -5,9 +5,9 @@ import math
 import pytest
 from every_prover import CheckedParser
 from hypothesis import Phase, given, settings
-from random_programs import chain_programs, free_programs
+from random_programs import chain_programs, free_programs, with_includes
 
-from deduce import DeduceError, Grammar
+from deduce import DeduceError, Grammar, Parser
 from deduce.rules.chains import Chains
 from deduce.rules.plan import Plan
 
@@ -78,3 +78,18 @@ def test_the_sweep_agrees_with_python(folder, program):
 def test_the_native_agenda_agrees_with_python(folder, program):
     assert_engines_agree(program, folder, schedule="agenda", priority="inside")
     assert_engines_agree(program, folder, schedule="agenda", priority="fifo", beam=5)
+
+
+@settings(max_examples=20, phases=[Phase.generate])
+@given(with_includes(chain_programs() | free_programs()))
+def test_a_program_means_the_same_when_it_includes_a_part(folder, drawn):
+    *texts, weight = drawn
+    for name, text in zip(("whole", "included", "outer"), texts, strict=True):
+        (folder / f"{name}.rules").write_text(text, encoding="utf-8")
+    grammar = Grammar.from_string(GRAMMARS[0])
+    whole = Parser(grammar, rules=folder / "whole.rules", semiring="inside", engine="python")
+    parts = Parser(
+        grammar, rules=folder / "outer.rules", semiring="inside", engine="python", params={"damping": weight}
+    )
+    for sentence in SENTENCES[:4]:
+        assert parts.parse(sentence).log_value == pytest.approx(whole.parse(sentence).log_value, rel=0, abs=1e-9)

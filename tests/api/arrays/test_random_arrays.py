@@ -71,6 +71,18 @@ def test_a_batch_is_swept_to_the_answers_of_the_reference(seed):
     assert_close(swept.log_prob(within=within), reference.log_prob(within=within))
 
 
+@seeds("0-2")
+def test_index_arrays_mean_the_same_to_every_prover(seed):
+    rules = Rules.from_string(random_array_programs.program(seed, has_indexes=True))
+    arrays = random_array_programs.arrays(seed, (5,)) | random_array_programs.indexes(seed, (5,) * (seed % 2))
+    swept, reference = both_ways(rules, arrays)
+    for other in swept, Distribution(rules, arrays, LENGTHS, engine="native", schedule="agenda"):
+        for member in "max", "log_partition", "count", "marginals":
+            assert_close(getattr(other, member), getattr(reference, member))
+        assert_close(other.kmax(3), reference.kmax(3))
+    assert np.isfinite(reference.max).any()
+
+
 @seeds("2-5")
 def test_a_divergence_is_infinite_where_the_reference_finds_a_lost_proof(seed):
     rules, arrays = Rules.from_string(random_array_programs.program(seed)), random_array_programs.arrays(seed, (5,))
