@@ -10,6 +10,7 @@ from attrs import evolve
 
 from deduce.rules.clauses import Item
 from deduce.schedule.domains import Domains
+from deduce.schedule.elimination import elimination_of
 from deduce.schedule.equations import LENGTHS, Equation, NoSweep, Role, Tensor, Use, axis_name
 from deduce.schedule.forms import Form
 from deduce.schedule.row_kinds import Divider, Kind
@@ -18,7 +19,6 @@ from deduce.support.graphs import components
 
 # With fewer, even pieces that have no instances are kept, so that all small grammars can share one kernel.
 _FEW_INSTANCES = 1000
-_LARGEST_CYCLE = 1024  # a cycle of labels over one span is solved as a dense matrix
 _ANCHORED_AT_START, _ANCHORED_AT_END = 2, 1  # the axis that a row runs along
 
 
@@ -42,11 +42,11 @@ def _built(
     domains = _with_rows(given, wide, narrow)
     kinds = Divider(wide, narrow, domains, len(labels), keeps_all=keeps_all).by_kind(clauses)
 
-    groups, with_edges = _in_groups(_by_depth(kinds, wide), _edges_of(kinds[Kind.EDGE], wide))
-    orders = {wide: list(chain(*groups)), narrow: _heads_of(kinds[Kind.POINT])}
+    groups = _in_groups(_by_depth(kinds, wide), _edges_of(kinds[Kind.EDGE], wide))
+    orders = {wide: list(chain(*groups.labels)), narrow: _heads_of(kinds[Kind.POINT])}
     numbers = {tensor: _inverse(order, len(labels)) for tensor, order in orders.items()}
     kinds = {kind: [_renumbered(piece, numbers) for piece in pieces] for kind, pieces in kinds.items()}
-    cycles = _cycles_apart(kinds[Kind.EDGE], groups, wide, keeps_all=keeps_all)
+    cycles = _cycles_apart(kinds[Kind.EDGE], groups.labels, wide, keeps_all=keeps_all)
     kinds[Kind.EDGE], kinds[Kind.LOOP] = cycles.edges, cycles.loops
     kinds[Kind.POINT], terms = _with_terms_numbered(kinds[Kind.POINT], narrow)
 
@@ -64,9 +64,10 @@ def _built(
         points=equations(Kind.POINT),
         goals=equations(Kind.GOAL),
         lists={piece.equation.body[0].tensor: piece.instances for piece in chain(*kinds.values())},
-        with_edges=with_edges,
+        with_edges=groups.with_edges,
         cycles=cycles.of_labels,
         loop_ends=cycles.ends,
+        cycle_entries=groups.entries,
         terms=terms,
         read_at_anchor=_read_at_anchor(kinds, wide, narrow),
     )
@@ -113,15 +114,29 @@ def _by_depth(kinds: Mapping[Kind, list[Piece]], wide: Tensor) -> list[int]:
     return order + [label for label in _heads_of(triggered) if label not in seen]
 
 
-def _in_groups(labels: Sequence[int], edges: Integers) -> tuple[list[list[int]], int]:
-    """Gives the wide labels in groups that no edge leads back to, and how many have edges. Those come first."""
+class _Groups(NamedTuple):
+    """The wide labels, in groups that no edge leads back to. Those that have edges come first."""
+
+    labels: list[list[int]]
+    with_edges: int
+    entries: Integers  # as `Rows.cycle_entries`
+
+
+def _in_groups(labels: Sequence[int], edges: Integers) -> _Groups:
     sources: dict[int, list[int]] = {}
     for source, head in edges.tolist():
         sources.setdefault(head, []).append(source)
-    groups, with_edges = list(components(labels, lambda head: sources.get(head, ()))), set(edges[:, 0].tolist())
-    if (size := max(map(len, groups), default=0)) > _LARGEST_CYCLE:
-        raise NoSweep(f"{size:,} labels form one cycle over a single span")
-    return sorted(groups, key=lambda group: group[0] not in with_edges), len(with_edges)
+    with_edges = set(edges[:, 0].tolist())
+    groups = sorted(components(labels, lambda head: sources.get(head, ())), key=lambda own: own[0] not in with_edges)
+    entries, first = [np.zeros((0, 2), np.int32)], 0
+    for group in groups:
+        if len(group) > 1:
+            members = set(group)
+            found = elimination_of(group, ((s, head) for head in group for s in sources[head] if s in members))
+            group[:] = found.order
+            entries.append(first + found.entries)
+        first += len(group)
+    return _Groups(groups, len(with_edges), np.concatenate(entries))
 
 
 def _inverse(order: Sequence[int], size: int) -> Integers:
@@ -176,7 +191,7 @@ def _cycles_apart(edges: Sequence[Piece], groups: Sequence[Sequence[int]], wide:
         leaving,
         [piece.numbered(own, LOOPS) for piece, own in zip(loops, serials, strict=False)],
         np.column_stack([firsts, np.where(past_edges > first_edges, sizes, 0), first_edges, past_edges]),
-        ends - firsts[ends[:, :1]],
+        ends,
     )
 
 

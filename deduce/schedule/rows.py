@@ -77,7 +77,8 @@ class Rows:
     lists: Mapping[Tensor, Instances]
     with_edges: int  # the labels from this one on have none
     cycles: Integers  # by wide label: its cycle's first label and size, and the numbers of its first and past edge
-    loop_ends: Integers  # by an edge's number: its source and its head, counted from the cycle's first label
+    loop_ends: Integers  # by an edge's number: its source and its head
+    cycle_entries: Integers  # each source and other head that an eliminated cycle may join
     terms: Sequence[tuple[int, Sequence[int]]]  # by number: a narrow head, and its factors at the same point
     read_at_anchor: Integers  # the narrow labels that wide items read at their own anchor
 

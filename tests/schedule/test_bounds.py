@@ -94,14 +94,13 @@ def test_verify_covers_such_rules(tmp_path):
     assert (bool(verdict), verdict.coverage.unused_rules, verdict.coverage.too_large) == (True, (), 0)
 
 
-def test_leaving_the_sweep_is_noted_once(caplog):
-    ring = [f"C{k} -> C{(k + 1) % 1100} [0.5]" for k in range(1100)]
-    parser = Parser(
-        Grammar.from_string("\n".join([*ring, *(f"C{k} -> 'a' [0.5]" for k in range(1100))])), engine="native"
-    )
+def test_leaving_the_sweep_is_noted_once(caplog, monkeypatch):
+    monkeypatch.setattr("deduce.schedule.elimination.LARGEST_DENSE", 4)
+    rules = [f"C{k} -> 'a' [0.5] | " + " | ".join(f"C{other} [0.1]" for other in range(5)) for k in range(5)]
+    parser = Parser(Grammar.from_string("\n".join(rules)), engine="native")
     assert [parser.parse("a").schedule for _ in range(2)] == ["agenda", "agenda"]
     assert caplog.messages == [
-        "note: the agenda runs in place of the sweep, since 1,100 labels form one cycle over a single span"
+        "note: the agenda runs in place of the sweep, since 5 labels form one dense cycle over a single span"
     ]
 
 

@@ -94,8 +94,7 @@ class RowOutside(SweptOutside):
         run.storage.lend(outside, np.zeros_like(empty), pool=len(run.pool), points=len(run.points))
         self._pool, self._points = outside.pool.borrowed, outside.points.borrowed
         self._points[:] = empty
-        matrices = run.storage.array("reversed matrices", run.tables.matrix_chunks, float, empty * math.nan)
-        run.state.cycles.matrices.borrow(matrices)
+        run.lend_cycles(run.state, is_reversed=True)
         outside.wants_uses = wants_uses
         self._call(Step.GOAL)
         if not run.tables.has_points:

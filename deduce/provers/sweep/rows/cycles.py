@@ -1,6 +1,7 @@
 """Writes the code that solves a cycle of labels over one span, by Gaussian elimination.
 
-A cycle's matrix is eliminated again only when the weight of one of its edges has changed.
+A cycle's matrix is eliminated again only when the weight of one of its edges has changed. It keeps only the chunks in
+which the schedule has found that an entry may arise, so a sparse cycle may have thousands of labels.
 """
 
 import math
@@ -10,6 +11,7 @@ from functools import reduce
 
 from deduce.machine.arithmetic import Best, Value
 from deduce.machine.code import LANES, Counter, Integer, Variable, Vector
+from deduce.machine.views import View
 from deduce.provers.sweep.rows.entries import RowEntries, Values
 from deduce.provers.sweep.rows.joins import Join
 from deduce.provers.sweep.rows.state import chunks_of
@@ -26,8 +28,11 @@ class Cycle:
         about = self._cycles.of_label[label]
         self.first, self.size = about.first, about.size
         self._first_edge, self._edges = about.first_edge, about.past_edge - about.first_edge
-        self._unknowns = entries.values(self._cycles.matrices).chunk(about.memory)
-        self._old = self._row(self.size)
+        self._matrices = entries.values(self._cycles.matrices)
+        self._diagonal = self._matrices.chunk(about.memory)
+        self._unknowns = self._diagonal.chunk(chunks_of(self.size))
+        self._spare = self._unknowns.chunk(chunks_of(self.size))
+        self._old = self._spare.chunk(chunks_of(self.size))
         self._new = self._old.chunk(chunks_of(self._edges))
 
     @contextmanager
@@ -61,70 +66,87 @@ class Cycle:
             if not self._is_reversed:
                 cell.flag(label, arithmetic.is_present(value).bits())
 
-    def _row(self, source: Integer) -> Values:
-        return self._unknowns.chunk((source + 1) * chunks_of(self.size))
+    def _row(self, member: Integer) -> View:
+        row: View = self._cycles.of_label[self.first + member]
+        return row
 
     def _eliminate(self) -> None:
-        code, entries, arithmetic, size = self._code, self._entries, self._arithmetic, self.size
-        self._row(code.integer(0)).clear(size * chunks_of(size) * LANES)
-        with code.loop(0, self._edges - 1) as edge:
-            ends = self._cycles.edges[self._first_edge + edge]
-            source, head = (ends.head, ends.source) if self._is_reversed else (ends.source, ends.head)
-            self._row(source)[head].add(self._new[edge].get())
+        """Finishes one row after another, each spread out in the spare one."""
+        code, arithmetic, spare = self._code, self._arithmetic, self._spare
         rounding = self._gains() * ROUNDING if isinstance(arithmetic, Best) else None
-        with code.loop(0, size - 1) as pivot:
-            row = self._row(pivot)
-            loop = arithmetic.settled(row[pivot].get())
-            if rounding:
-                loop = (loop[0] - rounding,)
-            elif is_in_doubt := arithmetic.is_in_doubt(loop):
-                self._cycles.doubts += is_in_doubt.bits()
-            row[pivot].set(arithmetic.one())
-            with code.when(entries.is_there(loop)):
-                row[pivot].set(arithmetic.star(loop))
-                with code.loop(pivot + 1, size - 1) as head:
-                    row[head].set(arithmetic.times(row[head].get(), row[pivot].get()))
-            with code.loop(0, chunks_of(size) - 1) as chunk:
-                row.chunk(chunk).set(arithmetic.settled(row.chunk(chunk).get(LANES)), LANES)
-            with code.loop(pivot + 1, size - 1) as source:
-                self._add_multiple(self._row(source), row, self._row(source)[pivot].get(), pivot + 1, size)
+        first = self._row(code.integer(0)).first_lower
+        self._matrices.chunk(first).clear((self._row(self.size - 1).past_upper - first) * LANES)
+        self._diagonal.clear(self.size)
+        spare.clear(self.size)
+        with code.loop(0, self._edges - 1) as edge:
+            self._matrices[self._cycles.edges[self._first_edge + edge].place].add(self._new[edge].get())
+        with code.loop(0, self.size - 1) as source:
+            row = self._row(source)
+            self._add_multiple(spare, row.first_lower, row.past_upper, arithmetic.one())
+            spare[source].set(self._diagonal[source].get())
+            with self._places(row.first_lower, row.first_upper) as (entry, pivot), code.when(pivot < source):
+                entry.set(weight := self._taken(pivot))
+                self._add_multiple(spare, self._row(pivot).first_upper, self._row(pivot).past_upper, weight)
+            self._set_star(source, self._taken(source), rounding)
+            with self._places(row.first_upper, row.past_upper) as (entry, head), code.when(head > source):
+                entry.set(arithmetic.settled(arithmetic.times(self._taken(head), self._diagonal[source].get())))
+
+    def _taken(self, member: Integer) -> Value:
+        """Takes an entry out of the spare row."""
+        value = self._arithmetic.settled(self._spare[member].get())
+        self._spare[member].set(self._arithmetic.absent())
+        return value
+
+    def _set_star(self, member: Integer, loop: Value, rounding: Vector | None) -> None:
+        if rounding:
+            loop = (loop[0] - rounding,)
+        elif is_in_doubt := self._arithmetic.is_in_doubt(loop):
+            self._cycles.doubts += is_in_doubt.bits()
+        self._diagonal[member].set(self._arithmetic.one())
+        with self._code.when(self._entries.is_there(loop)):
+            self._diagonal[member].set(self._arithmetic.settled(self._arithmetic.star(loop)))
 
     def _gains(self) -> Vector:
         """Adds up the greatest positive score of an edge into each member, as `viterbi.cycle_noise` takes it."""
-        code = self._code
+        code, greatest = self._code, self._spare
+        greatest.clear(self.size)
+        with code.loop(0, self._edges - 1) as edge:
+            (score,) = self._new[edge].get()
+            greatest[self._cycles.edges[self._first_edge + edge].head].add(((score < math.inf).choose(score, 0),))
         total = Variable(code, [code.constant(0)])
         with code.loop(0, self.size - 1) as head:
-            greatest = Variable(code, [code.constant(0)])
-            with code.loop(0, self.size - 1) as source:
-                (score,) = self._row(source)[head].get()
-                greatest.set([(score < math.inf).choose(score, 0).at_least(greatest.get()[0])])
-            total.set([total.get()[0] + greatest.get()[0]])
+            total.set([total.get()[0] + greatest[head].get()[0].at_least(code.constant(0))])
         gains: Vector = total.get()[0]
         return gains
 
     def _substitute(self) -> None:
         code, arithmetic, unknowns = self._code, self._arithmetic, self._unknowns
         with code.loop(0, self.size - 2) as pivot:
-            self._add_multiple(unknowns, self._row(pivot), unknowns[pivot].get(), pivot + 1, self.size)
+            row = self._row(pivot)
+            self._add_multiple(unknowns, row.first_upper, row.past_upper, unknowns[pivot].get())
         with code.loop(self.size - 1, 0, -1) as pivot:
-            value = arithmetic.settled(arithmetic.times(unknowns[pivot].get(), self._row(pivot)[pivot].get()))
-            unknowns[pivot].set(value)
-            self._add_multiple(unknowns, self._row(pivot), value, code.integer(0), pivot)
+            value, row = arithmetic.times(unknowns[pivot].get(), self._diagonal[pivot].get()), self._row(pivot)
+            unknowns[pivot].set(value := arithmetic.settled(value))
+            self._add_multiple(unknowns, row.first_lower, row.first_upper, value)
 
-    def _add_multiple(self, target: Values, source: Values, weight: Value, first: Integer, past: Integer) -> None:
+    def _add_multiple(self, target: Values, first: Integer, past: Integer, weight: Value) -> None:
+        """Adds some chunks of the matrix, times a weight, to the places that they lie under."""
         code, arithmetic = self._code, self._arithmetic
         with code.when(self._entries.is_there(weight)):
             weight = arithmetic.settled(weight)
-            if not arithmetic.has_lanes:
-                with code.loop(first, past - 1) as place:
-                    target[place].add(arithmetic.times(source[place].get(), weight))
-                return
-            lanes = code.gathered([code.constant(lane).scalar() for lane in range(LANES)])
-            with code.loop(first // LANES, chunks_of(past) - 1) as chunk:
-                places = lanes + (chunk * LANES).as_float()
-                is_inside = (places >= first.as_float()) & (places < past.as_float())
-                product = arithmetic.times(source.chunk(chunk).get(LANES), weight)
-                target.chunk(chunk).add(arithmetic.only(is_inside, product), LANES)
+            if arithmetic.has_lanes:
+                with code.loop(first, past - 1) as chunk:
+                    product = arithmetic.times(self._matrices.chunk(chunk).get(LANES), weight)
+                    target.chunk(self._cycles.columns[chunk]).add(product, LANES)
+            else:
+                with self._places(first, past) as (entry, member):
+                    target[member].add(arithmetic.times(entry.get(), weight))
+
+    @contextmanager
+    def _places(self, first: Integer, past: Integer) -> Iterator[tuple[Values, Integer]]:
+        """Visits each lane of some chunks of the matrix, with the member that it lies under."""
+        with self._code.loop(first * LANES, past * LANES - 1) as place:
+            yield self._matrices[place], self._cycles.columns[place // LANES] * LANES + place % LANES
 
 
 @contextmanager

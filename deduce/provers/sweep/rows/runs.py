@@ -34,7 +34,7 @@ from deduce.provers.sweep.rows.state import (
     point_of,
     store_at,
 )
-from deduce.provers.sweep.rows.terms import Solution
+from deduce.provers.sweep.rows.terms import Solution, Solved
 from deduce.provers.sweep.rows.work import LISTED_AT_ONCE
 from deduce.provers.sweep.runs import Input, Run, too_large
 from deduce.provers.sweep.runtime import Prepared
@@ -184,9 +184,15 @@ class RowRun(Run):
         lend(moves, chunk, far_factors=chunks_of(points))
 
         state.cycles.has_label.borrow(tables.in_cycle)
-        state.cycles.of_label.borrow(tables.cycles)
-        state.cycles.edges.borrow(tables.edges)
-        lend(state.cycles, chunk * math.nan, matrices=tables.matrix_chunks)
+        self.lend_cycles(state, is_reversed=False)
+
+    def lend_cycles(self, state: State, *, is_reversed: bool) -> None:
+        layout, cycles = self.tables.cycles(is_reversed), state.cycles
+        cycles.of_label.borrow(layout.of_labels)
+        cycles.edges.borrow(layout.edges)
+        cycles.columns.borrow(layout.columns)
+        unknown = empty_chunk(self.arithmetic) * math.nan  # so that the first weights count as changed
+        cycles.matrices.borrow(self.storage.array(("matrices", is_reversed), layout.chunks, float, unknown))
 
     def _lend_fresh(self, state: State, points: int) -> None:
         """Lends what this kind of kernel needs anew for each input."""
@@ -262,15 +268,26 @@ class RowRun(Run):
         items, solver = self._call(Step.POINT), self.tables.terms
         if not solver.labels:
             return items
-        work = self.state.work
-        if coefficients := self._present(work.coefficients.borrowed, np.arange(self.input.sizes[TERMS])):
-            semiring = {BOOLEAN: VITERBI, COUNTING: ROUGH_INSIDE}.get(self.semiring, self.semiring)
-            constants = self._present(work.constants.borrowed, np.array(solver.labels))
-            solution = solver.solve(COUNTING if self.arithmetic is Residue else semiring, constants, coefficients)
-            self.solutions[start] = solution
-            point = point_of(self.points, self.anchor_at(start), self.length)
-            store_at(point, list(solution.values), self._stored(list(solution.values.values())))
+        constants, coefficients = self.state.work.constants.borrowed, self.state.work.coefficients.borrowed
+        key = self.encoding, constants.tobytes(), coefficients.tobytes()
+        if (solved := solver.known.get(key)) is None:
+            solved = solver.remember(key, self._solved(constants, coefficients))
+        if solved.solution:
+            self.solutions[start] = solved.solution
+            self.is_in_doubt |= solved.is_in_doubt
+            store_at(point_of(self.points, self.anchor_at(start), self.length), solved.labels, solved.stored)
         return items
+
+    def _solved(self, constants: Array, coefficients: Array) -> Solved:
+        solver = self.tables.terms
+        if not (terms := self._present(coefficients, np.arange(self.input.sizes[TERMS]))):
+            return Solved(None, (), np.zeros(0), False)
+        semiring = {BOOLEAN: VITERBI, COUNTING: ROUGH_INSIDE}.get(self.semiring, self.semiring)
+        semiring = COUNTING if self.arithmetic is Residue else semiring
+        solution = solver.solve(semiring, self._present(constants, np.array(solver.labels)), terms)
+        values = list(solution.values.values())
+        is_in_doubt = self.semiring is INSIDE and any(map(math.isnan, values))
+        return Solved(solution, np.array(list(solution.values)), self._stored(values), is_in_doubt)
 
     def _present(self, chunks: Array, indexes: Array) -> tuple[tuple[int, Any], ...]:
         stored = entries_at(chunks, indexes)
@@ -286,7 +303,6 @@ class RowRun(Run):
         if -math.inf in values:
             raise out_of_range()
         logs = np.array(values, float)
-        self.is_in_doubt |= self.semiring is INSIDE and bool(np.isnan(logs).any())
         return self.arithmetic.stored(np.where(np.isnan(logs), math.inf, logs))
 
 

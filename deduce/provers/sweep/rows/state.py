@@ -121,21 +121,26 @@ class CycleOfLabel(Struct):
     size: int
     first_edge: int
     past_edge: int
-    memory: int  # its first chunk among the matrices
+    memory: (
+        int  # its first chunk among the matrices. It has its diagonal, its unknowns, a spare row and its edges twice
+    )
+    # The label's row of the eliminated matrix. Its chunks before the diagonal come first, and then those after it.
+    first_lower: int
+    first_upper: int
+    past_upper: int
 
 
 class Edge(Struct):
-    """Its ends are counted from its cycle's first label."""
-
-    source: int
-    head: int
+    head: int  # counted from its cycle's first label
+    place: int  # of its entry among the matrices
 
 
 class Cycles(Struct):
     has_label: Vec[bool]
     of_label: Vec[CycleOfLabel]
     edges: Vec[Edge]
-    matrices: Chunks
+    matrices: Chunks  # the chunks of all the rows that have any entry, and then each cycle's own memory
+    columns: Vec[UInt32]  # for each of those chunks, the one of its cycle's unknowns that it lies under
     doubts: int  # how many loops were too near to weight one
 
 
@@ -269,6 +274,6 @@ def entries_at(chunks: Array, indexes: Array) -> Array:
     return chunks[indexes // LANES, :, indexes % LANES]
 
 
-def store_at(chunks: Array, indexes: Sequence[int], stored: Array) -> None:
-    places = np.array(indexes, np.int64)
+def store_at(chunks: Array, indexes: Sequence[int] | Array, stored: Array) -> None:
+    places = np.asarray(indexes, np.int64)
     chunks[places // LANES, :, places % LANES] = stored

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from numpy.typing import DTypeLike
 
 from deduce.machine.records import Struct, dtype_of
 from deduce.provers.common.chart import Namer
-from deduce.provers.sweep.rows.state import Array, CycleOfLabel, Edge, LabelEstimate, State, chunks_of
+from deduce.provers.sweep.rows.cycle_layout import CycleLayout
+from deduce.provers.sweep.rows.state import Array, LabelEstimate, State
 from deduce.provers.sweep.rows.terms import TermSolver
 from deduce.schedule.equations import Tensor
 from deduce.schedule.rows import WIDE_LABELS, Rows
@@ -26,14 +27,8 @@ class RowTables:
     def __init__(self, schedule: Schedule) -> None:
         assert schedule.rows
         self.rows = rows = schedule.rows
-        # A cycle's memory has its unknowns, its matrix, and its edges' weights twice.
-        firsts, sizes, first_edges, past_edges = rows.cycles.T
-        room = (sizes + 1) * chunks_of(sizes) + 2 * chunks_of(past_edges - first_edges)
-        pasts = np.cumsum(room * (firsts == np.arange(len(firsts))))
-        self.cycles = _as_structs(CycleOfLabel, np.column_stack([rows.cycles, pasts - room]))
-        self.edges = _as_structs(Edge, rows.loop_ends)
-        self.matrix_chunks = int(pasts.max(initial=0))
-        self.in_cycle, self.has_feedback = sizes > 0, rows.has_feedback
+        self.in_cycle, self.has_feedback = rows.cycles[:, 1] > 0, rows.has_feedback
+        self.cycles = cache(partial(CycleLayout, rows))
         self.has_points, self.is_source = bool(rows.used(rows.points)), _sources(rows)
         self.instances = sum(len(instances.codes) for instances in rows.lists.values())
         self.relations = {t: np.array([label[0] for label in own], np.int64) for t, own in rows.labels.items()}
@@ -121,8 +116,3 @@ class Storage:
             if np.any(fill):
                 array[:] = fill
         return array[:length]
-
-
-def _as_structs(kind: Any, columns: Array) -> Array:
-    """Takes an integer column for each field."""
-    return np.ascontiguousarray(columns, np.int64).reshape(-1).view(dtype_of(kind))

@@ -5,8 +5,7 @@ They may be of any degree, so Python solves them. Most programs have the same on
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from deduce.semirings import Semiring
@@ -14,6 +13,7 @@ from deduce.semirings.inside import ROUGH_INSIDE
 from deduce.semirings.sums import sum_proofs
 from deduce.support.graphs import reachable
 
+_MOST_KNOWN = 256
 _Terms = Mapping[int, list[tuple[Any, Sequence[int]]]]
 
 
@@ -35,14 +35,28 @@ class Solution(NamedTuple):
         return sum_proofs(sorted(needed), uses.__getitem__, ROUGH_INSIDE)
 
 
+class Solved(NamedTuple):
+    """A solution as a kernel stores it. There is none where no term holds."""
+
+    solution: Solution | None
+    labels: Any
+    stored: Any
+    is_in_doubt: bool
+
+
 class TermSolver:
     def __init__(self, terms: Sequence[tuple[int, Sequence[int]]]) -> None:
         self._terms = terms
         self.labels = sorted({label for head, factors in terms for label in (head, *factors)})
-        self.solve = lru_cache(256)(self._solve)
+        self.known: dict[Hashable, Solved] = {}  # by an encoding, and the bytes of the constants and coefficients
 
-    def _solve(
-        self, semiring: Semiring[Any], constants: tuple[tuple[int, Any], ...], coefficients: tuple[tuple[int, Any], ...]
+    def remember(self, key: Hashable, solved: Solved) -> Solved:
+        if len(self.known) >= _MOST_KNOWN:
+            self.known.clear()
+        return self.known.setdefault(key, solved)
+
+    def solve(
+        self, semiring: Semiring[Any], constants: Sequence[tuple[int, Any]], coefficients: Sequence[tuple[int, Any]]
     ) -> Solution:
         """Each constant comes with its label, and each coefficient with its term's number."""
         terms: dict[int, list[tuple[Any, Sequence[int]]]] = defaultdict(list)
