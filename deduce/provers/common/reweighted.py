@@ -43,7 +43,7 @@ class Reweighted(System):
         self.digest = digest(first.digest, hashlib.sha256(given.tobytes()).hexdigest(), self._decimals)
 
     @lazy
-    def lines(self) -> Lines:  # type: ignore[override]
+    def lines(self) -> Lines:
         scores = self._line_scores.tolist()
         return evolve(self._first.all_lines, scores=scores, values=scores, decimals=self._decimals)
 
