@@ -18,7 +18,7 @@ from deduce.semirings import COUNTING
 from deduce.semirings.inside import NEAREST_CYCLE
 from deduce.semirings.viterbi import ROUNDING, cycle_noise
 
-_LARGEST_DENSE = 1500  # unknowns
+LARGEST_DENSE = 1500  # unknowns
 _MOST_STEPS = 40
 _LAST_STEP = 2.0**-25  # Newton's steps square, so the next would be below rounding
 _SLOW_SHRINKING = 0.25  # steps that shrink less, once they are small, lead to a double root
@@ -98,7 +98,7 @@ class Equations(Record):
             self.scratch[0] = math.inf if self.method == Method.ENDLESS else 1.0
             for unknown in range(self.size):
                 self.operations.set_number(self.operations.at(self.constants, unknown), self.scratch.address)
-        elif self.size > _LARGEST_DENSE or not self._solve_by_newton():
+        elif self.size > LARGEST_DENSE or not self._solve_by_newton():
             self.solve_by_definition()
 
     @hook
@@ -205,7 +205,7 @@ class Equations(Record):
     def _greatest_change(self) -> float:
         """Gives the greatest share of a total that the last step made. A total is a mantissa and an exponent."""
         greatest = 0.0
-        for place in range(0, 2 * self.size, 2):
+        for place in range(0, len(self.point), self.operations.parts):
             if self.point[place + 1] == math.inf:
                 return math.nan
             if self.step[place + 1] > -math.inf:

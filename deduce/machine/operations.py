@@ -1,7 +1,7 @@
 """An arithmetic as routines use it. They hold values by address, and so are compiled once for all arithmetics."""
 
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 
 from deduce.machine.arithmetic import Arithmetic, Value
 from deduce.machine.code import WORD, Address, Code, Integer
@@ -71,16 +71,19 @@ def _library(kind: type[Arithmetic]) -> Library:
         return library_of(str(code.module))
 
 
+def load_value(arithmetic: Arithmetic, place: Address) -> Value:
+    return tuple((place + part * WORD).vector() for part in range(arithmetic.parts))
+
+
+def store_value(arithmetic: Arithmetic, place: Address, value: Value) -> None:
+    for number, part in enumerate(arithmetic.settled(value)):
+        (place + number * WORD).store(part)
+
+
 def _write(arithmetic: Arithmetic) -> None:
     code, size = arithmetic.code, arithmetic.parts * WORD
     operation, target, first, second, count, _ = code.arguments
-
-    def load(place: Address) -> Value:
-        return tuple((place + part * WORD).vector() for part in range(arithmetic.parts))
-
-    def store(place: Address, value: Value) -> None:
-        for number, part in enumerate(arithmetic.settled(value)):
-            (place + number * WORD).store(part)
+    load, store = partial(load_value, arithmetic), partial(store_value, arithmetic)
 
     def is_asked(wanted: _Operation) -> Integer:
         return operation.number == wanted

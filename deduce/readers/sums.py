@@ -45,15 +45,22 @@ class Sums(Equations):
         self.walk.enter(node)
 
     def _sum_component(self) -> None:
-        walk, operations = self.walk, self.operations
+        self.gather_component()
+        if self.terms:
+            self.solve()
+        self.store_component()
+
+    def gather_component(self) -> None:
+        walk = self.walk
         self.begin(len(walk.frames) - walk.current)
         for unknown in range(self.size):
             frame = walk.frames[walk.current + unknown]
             edge = frame.first
             while edge < frame.past:
                 edge = self._add_proof(unknown, edge) + 1
-        if self.terms:
-            self.solve()
+
+    def store_component(self) -> None:
+        walk, operations = self.walk, self.operations
         for unknown in range(self.size):
             node = walk.frames[walk.current + unknown].vertex
             self.copy(operations.at(self.values, node), operations.at(self.constants, unknown))

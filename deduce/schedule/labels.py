@@ -83,7 +83,7 @@ def with_witnesses_apart(system: System) -> System:
     relations, clauses, apart.constants = list(plan.relations), [], dict(system.constants)
     labelled = labelled_relations(plan)
     for clause in plan.dynamic.clauses:
-        for own in () if relations[clause.head.relation].boolean else list(_witness_groups(clause)):
+        for own in () if relations[clause.head.relation].boolean else list(witness_groups(clause)):
             conditions = tuple(pattern for pattern in clause.conditions if not own.isdisjoint(pattern.slots))
             negations = tuple(pattern for pattern in clause.negations if not own.isdisjoint(pattern.slots))
             tests = tuple(test for test in clause.tests if not own.isdisjoint(test.slots))
@@ -116,7 +116,7 @@ def with_witnesses_apart(system: System) -> System:
     return apart
 
 
-def _witness_groups(clause: Clause) -> Iterator[set[int]]:
+def witness_groups(clause: Clause) -> Iterator[set[int]]:
     """Yields the variables that only side conditions have, in groups that share a condition or a test."""
     settled = slots_in(clause.head, *clause.factors)
     settled = reachable(settled, lambda slot: [x for s in clause.structures if s.slot == slot for x in s.pattern.slots])
@@ -216,7 +216,7 @@ def _erasure(clause: Clause, relations: Sequence[Relation], labelled: Collection
     other_tests = tuple(test for test in clause.tests if test not in tests)
     carried = sorted(once & slots_in(*(body[place] for place in left), *other_negations, *other_tests))
     if not relations[clause.head.relation].boolean and any(
-        not own.isdisjoint(carried) for own in _witness_groups(clause)
+        not own.isdisjoint(carried) for own in witness_groups(clause)
     ):
         # There would be an instance, and so a proof, for each witness.
         raise NoSweep(f"{clause.name} has a side condition that cannot be tested apart from its factors")

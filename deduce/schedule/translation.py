@@ -264,13 +264,13 @@ class ClauseTranslator:
         tests, unequal = list[Form](), list[Form]()
         for test in written:
             total = Form.sum((coefficient, self.form(slot)) for coefficient, slot in test.terms)
-            tests += _at_least_zero(test, total)
+            tests += at_least_zero(test, total)
             unequal += [total] * (test.operator == "!=")
         clause = self._clause
         return Equation(clause.name, head, tuple(body), tuple(tests), tuple(unequal), clause.number).simplified()
 
 
-def _at_least_zero(test: Test, total: Form) -> tuple[Form, ...]:
+def at_least_zero(test: Test, total: Form) -> tuple[Form, ...]:
     tests = {"=": (total, -total), "<": (-total - 1,), "<=": (-total,), ">": (total - 1,), ">=": (total,), "!=": ()}
     return tests[test.operator]
 

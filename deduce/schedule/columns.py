@@ -1,0 +1,154 @@
+"""The schedule for input that comes word by word: each placement's instances, over labels in an order of finishing.
+
+Here a label is either wide or narrow, and its *kind* is its relation with that width. Words, `position` and `final`
+have labels too. Labels are numbered from 1, so that within a cell none is proved from a later one, but inside a cycle.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from attrs import frozen
+
+from deduce.provers.common.system import System
+from deduce.provers.common.terms import Terms
+from deduce.rules.clauses import Item
+from deduce.rules.inputs import FINAL, POSITION, WORD
+from deduce.schedule.equations import NoSweep
+from deduce.schedule.labels import Labels, listed, with_witnesses_apart
+from deduce.schedule.placements import Atom, Placement, closing_relations, placements_of
+from deduce.schedule.rows import Integers
+from deduce.support import clock
+from deduce.support.graphs import components, reachable
+
+
+def kind_of(atom: Atom) -> int:
+    return 2 * atom.relation + atom.is_narrow
+
+
+class Placed(NamedTuple):
+    placement: Placement
+    labels: Integers  # [instance]: its head's, and then its body's
+    facts: Integers  # [instance]: the numbers of the system's facts among its factors
+    inner: tuple[int, ...] = ()  # the places in the body of the items that are finished along with the head's cell
+
+
+@frozen(eq=False)
+class Columns:
+    placed: Sequence[Placed]
+    labels: Sequence[Item]  # by number
+    kinds: Integers  # by number
+    cycles: Sequence[tuple[int, int]]  # the first label of each, and the one past its last
+    terms: Terms
+    closing: Collection[int]
+    # The relations that no later column reads, so that they are proved only when they are asked for. With each
+    # are those of them that it needs, in order, and then itself.
+    deferred: dict[int, list[int]]
+    read_points: Integers  # the narrow labels that wide items read at their own end
+
+
+def in_columns(system: System) -> Columns:
+    """Raises NoSweep."""
+    apart = with_witnesses_apart(system)
+    plan, closing = apart.plan, closing_relations(apart.plan)
+    with clock.paused():  # these are the grammar's tables, and take a time in proportion to it
+        found = listed(apart, {*plan.dynamic.derived, WORD, POSITION, FINAL})
+    placements = [list(placements_of(erasure, plan, closing)) for erasure in found.erasures]
+    placed, labels = _with_instances(placements, found, system)
+    placed = _usable(placed, labels)
+    deferred = _deferred([own.placement for own in placed], plan.dynamic.derived)
+    placed = [own if own.placement.head.relation in deferred else _with_inner(own) for own in placed]
+    order, cycles = _in_order(placed)
+    numbers = np.zeros(2 * len(labels), np.int32)
+    numbers[order] = np.arange(1, len(order) + 1)
+    placed = [own._replace(labels=numbers[own.labels]) for own in placed]
+    ordered = [(), *(labels[old // 2] for old in order)]
+    kinds = np.array([-1, *(2 * labels[old // 2][0] + old % 2 for old in order)])
+    read_points = _read_points([own for own in placed if own.placement.head.relation not in deferred])
+    return Columns(placed, ordered, kinds, cycles, found.terms, closing, deferred, read_points)
+
+
+def _with_instances(
+    placements: Sequence[Sequence[Placement]], found: Labels, system: System
+) -> tuple[list[Placed], list[Item]]:
+    """For now, a label's number is twice its place in the list, and 1 more if it is narrow."""
+    places: dict[Item, int] = {(POSITION,): 0}
+    placed = []
+    for own, erasure, instances in zip(placements, found.erasures, found.instances, strict=True):
+        rows = [[places.setdefault(label, len(places)) for label in (one.head, *one.labels)] for one in instances]
+        labels = np.array(rows, np.int32).reshape(len(rows), 1 + len(erasure.labelled))
+        facts = np.array([list(map(system.number_of, one.facts)) for one in instances], np.int32)
+        for placement in own:
+            padded = np.pad(labels, ((0, 0), (0, len(placement.body) - len(erasure.labelled))))
+            is_narrow = [atom.is_narrow for atom in (placement.head, *placement.body)]
+            placed.append(Placed(placement, 2 * padded + is_narrow, facts.reshape(len(rows), erasure.facts)))
+    return placed, list(places)
+
+
+def _usable(placed: Sequence[Placed], labels: Sequence[Item]) -> list[Placed]:
+    """Keeps the instances whose items can all be as wide or as narrow as their placement says."""
+    can_be = np.array([(label[0] == WORD, label[0] in (POSITION, FINAL)) for label in labels]).ravel()
+    count = None
+    while count != (count := can_be.sum()):
+        clock.check()
+        for own in placed:
+            can_be[own.labels[can_be[own.labels[:, 1:]].all(axis=1), 0]] = True
+    chosen = ((own, can_be[own.labels[:, 1:]].all(axis=1)) for own in placed)
+    return [own._replace(labels=own.labels[rows], facts=own.facts[rows]) for own, rows in chosen if rows.any()]
+
+
+def _deferred(placements: Sequence[Placement], derived: Collection[int]) -> dict[int, list[int]]:
+    needs: dict[int, set[int]] = defaultdict(set)
+    kept = set()
+    for placement in placements:
+        needs[placement.head.relation].update(atom.relation for atom in placement.body)
+        kept.update(atom.relation for atom in placement.body if atom.end != placement.head.end)
+    groups = list(components(sorted(derived), lambda relation: sorted(needs[relation])))
+    kept.update(group[0] for group in groups if len(group) > 1 or group[0] in needs[group[0]])
+    kept = reachable(kept, needs.__getitem__)
+    order = [relation for relation, *_ in groups if relation in derived and relation not in kept]
+    return {last: [own for own in order if own in reachable([last], needs.__getitem__)] for last in order}
+
+
+def _with_inner(own: Placed) -> Placed:
+    name, head, body, origin, _ = own.placement
+    inner = tuple(place for place, atom in enumerate(body) if (atom.start, atom.end) == (head.start, head.end))
+    starts = [atom.start for atom in body if atom.end == head.end and not atom.is_narrow]
+    if not head.is_narrow and (not starts or min(starts) < head.start):
+        raise NoSweep(f"no order of spans finishes all the items of {name} before its head")
+    if inner and not set(range(head.end)) <= {head.start, origin}:
+        raise NoSweep(f"{name} has an item with its head's span, and a further position")
+    return own._replace(inner=inner)
+
+
+def _in_order(placed: Sequence[Placed]) -> tuple[list[int], list[tuple[int, int]]]:
+    sources: dict[int, list[int]] = defaultdict(list)
+    for own in placed:
+        for place in own.inner:
+            for head, source in own.labels[:, [0, 1 + place]].tolist():
+                sources[head].append(source)
+    labels = sorted(set(chain.from_iterable(own.labels.ravel().tolist() for own in placed)))
+    order, cycles = list[int](), []
+    for group in components(labels, lambda head: sources.get(head, ())):
+        if len(group) > 1 or group[0] in sources.get(group[0], ()):
+            cycles.append((1 + len(order), 1 + len(order) + len(group)))
+        order += group
+    return order, cycles
+
+
+def _read_points(placed: Sequence[Placed]) -> Integers:
+    """A column is proved again until these stay the same. So wide items may let them be, but must not weigh them."""
+    read, read_kinds = [np.zeros(0, np.int32)], {}
+    weighs: dict[int | None, set[int]] = defaultdict(set)  # the narrow kinds that each does; under None, any wide one
+    for (name, head, body, _, _), labels, _, _ in placed:
+        for place, atom in enumerate(body, 1):
+            if atom.end == head.end and atom.is_narrow and not head.is_narrow:
+                read.append(labels[:, place])
+                read_kinds[kind_of(atom)] = name
+            elif atom.end == head.end and atom.is_factor and head.is_narrow:
+                weighs[kind_of(atom) if atom.is_narrow else None].add(kind_of(head))
+    for kind in reachable(weighs[None], weighs.__getitem__) & read_kinds.keys():
+        raise NoSweep(f"{read_kinds[kind]} reads a point that the spans which end there may weigh")
+    return np.unique(np.concatenate(read))
