@@ -95,6 +95,14 @@ class Engines:
                 sentence.arrays.require_room(lambda arrays: self._has_proof(sentence, arrays, policy))
         return Refined(chart, self._system, sentence.length) if semiring is INSIDE else chart
 
+    def prove_if_small(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart | None:
+        """Proves in Python. Gives None once the engine is native, for a caller that has a compiled prover of its own."""
+        try:
+            chart = self._in_python(sentence, semiring, policy) if self._python_steps > 0 else None
+        except OverBudget:
+            self._python_steps, chart = 0, None
+        return Refined(chart, self._system, sentence.length) if chart and semiring is INSIDE else chart
+
     def _has_proof(self, sentence: Sentence, arrays: "ArrayFacts", limits: Policy) -> bool:
         policy = Policy(max_items=limits.max_items, max_memory=limits.max_memory, deadline=limits.deadline)
         return self._chart(sentence.with_arrays(arrays), BOOLEAN, policy).goal is not None
@@ -210,7 +218,7 @@ class Engines:
     # The provers.
 
     def _sweep(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
-        return self._once(Engines._sweeps).prove(sentence, semiring, policy, self._encoding)
+        return self._once(Engines._sweeps).prove(sentence, semiring, policy, self.encoding)
 
     def _search_in_rows(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         return self._once(Engines._sweeps).search(sentence, policy)
@@ -219,7 +227,7 @@ class Engines:
         priority = self._once(Engines._own_functions).address(policy.own_priority) if policy.own_priority else 0
         agenda = self._once(Engines._agenda, self._for_agenda(sentence, policy))
         looks_ahead = self._is_long(sentence, policy)
-        return self._marked(agenda.prove(sentence, self._encoding(semiring), policy, priority, looks_ahead=looks_ahead))
+        return self._marked(agenda.prove(sentence, self.encoding(semiring), policy, priority, looks_ahead=looks_ahead))
 
     def _on_sparse_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         few_items = min(policy.max_items, sentence.length**2 // _SPARSENESS)
@@ -251,7 +259,7 @@ class Engines:
             chart.bounded = self._bounds.cells.keys()
         return chart
 
-    def _encoding(self, semiring: Semiring[Any]) -> "Encoding":
+    def encoding(self, semiring: Semiring[Any]) -> "Encoding":
         from deduce.machine.encoding import Encoding
 
         return Encoding.built_in(semiring) or self._once(Engines._own_functions).encoding(semiring)

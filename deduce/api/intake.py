@@ -47,13 +47,20 @@ class Intake:
         return Sentence(self._system, tokens, " ".join(tokens), self._speller)
 
     def _typed(self, text: str) -> list[str]:
-        """Rules that read no grammar have no list of words to go by, so their input is only split at white space."""
         words = composed(text).split()
-        if not self._system.reads_grammar or all(map(self._system.word_codes.__contains__, words)):
-            return words
-        from deduce.api.tokens import tokenised
+        return words if self._are_tokens(words) else [token for tokens in self.typed(text) for token in tokens]
 
-        return tokenised(words, self._knows, has_stand_in=bool(self._adapter and self._adapter.has_stand_in))
+    def typed(self, text: str) -> list[list[str]]:
+        """Gives the tokens of each word between spaces."""
+        if self._are_tokens(words := composed(text).split()):
+            return [[word] for word in words]
+        from deduce.api.tokens import tokens_by_word
+
+        return tokens_by_word(words, self._knows, has_stand_in=bool(self._adapter and self._adapter.has_stand_in))
+
+    def _are_tokens(self, words: list[str]) -> bool:
+        """Rules that read no grammar have no list of words to go by, so their input is only split at white space."""
+        return not self._system.reads_grammar or all(map(self._system.word_codes.__contains__, words))
 
     def _knows(self, token: str) -> bool:
         """Whether the grammar has this very word, in whatever spelling, and so needs no class or stand-in for it."""

@@ -36,6 +36,8 @@ from deduce.support.plugins import load_plugin
 if TYPE_CHECKING:
     from deduce.api.agreement import ClashFinder
     from deduce.api.prefixes import StuckFinder
+    from deduce.api.states import State
+    from deduce.api.stepping import Stepper
     from deduce.forest.packed import Forest
 
 A = TypeVar("A")
@@ -93,6 +95,7 @@ class Parser:
         """Shares what is compiled, as a copy by way of its state would not."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
+        vars(other).pop("_stepper", None)
         return other
 
     def reweighted(self, logs: Sequence[float], grammar: Grammar | None = None) -> "Parser":
@@ -118,6 +121,15 @@ class Parser:
         other._policies = Policies(self.system, chosen)
         return other
 
+    def with_rules(self, **choices: Any) -> "Parser":
+        """Gives a parser that has other rules, or another query or semiring. It repeats no note on the grammar."""
+        other = copy.copy(self)
+        other.options = chosen = evolve(self.options, **choices)
+        other.semiring = _semiring(chosen.semiring)
+        other.plan = Plan.load(chosen.rules, chosen.facts, chosen.query, chosen.params)
+        other._take_up(_system(other.plan, self.grammar, self.system.start, other.semiring, chosen)[0])
+        return other
+
     @property
     def builds_trees(self) -> bool:
         return self.plan.has_structure and (self.semiring.proved_in is VITERBI or self.options.decode != "best")
@@ -125,6 +137,22 @@ class Parser:
     @property
     def system(self) -> System:
         return self._naming.system
+
+    @property
+    def naming(self) -> Naming:
+        return self._naming
+
+    def start(self) -> "State":
+        """Gives the state before any word. Refuses rules that cannot be finished from left to right."""
+        from deduce.api.states import State
+
+        return State(self._stepper)
+
+    @lazy
+    def _stepper(self) -> "Stepper":
+        from deduce.api.stepping import Stepper
+
+        return Stepper(copy.copy(self)).checked()  # a copy, so that the two make no cycle of references
 
     def parse(self, sentence: Input = "", *, arrays: Mapping[str, Any] | None = None, length: Any = None) -> Result:
         """Parse a sentence as it is typed, a list of tokens that are taken as they are, or a Lattice.
@@ -164,9 +192,20 @@ class Parser:
         with job.limits.applied():
             return explain(job.reader(VITERBI), item, self.semiring)
 
-    def job(self, sentence: Input, cancelled: threading.Event | None = None, *, is_timed: bool = True) -> Job:
+    def typed_words(self, text: str) -> list[int]:
+        """Gives, for each token of a sentence as it is typed, the number from 1 of the word that it came from."""
+        return [number for number, tokens in enumerate(self._intake.typed(text), 1) for _ in tokens]
+
+    def job(
+        self,
+        sentence: Input,
+        cancelled: threading.Event | None = None,
+        *,
+        is_timed: bool = True,
+        deadline: clock.Deadline | None = None,
+    ) -> Job:
         options = self.options
-        deadline = clock.Deadline(options.timeout if is_timed else None, cancelled)
+        deadline = deadline or clock.Deadline(options.timeout if is_timed else None, cancelled)
         limits = Limits(deadline, options.max_items, options.max_memory, options.max_words)
         with limits.applied():
             read = self._sentence(sentence, deadline)

@@ -85,6 +85,9 @@ class TaggedIntake(Intake):
         words = [parted(token)[0] for token in tokens]
         return Sentence(self._system, words, " ".join(tokens), self._tagged_words, tokens)
 
+    def _are_tokens(self, words: list[str]) -> bool:
+        return True
+
     def _tagged_words(self, token: str, is_first: bool) -> list[str]:
         """A word that the grammar lacks under this tag is as good as unknown, so a stand-in may take its place."""
         text, tag = parted(token)

@@ -7,7 +7,7 @@ be in "didn't,". That is why NLTK's tokeniser does not serve, besides taking lon
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 from deduce.errors import JOINERS
 from deduce.support.files import straightened
@@ -28,8 +28,8 @@ _LONGEST_RUN = 4  # of pieces that are tried as one known word
 _LONGEST_SYMBOL_RUN = 8  # the same, between symbols: 1.5e-3 has five pieces
 
 
-def tokenised(words: Sequence[str], knows: Callable[[str], bool], *, has_stand_in: bool) -> list[str]:
-    """The tokens of a sentence that was split at white space.
+def tokens_by_word(words: Sequence[str], knows: Callable[[str], bool], *, has_stand_in: bool) -> list[list[str]]:
+    """The tokens of each word of a sentence that was split at white space.
 
     `has_stand_in` says that the grammar can parse an unknown word. Tokenised text and headlines then keep their
     first capital, as they do in a treebank. Without one, a word that would leave no parse is also cut at any
@@ -37,13 +37,15 @@ def tokenised(words: Sequence[str], knows: Callable[[str], bool], *, has_stand_i
     """
     splitter = _Splitter(words, knows)
     tokens_at = splitter.tokens_at if has_stand_in else splitter.known_tokens_at
-    tokens = [token for place in range(len(words)) for token in tokens_at(place)]
+    by_word = list(map(tokens_at, range(len(words))))
+    tokens = list(chain.from_iterable(by_word))
     first = next((place for place, token in enumerate(tokens) if _has_word(token)), None)
     is_headline = 2 * sum(word[0].isupper() for word in words) > max(2, len(words))
     is_as_tokenised = len(tokens) == len(words) and (splitter.looks_tokenised or is_headline)
     if first is not None and not knows(tokens[first]) and not (has_stand_in and is_as_tokenised):
         tokens[first] = _folded(tokens[first]) if knows(_folded(tokens[first])) else tokens[first]
-    return tokens
+    remaining = iter(tokens)
+    return [list(islice(remaining, len(own))) for own in by_word]
 
 
 def _has_word(text: str) -> bool:

@@ -47,7 +47,7 @@ def _by_difference(reader: Reader, counts: dict[Item, float]) -> tuple[float, fl
     chart, system, values = reader.chart, reader.system, reader.system.values(INSIDE)
     total, proved = chart.values([chart.goal])[0], system.static.chart.scores
     expected = [count * values[fact] for fact, count in counts.items() if fact not in proved]
-    expected += [-counts.get(fact, 0.0) * _of_choice(logs) for fact, logs in system.repeated.items()]
+    expected += [-counts.get(fact, 0.0) * entropy_of_choice(logs) for fact, logs in system.repeated.items()]
     if reader.sentence.lattice is not None:
         inputs = [*chart.nodes(WORD), *chart.nodes(FINAL)]
         pairs = zip(chart.values(inputs), reader.outside.logs(inputs), strict=True)
@@ -72,12 +72,12 @@ def _by_choices(reader: Reader) -> float:
         if uses[node] * (len(uses) - place) * _MOST_NATS_IN_A_CHOICE < _PRECISION * _PRECISION * nats:
             break
         clock.check()
-        if choice := _of_choice(chart.proofs(node).logs):
+        if choice := entropy_of_choice(chart.proofs(node).logs):
             nats += uses[node] * choice
     return nats
 
 
-def _of_choice(logs: Sequence[float]) -> float:
+def entropy_of_choice(logs: Sequence[float]) -> float:
     """The entropy, in nats, of a choice in proportion to the weights with these logs."""
     if len(logs) < 2:
         return 0.0

@@ -6,7 +6,7 @@ from itertools import permutations
 from deduce.rules.clauses import Clause, Pattern
 from deduce.rules.inputs import FINAL, WORD
 from deduce.rules.plan import Plan
-from deduce.rules.printing import pattern_text
+from deduce.rules.printing import pattern_text, slot_names
 from deduce.schedule.forms import Form, equal
 from deduce.schedule.translation import at_least_zero
 from deduce.schedule.zones import Zone
@@ -26,7 +26,8 @@ def obstacle(plan: Plan) -> str | None:
     orders = _orders(plan)
     for clause in plan.dynamic.clauses:
         for atom in _later_atoms(clause, plan, orders):
-            head, later = (pattern_text(pattern, clause, plan.relations) for pattern in (clause.head, atom))
+            names = slot_names(clause, plan.relations)
+            head, later = (pattern_text(pattern, names, plan.relations) for pattern in (clause.head, atom))
             return f"the rule {clause.name.removeprefix('rule ')} proves {head} from {later}, which may end after it"
     return None
 

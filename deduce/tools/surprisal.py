@@ -4,42 +4,53 @@ import math
 import threading
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from functools import partial
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from deduce.api.intake import Input
-from deduce.api.job import Job
 from deduce.api.options import LIMITS
 from deduce.api.parser import Parser
-from deduce.errors import DeduceError, LimitError, in_quotes, unknown_choice
-from deduce.forest.reader import Reader
+from deduce.errors import DeduceError, LimitError, unknown_choice
 from deduce.grammar.model import Grammar
-from deduce.grammar.patterns import Pattern
 from deduce.grammar.totals import productive_rules, tree_totals
-from deduce.model.symbols import Argument, plain_text
-from deduce.model.tree import printed
+from deduce.model.tree import Tree, printed
 from deduce.model.weights import from_log
-from deduce.semirings import INSIDE
+from deduce.provers.common.sentence import Sentence
+from deduce.rules.clauses import Item
 from deduce.support.files import straightened
-from deduce.support.lazy import lazy
-from deduce.support.notes import Once
+from deduce.support.limits import Limits
+from deduce.tools.next_words import Key
+from deduce.tools.partial import own_rules
+from deduce.tools.word_states import NATS_IN_A_BIT, NEAR_ONE, WordState, WordStepper, require_count
 
 OPTIONS = ("start", "normalize", "unk", "tagged", "engine", "jobs", *LIMITS)
 
-_NEAR_ONE = "a cycle is too near to weight 1 to be told from it"
-
 
 class Surprisal(NamedTuple):
-    """Of one word, or of the sentence's end, given the words before it."""
+    """Of one word, or of the sentence's end, given the words before it. The last four are None unless asked for."""
 
     word: str | None  # None for the end
     log_prefix: float  # of all the sentences that begin so; at the end, of this one
     bits: float  # inf where the prefix becomes impossible, and nan after that
     reason: str | None = None  # why `bits` is not a finite number
     scored_as: str | None = None  # for an unknown word, the class or stand-in whose probability this is
+    typed_word: int | None = None  # the number, from 1, of the word between spaces that the token came from
+
+    entropy: float | None = None  # in bits, of the derivations that begin so; at the end, of this sentence's
+    entropy_reduction: float | None = None  # by how much this word lowered that, or 0
+    next_words: dict[Key, float | Decimal] | None = None  # the likeliest after this word
+    best_prefix: Tree | None = None  # the best partial analysis; at the end, the best parse
 
     @property
     def prefix_probability(self) -> float | Decimal:
         return math.nan if math.isnan(self.log_prefix) else from_log(self.log_prefix)
+
+
+class _Extras(NamedTuple):
+    entropy: bool
+    next_words: int
+    best_prefix: bool
 
 
 class LanguageModel:
@@ -53,96 +64,105 @@ class LanguageModel:
         for name in options:
             if name not in OPTIONS:
                 raise unknown_choice("option", name, OPTIONS)
-        self._grammar, self._options, self._notes = grammar, options, Once()
-        self._prefixes = self._parser("prefix(0, K)")
-        assert self._prefixes.grammar is not None
+        rules = own_rules("language_model.rules")
+        self._grammar, self._parser = grammar, Parser(grammar, rules=rules, semiring="inside", query="both(K)", **options)
+        self._stepper = WordStepper(self._parser)
+        assert self._parser.grammar is not None
         start = grammar.starting_at(options["start"]).start if options.get("start") else grammar.start
-        productive = productive_rules(self._prefixes.grammar.rules)
+        productive = productive_rules(self._parser.grammar.rules)
         if start in productive and tree_totals([start], productive)[start] == math.inf:
-            hint = _NEAR_ONE if options.get("normalize") else "use --normalize"
+            hint = NEAR_ONE if options.get("normalize") else "use --normalize"
             raise DeduceError(f"the total weight of {start} diverges, so there are no prefix probabilities; {hint}")
 
-    def surprisals(self, sentence: Input) -> list[Surprisal]:
+    def start(self) -> WordState:
+        """Gives the state before any word."""
+        return WordState(self._stepper)
+
+    def surprisals(
+        self, sentence: Input, *, entropy: bool = False, next_words: int = 0, best_prefix: bool = False
+    ) -> list[Surprisal]:
         """One for each word, and one for the end."""
-        return self._surprisals(sentence, None)
+        return self._surprisals(_Extras(entropy, next_words, best_prefix), sentence, None)
 
-    def surprisals_many(self, sentences: Iterable[Input]) -> Iterator[list[Surprisal]]:
+    def surprisals_many(
+        self, sentences: Iterable[Input], *, entropy: bool = False, next_words: int = 0, best_prefix: bool = False
+    ) -> Iterator[list[Surprisal]]:
         """In order, as they become ready, on `jobs` threads."""
-        return self._prefixes.map(self._surprisals, sentences)
+        return self._parser.map(partial(self._surprisals, _Extras(entropy, next_words, best_prefix)), sentences)
 
-    def next_words(self, prefix: Input = "") -> dict[str | Pattern | None, float | Decimal]:
-        """The probability of each word that can follow, and under None of the end, from the likeliest down.
+    def next_words(self, prefix: Input = "") -> dict[Key, float | Decimal]:
+        """Gives what a state after these words would, as a dict."""
+        sentence = self._parser.job(_no_lattice(prefix)).sentence
+        return dict(WordState.after(self._stepper, _tokens(sentence)).next_words().items())
 
-        A pattern of the grammar is a `Pattern`, so it is never taken for a word that is spelt like it.
-        """
-        job = self._upcoming.job(_no_lattice(prefix))
-        tokens, reader = _tokens(job), job.reader(INSIDE)
-        chart, decode = reader.chart, reader.sentence.symbols.decode
-        nodes = [node for node in _answers(reader) if chart.item(node)[-1] == len(tokens)]
-        words = [_key(decode(chart.label(node)[1])) for node in nodes]
-        with job.limits.applied():
-            logs: dict[str | Pattern | None, float] = dict(zip(words, chart.values(nodes), strict=True))
-        if chart.goal is not None:
-            logs[None] = chart.values([chart.goal])[0]
-        if not logs:
-            raise DeduceError(f"no sentence of the grammar begins with {in_quotes(' '.join(tokens))}")
-        if math.inf in logs.values():
-            raise DeduceError(_NEAR_ONE)
-        total = INSIDE.sum(list(logs.values())) if tokens else 0.0
-        ranked = sorted(logs, key=lambda word: (-round(logs[word], 10), str(word or ""), isinstance(word, Pattern)))
-        return {word: from_log(logs[word] - total) for word in ranked}
-
-    @lazy
-    def _upcoming(self) -> Parser:
-        """It has an item for each word of the grammar at each position, which surprisals do without."""
-        return self._parser("upcoming(W, 0, K)")
-
-    def _parser(self, query: str) -> Parser:
-        with self._notes:
-            return Parser(self._grammar, rules="prefix", semiring="inside", query=query, **self._options)
-
-    def _surprisals(self, sentence: Input, cancelled: threading.Event | None) -> list[Surprisal]:
-        job = self._prefixes.job(_no_lattice(sentence), cancelled)
-        words: list[str | None] = [*_tokens(job), None]
+    def _surprisals(self, extras: _Extras, given: Input, cancelled: threading.Event | None) -> list[Surprisal]:
+        require_count(extras.next_words, "the number of next words")
+        job = self._parser.job(_no_lattice(given), cancelled)
+        sentence, stepper = job.sentence, self._stepper
+        assert isinstance(sentence.source, list)
+        typed = self._parser.typed_words(given) if isinstance(given, str) else range(1, sentence.length + 1)
+        rows = [Surprisal(word, math.nan, math.nan, typed_word=k) for word, k in zip(sentence.source, typed, strict=True)]
+        rows.append(Surprisal(None, math.nan, math.nan))
+        states = list(accumulate(_tokens(sentence), partial(WordState, stepper), initial=self.start()))
         try:
-            reader = job.reader(INSIDE)
-            chart, nodes = reader.chart, _answers(reader)
-            ends = [chart.item(node)[-1] for node in nodes]
-            if chart.goal is not None:
-                nodes, ends = [*nodes, chart.goal], [*ends, len(words)]
-            with job.limits.applied():
-                logs = dict(zip(ends, chart.values(nodes), strict=True))
+            rows = self._with_logs(rows, sentence, states[-1], job.limits)
+            if extras.entropy:
+                rows = self._with_entropies(rows, states[-1], job.limits)
+            if extras.next_words:
+                for place, state in enumerate(states[1:]):
+                    likeliest = islice(stepper.next_words(state, job.limits).items(), extras.next_words)
+                    rows[place] = rows[place]._replace(next_words=dict(likeliest))
+            for place, row in enumerate(rows if extras.best_prefix else ()):
+                if math.isfinite(row.log_prefix):
+                    rows[place] = row._replace(best_prefix=self._best(row, _tokens(sentence)[: place + 1], job.limits))
         except (LimitError, MemoryError) as error:
-            return [Surprisal(word, math.nan, math.nan, str(error) or "ran out of memory") for word in words]
-        rows, before = [], 0.0
-        respelt = (pair for pair in job.sentence.respelt.items() if not self._grammar.knows(pair[1]))
+            reason = str(error) or "ran out of memory"
+            return [Surprisal(row.word, math.nan, math.nan, reason, typed_word=row.typed_word) for row in rows]
+        return rows
+
+    def _best(self, row: Surprisal, words: list[str], limits: Limits) -> Tree | None:
+        analyses = self._stepper.analyses
+        return analyses.best_parse(words, limits) if row.word is None else analyses.best(words, 1, limits)[0][1]
+
+    def _with_logs(self, rows: list[Surprisal], sentence: Sentence, last: WordState, limits: Limits) -> list[Surprisal]:
+        stepper, logs = self._stepper, dict[int, float]()
+        for items, values, _ in (stepper.items(last, relation, limits) for relation in (stepper.prefix, stepper.goal)):
+            logs.update(zip((_row_of(item, last) for item in items), values, strict=True))
         stand_ins: dict[int, str] = {}
-        for (stand_in, _, end), token in respelt:
-            if _stands_in(stand_in, token):  # several patterns may guess one word
+        for (stand_in, _, end), token in sentence.respelt.items():
+            if not self._grammar.knows(token) and _stands_in(stand_in, token):  # several patterns may guess one word
                 stand_ins[end] = " or ".join(filter(None, [stand_ins.get(end), stand_in.rstrip()]))
-        unknown = {end for code, _, end, _ in job.sentence.arcs if not reader.system.symbols.is_symbol(code)}
-        for end, word in enumerate(words, 1):
+        unknown = {end for code, _, end, _ in sentence.arcs if not stepper.system.symbols.is_symbol(code)}
+        filled, before = [], 0.0
+        for end, row in enumerate(rows, 1):
             log_prefix, reason = float(logs.get(end, -math.inf)), None
             if end in unknown:
                 reason = "unknown word"
             elif before == -math.inf:
                 reason = "follows an impossible prefix"
             elif math.inf in (before, log_prefix):
-                reason = _NEAR_ONE
+                reason = NEAR_ONE
             elif log_prefix == -math.inf:
-                reason = "no sentence ends here" if word is None else "no sentence goes on with this word"
-            rows.append(Surprisal(word, log_prefix, (before - log_prefix) / math.log(2), reason, stand_ins.get(end)))
+                reason = "no sentence ends here" if row.word is None else "no sentence goes on with this word"
+            bits = (before - log_prefix) / NATS_IN_A_BIT
+            filled.append(Surprisal(row.word, log_prefix, bits, reason, stand_ins.get(end), row.typed_word))
             before = log_prefix
-        return rows
+        return filled
+
+    def _with_entropies(self, rows: list[Surprisal], last: WordState, limits: Limits) -> list[Surprisal]:
+        stepper, bits = self._stepper, [math.nan] * (len(rows) + 1)
+        for relation in (stepper.prefix, stepper.goal):
+            for item, nats in stepper.entropies(last, relation, limits).items():
+                bits[_row_of(item, last)] = nats / NATS_IN_A_BIT
+        return [
+            row._replace(entropy=after, entropy_reduction=0.0 if after > before else before - after)
+            for row, before, after in zip(rows, bits, bits[1:], strict=False)
+        ]
 
 
-def _answers(reader: Reader) -> list[Any]:
-    assert reader.system.plan.query is not None
-    return list(reader.chart.nodes(reader.system.plan.query))
-
-
-def _key(word: Argument) -> str | Pattern:
-    return word if isinstance(word, Pattern) else plain_text(word)
+def _row_of(item: Item, last: WordState) -> int:
+    """Gives a prefix's length, or for the goal 1 more than the sentence's."""
+    return item[-1] if len(item) > 1 else last.length + 1
 
 
 def _stands_in(word: str, token: str) -> bool:
@@ -150,8 +170,10 @@ def _stands_in(word: str, token: str) -> bool:
     return straightened(word) not in (straightened(token), printed(token))
 
 
-def _tokens(job: Job) -> list[str]:
-    return list({start: job.sentence.token(word, start, end) for word, start, end, _ in job.sentence.arcs}.values())
+def _tokens(sentence: Sentence) -> list[str]:
+    """Gives them with their tags, if they have any."""
+    assert isinstance(sentence.source, list)
+    return list(sentence.tagged or sentence.source)
 
 
 def _no_lattice(sentence: Input) -> Input:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from in_process import run
 
 from deduce import Grammar, LanguageModel, Lattice, Parser, induce, read_treebank
-from deduce.api.tokens import tokenised
+from deduce.api.tokens import tokens_by_word
 
 OWLS = "S -> N 'hunt' [0.5] | N 'hunt' '.' [0.5]\nN -> 'owls' [0.5] | 'Tom' [0.25] | 'UNK' [0.25]"
 TREES = """
@@ -18,6 +18,10 @@ TREES = """
 ( (S (NP (NNP Acme) (NNP Corp.)) (VP (VBD fell) (PRN (-LRB- -LRB-) (RB again) (-RRB- -RRB-))) (. .)) )
 """
 QUOTES = {"``", "''", "`", "'"}
+
+
+def tokenised(words, knows, has_stand_in):
+    return [token for tokens in tokens_by_word(words, knows, has_stand_in=has_stand_in) for token in tokens]
 
 
 def split(text, known=(), has_stand_in=False):

@@ -22,27 +22,36 @@ _FORMULA = re.compile(r"(?!\W+$|[-+][\d.,]+$|-[A-Z]+-$)[-+=@]")
 @click.command()
 @click.argument("grammar")
 @click.argument("sentence", nargs=-1)
+@click.option("--entropy", is_flag=True, help="Add the entropy of each prefix's derivations, and its reduction.")
+@click.option("--next", "next_words", type=click.IntRange(min=1), metavar="K", help="Add the K likeliest next words.")
+@click.option("--best-prefix", is_flag=True, help="Add the best partial analysis of each prefix.")
 @input_flag
 @jobs_flag
 @engine_flags
 @unk_flag
 @grammar_flags
-def surprisal(grammar: str, sentence: tuple[str, ...], **flags: Any) -> None:
+def surprisal(
+    grammar: str, sentence: tuple[str, ...], entropy: bool, next_words: int | None, best_prefix: bool, **flags: Any
+) -> None:
     """Print each word's prefix probability and surprisal in bits under GRAMMAR, and those of the end, as TSV.
 
     \b
     Examples:
       deduce surprisal john-loves-mary "John loves Mary"
+      deduce surprisal john-loves-mary "John loves Mary" --entropy --next 3 --best-prefix
       deduce surprisal wsj.pcfg --input stimuli.txt --jobs 2 > stimuli.tsv
     """
     settings = Settings.of(flags, ["tsv"], sentence)
     loaded = settings.grammar(grammar)
     model, sentences = LanguageModel(loaded, **settings.only(OPTIONS)), settings.sentences(loaded)
+    asked = {"entropy": entropy, "entropy_reduction": entropy, "next_words": next_words, "best_prefix": best_prefix}
+    columns = [*(name for name, is_asked in asked.items() if is_asked), "typed_word"]
+    tables = model.surprisals_many(sentences, entropy=entropy, next_words=next_words or 0, best_prefix=best_prefix)
     with Progress("parsing", sentences.count) as progress:
-        print("\t".join(_HEADER), flush=True)
-        for number, rows in enumerate(model.surprisals_many(sentences), 1):
+        print("\t".join([*_HEADER, *columns]), flush=True)
+        for number, rows in enumerate(tables, 1):
             progress.advance()
-            print(_table(number, rows), flush=True)
+            print(_table(number, rows, columns), flush=True)
             if row := next((row for row in rows if row.reason), None):
                 where = "" if row.word is None or math.isnan(row.bits) else f": {in_quotes(row.word)}"
                 click.echo(printable(f"sentence {number}: {row.reason}{where}"), err=True)
@@ -50,14 +59,26 @@ def surprisal(grammar: str, sentence: tuple[str, ...], **flags: Any) -> None:
                 click.echo(printable(f"sentence {number}: unknown, so scored {', '.join(unknown)}"), err=True)
 
 
-def _table(number: int, rows: list[Surprisal]) -> str:
+def _table(number: int, rows: list[Surprisal], columns: list[str]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, csv.excel_tab, lineterminator="\n")
     for position, row in enumerate(rows, 1):
-        bits = round(row.bits, 10) + 0.0  # hides the noise in the surprisal of a word that is certain
         note = row.reason or ("end" if row.word is None else row.scored_as and printable(f"scored as {row.scored_as}"))
-        writer.writerow([number, position, _cell(row.word), f"{row.prefix_probability:.12g}", f"{bits:.12g}", note])
+        usual = number, position, _cell(row.word), f"{row.prefix_probability:.12g}", _bits(row.bits), note
+        writer.writerow([*usual, *(_extra(getattr(row, name)) for name in columns)])
     return text.getvalue().removesuffix("\n")
+
+
+def _bits(bits: float) -> str:
+    return f"{round(bits, 10) + 0.0:.12g}"  # hides the noise in the surprisal of a word that is certain
+
+
+def _extra(value: object) -> str:
+    if isinstance(value, float):
+        return _bits(value)
+    if isinstance(value, dict):
+        return _cell(" ".join(f"{'</s>' if word is None else word} {chance:.6g}" for word, chance in value.items()))
+    return "" if value is None else _cell(str(value))
 
 
 def _cell(word: str | None) -> str:

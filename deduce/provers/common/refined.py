@@ -55,11 +55,11 @@ class Refined(ChartView):
         return self._chart.outside()
 
     @cached_property
-    def _decimals(self) -> "_DecimalSums":
-        return _DecimalSums(Unfolded(self._chart, self._system, INSIDE), self._system.decimal_weights())
+    def _decimals(self) -> "DecimalSums":
+        return DecimalSums(Unfolded(self._chart, self._system, INSIDE), self._system.decimal_weights())
 
 
-class _DecimalSums:
+class DecimalSums:
     """The equations of a chart over the weights as written, and their solution so far."""
 
     def __init__(self, chart: Unfolded, weights: Mapping[Item, Decimal]) -> None:
@@ -88,7 +88,7 @@ class _DecimalSums:
 
 
 class _DecimalOutside(OutsideWeights):
-    def __init__(self, sums: _DecimalSums, system: System, length: int) -> None:
+    def __init__(self, sums: DecimalSums, system: System, length: int) -> None:
         self._chart, self._system, self._length = sums.chart, system, length
         goal, semiring, divide = sums.chart.goal, sums.semiring, sums.digits.divide
         inside = sums.inside([goal])

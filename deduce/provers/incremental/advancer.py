@@ -134,8 +134,11 @@ class Advancer(Cell):
         self._pack()
 
     @routine
-    def read(self, column: int, relations: int, count: int) -> None:
-        """Lists a column's items of some relations. One that is given as its complement is only proved."""
+    def read(self, column: int, relations: int, count: int) -> bool:
+        """Lists a column's items of some relations, and says whether their logs are finite.
+
+        A relation that is given as its complement is only proved.
+        """
         self._begin(column, relations, count)
         self._see_runs(column)
         for run in self.seen_runs:
@@ -153,6 +156,10 @@ class Advancer(Cell):
             for run in self.runs:
                 if run.kind // 2 == relation:
                     self._add_answers(run)
+        are_finite = True
+        for answer in self.answers:
+            are_finite &= answer.log < math.inf
+        return are_finite
 
     def _begin(self, column: int, given: int, count: int) -> None:
         if not self.found:

@@ -4,15 +4,18 @@ import ctypes
 import struct
 from array import array
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from deduce.errors import NotCompilable
 from deduce.machine.arithmetic import Floats, Total
-from deduce.machine.encoding import Encoding
+from deduce.machine.encoding import OF_TOTALS, Encoding
 from deduce.machine.records import dtype_of
 from deduce.model.symbols import FIRST_SYMBOL
+from deduce.provers.agenda.facts import stored_after
 from deduce.provers.common.system import System
+from deduce.provers.compiled.columns import fact_numbers
 from deduce.provers.incremental.advancer import Advancer, Answer, Header
 from deduce.provers.incremental.tables import Tabulator
 from deduce.rules.clauses import Item
@@ -22,7 +25,7 @@ from deduce.schedule.equations import NoSweep
 from deduce.support.cache import remembered
 from deduce.support.limits import Limits
 
-ANSWERS, ONE_ANSWER = dtype_of(Answer), struct.Struct("dii")
+_unpacked = struct.Struct("dii").iter_unpack
 _PROBE = b"bytes"
 _CONTENT = (ctypes.cast(_PROBE, ctypes.c_void_p).value or 0) - id(_PROBE)  # where a `bytes` object has its own
 
@@ -89,9 +92,18 @@ class IncrementalProver:
 class Track:
     """Makes and reads the columns of one arithmetic. Threads may share it, since each takes an advancer of its own."""
 
-    def __init__(self, prover: IncrementalProver, encoding: Encoding, of_facts: Floats, limits: Limits) -> None:
-        """`of_facts` has the stored value of each of the system's facts, from 1."""
-        self._prover, self._encoding, self._limits = prover, encoding, limits
+    def __init__(
+        self, prover: IncrementalProver, encoding: Encoding, limits: Limits, entropies: Sequence[float] | None = None
+    ) -> None:
+        """The arithmetic of entropies needs that of each of the system's facts."""
+        self._prover, self.encoding, self._limits = prover, encoding, limits
+        numbers = fact_numbers(prover.system, encoding)
+        if entropies is None:
+            of_facts = stored_after(1, numbers, encoding)
+        else:
+            mantissas, exponents = stored_after(1, numbers, OF_TOTALS).T
+            slopes = mantissas * (np.log(np.maximum(mantissas, 1e-300)) - np.append(0, entropies))
+            of_facts = np.column_stack([mantissas, exponents, slopes])
         weigher = prover.advancer(encoding)
         weigher.of_facts = of_facts
         weigher.weigh()
@@ -105,28 +117,42 @@ class Track:
         self._idle.append(lent)
         return column
 
-    def read(self, column: bytes, question: bytes, limits: Limits) -> bytes:
-        """Gives an array of ANSWERS."""
+    def read(self, column: bytes, question: bytes, limits: Limits) -> bytes | None:
+        """Gives an array of `Answer`s, or None if some log among them is infinite."""
         lent = self._take(limits)
-        lent.read(id(column) + _CONTENT, id(question) + _CONTENT, len(question) // 4)
+        are_finite = lent.read(id(column) + _CONTENT, id(question) + _CONTENT, len(question) // 4)
         answers = lent.answers.tobytes()
         self._idle.append(lent)
-        return answers
+        return answers if are_finite else None
 
-    def read_values(self, column: bytes, question: bytes, limits: Limits) -> tuple[bytes, Floats]:
-        """Gives their stored values too."""
-        lent = self._take(limits)
-        lent.read(id(column) + _CONTENT, id(question) + _CONTENT, len(question) // 4)
-        found = lent.answers.tobytes(), lent.advancer.answer_values.array().reshape(-1, self._encoding.arithmetic.parts)
+    def items(self, columns: Iterable[tuple[int, bytes]], relation: int, limits: Limits) -> tuple[list[Item], Floats]:
+        """Gives a relation's items and their stored values. Each column comes with its position."""
+        lent, question = self._take(limits), self._prover.question([relation])
+        items, values = list[Item](), []
+        for end, column in columns:
+            lent.read(id(column) + _CONTENT, id(question) + _CONTENT, len(question) // 4)
+            items += [self._prover.item(label, start, end) for _, label, start in _unpacked(lent.answers.tobytes())]
+            values.append(lent.values.tobytes())
+            limits.deadline.check()
         self._idle.append(lent)
-        return found
+        return items, np.frombuffer(b"".join(values)).reshape(-1, self.encoding.arithmetic.parts)
+
+    @staticmethod
+    def rows(answers: bytes, few: int) -> Any:
+        """Gives a few answers as a list of tuples, and more as a NumPy array."""
+        return list(_unpacked(answers)) if len(answers) < few * Answer.BYTES else np.frombuffer(answers, dtype_of(Answer))
+
+    @staticmethod
+    def count_items(column: bytes) -> int:
+        """Counts those of the earlier columns too."""
+        return int(np.frombuffer(column, dtype_of(Header), 1)["items"][0])
 
     def _take(self, limits: Limits) -> "_Lent":
         """One that fails is never given back."""
         try:
             lent = self._idle.pop()
         except IndexError:
-            advancer = self._prover.advancer(self._encoding)
+            advancer = self._prover.advancer(self.encoding)
             advancer.weights = self._weights
             advancer.most_items, advancer.most_bytes = self._limits.max_items, self._limits.max_memory << 20
             lent = _Lent(advancer)
@@ -139,8 +165,4 @@ class _Lent:
 
     def __init__(self, advancer: Advancer) -> None:
         self.advancer, self.advance, self.read = advancer, advancer.advance, advancer.read
-        self.block, self.answers = advancer.block, advancer.answers
-
-
-def items_up_to(column: bytes) -> int:
-    return int(np.frombuffer(column, dtype_of(Header), 1)["items"][0])
+        self.block, self.answers, self.values = advancer.block, advancer.answers, advancer.answer_values
