@@ -18,10 +18,12 @@ from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, WORD
 from deduce.schedule.equations import NoSweep
 from deduce.schedule.labels import Labels, listed, with_witnesses_apart
-from deduce.schedule.placements import Atom, Placement, closing_relations, placements_of
+from deduce.schedule.placements import Atom, Gap, Placement, closing_relations, placements_of
 from deduce.schedule.rows import Integers
 from deduce.support import clock
 from deduce.support.graphs import components, reachable
+
+_FEW_INSTANCES = 100
 
 
 def kind_of(atom: Atom) -> int:
@@ -33,6 +35,9 @@ class Placed(NamedTuple):
     labels: Integers  # [instance]: its head's, and then its body's
     facts: Integers  # [instance]: the numbers of the system's facts among its factors
     inner: tuple[int, ...] = ()  # the places in the body of the items that are finished along with the head's cell
+
+    def only(self, chosen: Integers) -> "Placed":
+        return self._replace(labels=self.labels[chosen], facts=self.facts[chosen])
 
 
 @frozen(eq=False)
@@ -60,7 +65,8 @@ def in_columns(system: System) -> Columns:
     placed = _usable(placed, labels)
     deferred = _deferred([own.placement for own in placed], plan.dynamic.derived)
     placed = [own if own.placement.head.relation in deferred else _with_inner(own) for own in placed]
-    order, cycles = _in_order(placed)
+    placed = _with_words_apart(placed, labels)
+    order, cycles = _in_order(placed, 2 * len(labels))
     numbers = np.zeros(2 * len(labels), np.int32)
     numbers[order] = np.arange(1, len(order) + 1)
     placed = [own._replace(labels=numbers[own.labels]) for own in placed]
@@ -96,7 +102,7 @@ def _usable(placed: Sequence[Placed], labels: Sequence[Item]) -> list[Placed]:
         for own in placed:
             can_be[own.labels[can_be[own.labels[:, 1:]].all(axis=1), 0]] = True
     chosen = ((own, can_be[own.labels[:, 1:]].all(axis=1)) for own in placed)
-    return [own._replace(labels=own.labels[rows], facts=own.facts[rows]) for own, rows in chosen if rows.any()]
+    return [own.only(rows) for own, rows in chosen if rows.any()]
 
 
 def _deferred(placements: Sequence[Placement], derived: Collection[int]) -> dict[int, list[int]]:
@@ -123,16 +129,43 @@ def _with_inner(own: Placed) -> Placed:
     return own._replace(inner=inner)
 
 
-def _in_order(placed: Sequence[Placed]) -> tuple[list[int], list[tuple[int, int]]]:
+def _with_words_apart(placed: Sequence[Placed], labels: Sequence[Item]) -> list[Placed]:
+    """Sets apart the instances whose last item can only be one word long, as a tag is. No longer span tries them."""
+    is_long, count = np.zeros(2 * len(labels), bool), None
+    while count != (count := is_long.sum()):
+        for own in placed:
+            is_long[own.labels[is_long[own.labels[:, [1 + k for k in own.inner]]].all(axis=1), 0]] = True
+    divided = []
+    for own in placed:
+        head, body, gaps = own.placement.head, own.placement.body, own.placement.gaps
+        last = next((k for k, atom in enumerate(body) if head.start < atom.start < atom.end == head.end), None)
+        if last is None or len(own.labels) < _FEW_INSTANCES:
+            divided.append(own)
+            continue
+        short = own.placement._replace(gaps=(*gaps, Gap(body[last].start, body[last].end, -1)))
+        chosen = is_long[own.labels[:, 1 + last]]
+        divided += [own.only(chosen), own.only(~chosen)._replace(placement=short)]
+    return [own for own in divided if len(own.labels)]
+
+
+def _in_order(placed: Sequence[Placed], count: int) -> tuple[list[int], list[tuple[int, int]]]:
     sources: dict[int, list[int]] = defaultdict(list)
     for own in placed:
         for place in own.inner:
             for head, source in own.labels[:, [0, 1 + place]].tolist():
                 sources[head].append(source)
     labels = sorted(set(chain.from_iterable(own.labels.ravel().tolist() for own in placed)))
+    groups, depths = list(components(labels, lambda head: sources.get(head, ()))), dict[int, int]()
+    for group in groups:
+        below = (depths.get(source, 0) for head in group for source in sources.get(head, ()))
+        depths |= dict.fromkeys(group, 1 + max(below, default=0))
+    # Labels that have equally many instances lie together, so that the processor can foresee the loops over those.
+    firsts = np.array([group[0] for group in groups], int)
+    busiest_last = sorted(reversed(placed), key=lambda own: (not own.inner) * own.placement.head.end)
+    counts = [np.bincount(body, minlength=count)[firsts] for own in busiest_last for body in own.labels.T[1:]]
     order, cycles = list[int](), []
-    for group in components(labels, lambda head: sources.get(head, ())):
-        if len(group) > 1 or group[0] in sources.get(group[0], ()):
+    for place in np.lexsort([*counts, [depths[group[0]] for group in groups]]):
+        if len(group := groups[place]) > 1 or group[0] in sources.get(group[0], ()):
             cycles.append((1 + len(order), 1 + len(order) + len(group)))
         order += group
     return order, cycles

@@ -257,13 +257,23 @@ class Advancer(Cell):
             number += 1
         self._see_items(self.task_runs[task.runs + number])
         value, stride, keys = self._first_value(step), self._stride(step), join.keys
-        for rank in self.seen_ranks:
-            self.found[DRIVER] = value
-            value += stride
+        for item in range(self._first_with_entries(keys), len(self.seen_ranks)):
+            rank, self.found[DRIVER] = self.seen_ranks[item], value + item * stride
             for entry in range(index.firsts[keys + rank], index.firsts[keys + rank + 1]):
                 self.fire(index.entries[entry])
         poll(len(self.seen_ranks))
         self._show(task, False)
+
+    def _first_with_entries(self, keys: int) -> int:
+        """A run is in the order of its ranks, and the schedule puts first those that the busiest join has no use for."""
+        firsts, low, high = self.tables.by_driver.firsts, 0, len(self.seen_ranks)
+        while low < high:
+            middle = (low + high) // 2
+            if firsts[keys + self.seen_ranks[middle] + 1] == firsts[keys]:
+                low = middle + 1
+            else:
+                high = middle
+        return low
 
     def _first_value(self, step: Step) -> int:
         return self.seen_values.address if step.is_factor else self.one.address

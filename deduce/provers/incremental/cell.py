@@ -52,7 +52,7 @@ class Cell(KeptCycles):
             self._add(instance, self.operations.at(self.weights, instance.weight))
 
     def finish(self) -> None:
-        """Lists in `finished` all that follows in the cell, and leaves their values whole."""
+        """Lists in `finished` all that follows in the cell, in order, and leaves their values whole."""
         word, edges = 0, self.tables.edges
         while word < len(self.marks):
             if not (bits := self.marks[word]):
@@ -125,8 +125,11 @@ class Cell(KeptCycles):
                         walk.leave()
                     else:
                         self._list_loops(label, past)
-        for place in range(first, len(self.finished)):
-            walk.set_mark(self.finished[place], UNSEEN)
+        self.finished.cut(first)
+        for label in range(least, past):
+            if self.found[IN_CELL + label]:
+                walk.set_mark(label, UNSEEN)
+                self.finished.append(label)
 
     def _reach_cycle(self, entry: int, past: int) -> int:
         """Finds the cycle's items, and gives the least label among them."""
