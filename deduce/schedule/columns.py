@@ -6,7 +6,7 @@ have labels too. Labels are numbered from 1, so that within a cell none is prove
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,12 @@ class Placed(NamedTuple):
     facts: Integers  # [instance]: the numbers of the system's facts among its factors
     inner: tuple[int, ...] = ()  # the places in the body of the items that are finished along with the head's cell
 
+    @property
+    def driver(self) -> int | None:
+        """The place of the item whose instances are gone through, if none is inner. It is the one that has fewest."""
+        most = [np.bincount(labels).max() for labels in self.labels.T[1:]]
+        return None if self.inner else most.index(min(most))
+
     def only(self, chosen: Integers) -> "Placed":
         return self._replace(labels=self.labels[chosen], facts=self.facts[chosen])
 
@@ -46,6 +52,7 @@ class Columns:
     labels: Sequence[Item]  # by number
     kinds: Integers  # by number
     cycles: Sequence[tuple[int, int]]  # the first label of each, and the one past its last
+    past_peers: Sequence[int]  # by number: none of the labels from it up to that one is proved from another, or all are
     terms: Terms
     closing: Collection[int]
     # The relations that no later column reads, so that they are proved only when they are asked for. With each
@@ -66,14 +73,14 @@ def in_columns(system: System) -> Columns:
     deferred = _deferred([own.placement for own in placed], plan.dynamic.derived)
     placed = [own if own.placement.head.relation in deferred else _with_inner(own) for own in placed]
     placed = _with_words_apart(placed, labels)
-    order, cycles = _in_order(placed, 2 * len(labels))
+    order, cycles, past_peers = _in_order(placed, 2 * len(labels))
     numbers = np.zeros(2 * len(labels), np.int32)
     numbers[order] = np.arange(1, len(order) + 1)
     placed = [own._replace(labels=numbers[own.labels]) for own in placed]
     ordered = [(), *(labels[old // 2] for old in order)]
     kinds = np.array([-1, *(2 * labels[old // 2][0] + old % 2 for old in order)])
     read_points = _read_points([own for own in placed if own.placement.head.relation not in deferred])
-    return Columns(placed, ordered, kinds, cycles, found.terms, closing, deferred, read_points)
+    return Columns(placed, ordered, kinds, cycles, past_peers, found.terms, closing, deferred, read_points)
 
 
 def _with_instances(
@@ -139,7 +146,7 @@ def _with_words_apart(placed: Sequence[Placed], labels: Sequence[Item]) -> list[
     for own in placed:
         head, body, gaps = own.placement.head, own.placement.body, own.placement.gaps
         last = next((k for k, atom in enumerate(body) if head.start < atom.start < atom.end == head.end), None)
-        if last is None or len(own.labels) < _FEW_INSTANCES:
+        if last is None or len(own.labels) < _FEW_INSTANCES or own.driver == last:
             divided.append(own)
             continue
         short = own.placement._replace(gaps=(*gaps, Gap(body[last].start, body[last].end, -1)))
@@ -148,7 +155,7 @@ def _with_words_apart(placed: Sequence[Placed], labels: Sequence[Item]) -> list[
     return [own for own in divided if len(own.labels)]
 
 
-def _in_order(placed: Sequence[Placed], count: int) -> tuple[list[int], list[tuple[int, int]]]:
+def _in_order(placed: Sequence[Placed], count: int) -> tuple[list[int], list[tuple[int, int]], list[int]]:
     sources: dict[int, list[int]] = defaultdict(list)
     for own in placed:
         for place in own.inner:
@@ -163,12 +170,20 @@ def _in_order(placed: Sequence[Placed], count: int) -> tuple[list[int], list[tup
     firsts = np.array([group[0] for group in groups], int)
     busiest_last = sorted(reversed(placed), key=lambda own: (not own.inner) * own.placement.head.end)
     counts = [np.bincount(body, minlength=count)[firsts] for own in busiest_last for body in own.labels.T[1:]]
-    order, cycles = list[int](), []
-    for place in np.lexsort([*counts, [depths[group[0]] for group in groups]]):
-        if len(group := groups[place]) > 1 or group[0] in sources.get(group[0], ()):
-            cycles.append((1 + len(order), 1 + len(order) + len(group)))
-        order += group
-    return order, cycles
+    groups = [groups[place] for place in np.lexsort([*counts, [depths[group[0]] for group in groups]])]
+    order, cycles, past_peers = list[int](), [], [0]
+
+    def peers(group: list[int]) -> int:
+        is_cycle = len(group) > 1 or group[0] in sources.get(group[0], ())
+        return -1 - group[0] if is_cycle else depths[group[0]]
+
+    for key, together in groupby(groups, peers):
+        first = 1 + len(order)
+        order += chain.from_iterable(together)
+        past_peers += [1 + len(order)] * (1 + len(order) - first)
+        if key < 0:
+            cycles.append((first, 1 + len(order)))
+    return order, cycles, past_peers
 
 
 def _read_points(placed: Sequence[Placed]) -> Integers:

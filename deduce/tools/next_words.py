@@ -25,6 +25,7 @@ class Vocabulary:
     def __init__(self, numbered: Mapping[int, Key]) -> None:
         self.keys = sorted(set(numbered.values()), key=lambda key: (str(key or ""), isinstance(key, Pattern)))
         ranks = {key: rank for rank, key in enumerate(self.keys)}
+        self.rank_of = ranks
         self.ranks = [ranks.get(numbered.get(number), 0) for number in range(1 + max(numbered, default=0))]
 
     @lazy
@@ -76,23 +77,40 @@ class ManyNextWords(NextWords):
     _rows: Any
 
     def __iter__(self) -> Iterator[Key]:
-        return iter(self._dict)
+        return iter(self._vocabulary.in_arrays[0][self._ranks[self._order()]].tolist())
+
+    def __getitem__(self, key: Key) -> float | Decimal:
+        if (log := self._by_rank[self._vocabulary.rank_of[key]]) == -math.inf:
+            raise KeyError(key)
+        return from_log(float(log))
 
     def to_columns(self) -> "tuple[Column, Column]":
-        import numpy as np
-
         from deduce.forest.answer_columns import shown_logs
 
-        keys, ranks = self._vocabulary.in_arrays
-        logs, ranks = self._rows["log"], ranks[self._rows["label"]]
-        losses = np.rint(logs.max() * _TIES) - np.rint(logs * _TIES)
-        if losses.max() * len(keys) < 2**62:
-            order = np.argsort(losses.astype(np.int64) * len(keys) + ranks)  # several times as quick as two sorts
-        else:
-            order = np.lexsort([ranks, losses])
-        logs = logs[order]
-        total = 0.0 if self._is_first else logs[0] + math.log(np.exp(logs - logs[0]).sum())
-        return keys[ranks[order]], shown_logs(logs - total, INSIDE)
+        ranks = self._ranks[self._order()]
+        return self._vocabulary.in_arrays[0][ranks], shown_logs(self._by_rank[ranks], INSIDE)
+
+    @lazy
+    def _ranks(self) -> "Column":
+        return self._vocabulary.in_arrays[1][self._rows["label"]]
+
+    @lazy
+    def _by_rank(self) -> "Column":
+        """The log probability of each of the vocabulary's keys."""
+        import numpy as np
+
+        logs, by_rank = self._rows["log"], np.full(len(self._vocabulary.keys), -math.inf)
+        by_rank[self._ranks] = logs if self._is_first else logs - (best := logs.max()) - math.log(np.exp(logs - best).sum())
+        return by_rank
+
+    def _order(self) -> "Column":
+        import numpy as np
+
+        rounded, count = np.rint(self._rows["log"] * _TIES), len(self._vocabulary.keys)
+        losses = rounded.max() - rounded
+        if losses.max() * count < 2**62:
+            return np.argsort(losses.astype(np.int64) * count + self._ranks)  # several times as quick as two sorts
+        return np.lexsort([self._ranks, losses])
 
     def _made(self) -> dict[Key, float | Decimal]:
         keys, chances = self.to_columns()

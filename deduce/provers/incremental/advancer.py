@@ -251,17 +251,15 @@ class Advancer(Cell):
                     value += stride
 
     def _do(self, task: Task) -> None:
-        join, index, number = self.tables.joins[task.join], self.tables.by_driver, 0
+        join, number = self.tables.joins[task.join], 0
         self._show(task, True)
         while (step := self.tables.steps[join.first_step + number]).places != DRIVER:
             number += 1
         self._see_items(self.task_runs[task.runs + number])
-        value, stride, keys = self._first_value(step), self._stride(step), join.keys
-        for item in range(self._first_with_entries(keys), len(self.seen_ranks)):
-            rank, self.found[DRIVER] = self.seen_ranks[item], value + item * stride
-            for entry in range(index.firsts[keys + rank], index.firsts[keys + rank + 1]):
-                self.fire(index.entries[entry])
-        poll(len(self.seen_ranks))
+        first, stride = self._first_with_entries(join.keys), self._stride(step)
+        ranks, value = self.seen_ranks.address + first * self.seen_ranks.EACH, self._first_value(step) + first * stride
+        self.fire(self.tables.by_driver, join.keys, ranks, len(self.seen_ranks) - first, value, stride)
+        poll(8 * len(self.seen_ranks))
         self._show(task, False)
 
     def _first_with_entries(self, keys: int) -> int:

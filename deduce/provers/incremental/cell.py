@@ -1,9 +1,9 @@
 """The work area, in which the items of one cell are summed and finished in the order of their labels."""
 
-from deduce.machine.records import Int32, Shared, Vec, poll, rare
+from deduce.machine.records import Int32, Shared, Vec, call_for_int, poll, rare
 from deduce.provers.incremental.cycles import KeptCycles
-from deduce.provers.incremental.products import Products
-from deduce.provers.incremental.tables import ALWAYS, IN_CELL, Instance, Tables
+from deduce.provers.incremental.firing import Bases
+from deduce.provers.incremental.tables import ALWAYS, IN_CELL, Index, Instance, Tables
 from deduce.readers.components import COMPONENT, FINISHED, UNSEEN
 
 _ALTERNATE_BITS, _ALTERNATE_PAIRS, _ALTERNATE_NIBBLES = 0x5555555555555555, 0x3333333333333333, 0x0F0F0F0F0F0F0F0F
@@ -19,40 +19,46 @@ def _lowest_bit(bits: int) -> int:
 
 
 class Cell(KeptCycles):
-    """Its `values` are by label. Which items exist never depends on them, so products can wait to be run together."""
+    """Its `values` are by label."""
 
     tables: Shared[Tables]
     weights: Vec[float]
-    products: Products
+    kernel: int  # the address of the firing kernel
+    bases: Vec[Bases]
     found: Vec[int]  # by place: the address of an item's value, or 0
     marks: Vec[int]  # a bit for each label that has a proof and is not finished
     finished: Vec[Int32]
-    long_product: Vec[float]
 
     def prepare(self) -> None:
         labels = len(self.tables.labels)
         self.begin(0)
         self._blank(self.values, labels)
-        self._blank(self.long_product, 1)
         self.marks.pad(labels // 64 + 1)
         self.found.pad(self.tables.places)
         self.found[ALWAYS] = self.one.address
-        self.products.make_room()
+        self.bases.append(
+            Bases(
+                values=self.values.address,
+                weights=self.weights.address,
+                found=self.found.address,
+                marks=self.marks.address,
+                rests=self.tables.rests.address,
+                parameter=self.operations.parameter,
+            )
+        )
 
     def add_axiom(self, label: int) -> None:
         if label:
-            self.products.add(self.value_of(label), self.one.address, self.one.address, self.one.address)
+            self.operations.set_one(self.value_of(label))
             self.marks[label >> 6] |= 1 << (label & 63)
 
-    def fire(self, instance: Instance) -> None:
-        """Adds an instance's proof to its head, if all its items are there."""
-        if instance.rest:
-            self._fire_long(instance)
-        else:
-            self._add(instance, self.operations.at(self.weights, instance.weight))
+    def fire(self, index: Index, first_key: int, keys: int, count: int, value: int, stride: int) -> None:
+        """Takes the address of some keys, which count from the first, and that of their values."""
+        firsts = index.firsts.address + first_key * index.firsts.EACH
+        call_for_int(self.kernel, 0, self.bases.address, firsts, index.entries.address, keys, count, value, stride)
 
     def finish(self) -> None:
-        """Lists in `finished` all that follows in the cell, in order, and leaves their values whole."""
+        """Lists in `finished` all that follows in the cell, in order."""
         word, edges = 0, self.tables.edges
         while word < len(self.marks):
             if not (bits := self.marks[word]):
@@ -62,13 +68,19 @@ class Cell(KeptCycles):
             if past := self.tables.labels[label].cycle:
                 self._finish_cycle(label, past)
             else:
-                self.marks[word] = bits & bits - 1
-                self._reach(label)
-            for place in range(first, len(self.finished)):
-                for edge in range(edges.firsts[self.finished[place]], edges.firsts[self.finished[place] + 1]):
-                    self.fire(edges.entries[edge])
-        self.products.run()
+                self._finish_together(word, self.tables.labels[label].past_peers)
+            keys = self.finished.address + first * self.finished.EACH
+            self.fire(edges, 0, keys, len(self.finished) - first, 0, 0)
         poll(len(self.marks) + len(self.finished))
+
+    def _finish_together(self, first_word: int, past: int) -> None:
+        """Takes all the marked labels before this one. None of them is proved from another."""
+        for word in range(first_word, (past + 63) >> 6):
+            bits = self.marks[word] & (-1 if word < past >> 6 else (1 << (past & 63)) - 1)
+            self.marks[word] ^= bits
+            while bits:
+                self._reach(word * 64 + _lowest_bit(bits))
+                bits &= bits - 1
 
     def empty(self) -> None:
         labels, parts = len(self.tables.labels), self.operations.parts
@@ -80,22 +92,6 @@ class Cell(KeptCycles):
 
     def value_of(self, label: int) -> int:
         return self.operations.at(self.values, label)
-
-    def _add(self, instance: Instance, weight: int) -> None:
-        head = instance.head
-        is_proved = self.products.add(self.value_of(head), weight, self.found[instance.first], self.found[instance.second])
-        self.marks[head >> 6] |= is_proved << (head & 63)
-
-    @rare
-    def _fire_long(self, instance: Instance) -> None:
-        if self._is_whole(instance):
-            self.products.run()
-            product, rest = self.long_product.address, instance.rest
-            self.copy(product, self.operations.at(self.weights, instance.weight))
-            while place := self.tables.rests[rest]:
-                self.operations.multiply(product, product, self.found[place])
-                rest += 1
-            self._add(instance, product)
 
     def _is_whole(self, instance: Instance) -> bool:
         rest = instance.rest
@@ -114,7 +110,6 @@ class Cell(KeptCycles):
     def _finish_cycle(self, entry: int, past: int) -> None:
         first, walk = len(self.finished), self.walk
         least = self._reach_cycle(entry, past)
-        self.products.run()
         self.of_facts.stretch(self.operations.parts)
         for root in range(least, past):  # in one order, wherever it was entered, so that its equations look the same
             if self.found[IN_CELL + root] and walk.mark(root) == UNSEEN:

@@ -17,6 +17,7 @@ from deduce.provers.agenda.facts import stored_after
 from deduce.provers.common.system import System
 from deduce.provers.compiled.columns import fact_numbers
 from deduce.provers.incremental.advancer import Advancer, Answer, Header
+from deduce.provers.incremental.firing import firing_kernel
 from deduce.provers.incremental.tables import Tabulator
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, WORD
@@ -70,6 +71,7 @@ class IncrementalProver:
     def advancer(self, encoding: Encoding) -> Advancer:
         advancer = Advancer(
             tables=self._tables,
+            kernel=firing_kernel(encoding.arithmetic).address(),
             of_words=self._of_words,
             position_label=self._points[0],
             final_label=self._points[1],
@@ -77,7 +79,6 @@ class IncrementalProver:
             has_totals=issubclass(encoding.arithmetic, Total),
         )
         advancer.use(encoding)
-        advancer.products.use(encoding.arithmetic, encoding.parameter or 1)
         advancer._limits = Limits()
         return advancer
 

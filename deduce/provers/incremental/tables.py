@@ -27,6 +27,7 @@ class Label(Struct):
     kind: Int32
     rank: Int32
     cycle: Int32  # the label past its cycle's last, or 0
+    past_peers: Int32  # if it is in no cycle: those after it up to this are in none, and no edge joins two of them
     is_read_point: bool
 
 
@@ -119,7 +120,7 @@ class Tabulator:
             self._add(own)
         is_read = np.isin(np.arange(self._count), self._columns.read_points)
         tables = Tables(
-            labels=_records(Label, [self._columns.kinds, self._ranks, self._cycles, is_read]),
+            labels=_records(Label, [self._columns.kinds, self._ranks, self._cycles, self._columns.past_peers, is_read]),
             kinds=len(self.of_kind),
             places=self._places,
             joins=self._joins,
@@ -142,7 +143,7 @@ class Tabulator:
         labels, first_step, first_gap = own.labels[:, 1:], len(self._steps), len(self._gaps)
         # From the right, so that each end is known in time. The first is in the cell that is finished last.
         outer = sorted(set(range(len(body))) - set(own.inner), key=lambda k: (-body[k].end, body[k].start))
-        driver = None if own.inner else min(outer, key=lambda k: np.bincount(labels[:, k]).max())
+        driver = own.driver
         places = [IN_CELL + labels[:, k] + (0 if body[k].is_factor else self._count) for k in own.inner]
         known = {head.end, origin, head.start if own.inner else NOWHERE}
         for k in outer:
