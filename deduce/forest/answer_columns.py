@@ -49,7 +49,7 @@ def compiled_answers(name: str, reader: Reader, semiring: Semiring[Any]) -> Answ
     elif semiring.proved_in in (VITERBI, INSIDE):
         if np.isnan(logs := chart.numbers(nodes)).any():
             return None
-        values = shown_logs(logs, semiring)
+        values = _shown_logs(logs, semiring)
     else:
         values = value_column(shown(chart.values(nodes), semiring))
     arguments = list(chart.cells[nodes, 1 : 1 + plan.relations[plan.query].arity].T)
@@ -84,7 +84,7 @@ def _within(chart: CompiledChart, path: Sequence[int], codes: Column) -> Column:
     return np.array([within(chart.term, path, code) for code in codes.tolist()], np.int32) if path else codes
 
 
-def shown_logs(logs: Column, semiring: Semiring[Any]) -> Column:
+def _shown_logs(logs: Column, semiring: Semiring[Any]) -> Column:
     """Rounds as `semiring.shown` does, which is left only the values that are too great or small for this."""
     with np.errstate(all="ignore"):
         if semiring is semiring.proved_in:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from deduce.grammar.patterns import Pattern
 from deduce.model.weights import from_log
-from deduce.semirings import INSIDE
 from deduce.support.lazy import LazyMapping, lazy
 
 if TYPE_CHECKING:
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 
 Key = str | Pattern | None
 _TIES = 1e10  # logs that are the same once they are multiplied by this and rounded go in the order of their words
+_GREATEST_LOG, _LEAST_ROUNDED = 600, 1e-3
 
 
 class Vocabulary:
@@ -80,15 +80,13 @@ class ManyNextWords(NextWords):
         return iter(self._vocabulary.in_arrays[0][self._ranks[self._order()]].tolist())
 
     def __getitem__(self, key: Key) -> float | Decimal:
-        if (log := self._by_rank[self._vocabulary.rank_of[key]]) == -math.inf:
+        if not (chance := self._by_rank.item(self._vocabulary.rank_of[key])):
             raise KeyError(key)
-        return from_log(float(log))
+        return chance  # type: ignore[no-any-return]
 
     def to_columns(self) -> "tuple[Column, Column]":
-        from deduce.forest.answer_columns import shown_logs
-
         ranks = self._ranks[self._order()]
-        return self._vocabulary.in_arrays[0][ranks], shown_logs(self._by_rank[ranks], INSIDE)
+        return self._vocabulary.in_arrays[0][ranks], self._by_rank[ranks]
 
     @lazy
     def _ranks(self) -> "Column":
@@ -96,11 +94,19 @@ class ManyNextWords(NextWords):
 
     @lazy
     def _by_rank(self) -> "Column":
-        """The log probability of each of the vocabulary's keys."""
+        """The probability of each of the vocabulary's keys."""
         import numpy as np
 
-        logs, by_rank = self._rows["log"], np.full(len(self._vocabulary.keys), -math.inf)
-        by_rank[self._ranks] = logs if self._is_first else logs - (best := logs.max()) - math.log(np.exp(logs - best).sum())
+        logs = self._rows["log"]
+        best = logs.max()
+        logs = logs - (0.0 if self._is_first else best + math.log(np.exp(logs - best).sum()))
+        if abs(logs).max() < _GREATEST_LOG:
+            chances = np.exp(logs)
+            chances = np.where(chances > _LEAST_ROUNDED, chances.round(15), chances)  # so that 0.02 shows no noise
+        else:
+            chances = np.array(list(map(from_log, logs.tolist())), object)
+        by_rank = np.zeros(len(self._vocabulary.keys), chances.dtype)
+        by_rank[self._ranks] = chances
         return by_rank
 
     def _order(self) -> "Column":

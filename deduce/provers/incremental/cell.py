@@ -1,6 +1,6 @@
 """The work area, in which the items of one cell are summed and finished in the order of their labels."""
 
-from deduce.machine.records import Int32, Shared, Vec, call_for_int, poll, rare
+from deduce.machine.records import Int32, Shared, Vec, call_for_int, poll
 from deduce.provers.incremental.cycles import KeptCycles
 from deduce.provers.incremental.firing import Bases
 from deduce.provers.incremental.tables import ALWAYS, IN_CELL, Index, Instance, Tables
@@ -106,7 +106,6 @@ class Cell(KeptCycles):
 
     # A cycle of labels. The items that are there may form smaller cycles, or none.
 
-    @rare
     def _finish_cycle(self, entry: int, past: int) -> None:
         first, walk = len(self.finished), self.walk
         least = self._reach_cycle(entry, past)
