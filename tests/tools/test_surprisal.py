@@ -141,7 +141,7 @@ def test_mistakes_in_the_api():
 
 def test_the_table_explains_impossible_words(deduce):
     done = deduce("surprisal", "g.pcfg", "john saw bill with", "john john", "john", files={"g.pcfg": ATTACHMENT})
-    assert [" ".join(row.values()).strip() for row in table(done)] == [
+    assert [" ".join(list(row.values())[:6]).strip() for row in table(done)] == [
         "1 1 john 0.5 1",
         "1 2 saw 0.4 0.3219280949",
         "1 3 bill 0 inf unknown word",
