@@ -65,7 +65,7 @@ class NextWords(LazyMapping[Key, float | Decimal]):
 
     def _made(self) -> dict[Key, float | Decimal]:
         keys, ranked, total = self._vocabulary.keys, self._ranked(), 0.0
-        if not self._is_first:
+        if ranked and not self._is_first:
             best = ranked[0][2]
             total = best + math.log(math.fsum([math.exp(log - best) for _, _, log in ranked]))
         return {keys[rank]: from_log(log - total) for _, rank, log in ranked}

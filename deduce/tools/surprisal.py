@@ -67,6 +67,7 @@ class LanguageModel:
         rules = own_rules("language_model.rules")
         self._grammar, self._parser = grammar, Parser(grammar, rules=rules, semiring="inside", query="both(K)", **options)
         self._stepper = WordStepper(self._parser)
+        self._last_asked: tuple[list[str], WordState] = [], self.start()
         assert self._parser.grammar is not None
         start = grammar.starting_at(options["start"]).start if options.get("start") else grammar.start
         productive = productive_rules(self._parser.grammar.rules)
@@ -91,9 +92,13 @@ class LanguageModel:
         return self._parser.map(partial(self._surprisals, _Extras(entropy, next_words, best_prefix)), sentences)
 
     def next_words(self, prefix: Input = "") -> dict[Key, float | Decimal]:
-        """Gives what a state after these words would, as a dict."""
-        sentence = self._parser.job(_no_lattice(prefix)).sentence
-        return dict(WordState.after(self._stepper, _tokens(sentence)).next_words().items())
+        """Gives what a state after these words would, as a dict. It goes on from the last call's, if it can."""
+        tokens, (known, state) = _tokens(self._parser.job(_no_lattice(prefix)).sentence), self._last_asked
+        if tokens[: len(known)] != known:
+            known, state = [], self.start()
+        state = WordState.after(self._stepper, tokens[len(known) :], state)
+        self._last_asked = tokens, state
+        return dict(state.next_words().items())
 
     def _surprisals(self, extras: _Extras, given: Input, cancelled: threading.Event | None) -> list[Surprisal]:
         require_count(extras.next_words, "the number of next words")

@@ -12,7 +12,7 @@ from itertools import accumulate
 
 import oracle
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from random_grammars import examples
 from random_programs import BASE, item, rule
@@ -95,6 +95,7 @@ def test_any_rules_that_go_from_left_to_right(lines, words, semiring):
     """
     rules = Rules.from_string("\n".join([text, *lines]))
     parser, whole = (Parser(EMPTIES, rules=rules, semiring=semiring, engine=e, query="p(A, I, J)") for e in ("native", "python"))
+    assume(parser.start()._stepper.is_in_columns)  # or else it would be held against itself
     for state in states(parser, words):
         expected, found = whole.parse(state.words).answers, state.query("p(A, I, J)")
         assert list(found) == list(expected) and all(same(found[key], expected[key]) for key in expected)
@@ -214,7 +215,7 @@ def test_a_long_chain_is_freed_without_recursion():
 
 def test_threads_may_share_states():
     options = {"rules": "earley", "semiring": "counting"}
-    trunk = states(Parser(SAW, engine="native", **options), LONG * 1)[-1]
+    trunk = states(Parser(SAW, engine="native", **options), LONG)[-1]
 
     def count(more):
         return list(accumulate(["with", "mary"] * more, lambda s, w: s.advance(w), initial=trunk))[-1].result().value
