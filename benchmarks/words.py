@@ -95,7 +95,9 @@ def llguidance(*_):
     def agree(lists, masks):
         return [sum(1 << keys.index(key) for key in own) for own in lists[:-1]] == masks[:, 0].tolist()
 
-    race("the next terminals, over 400 tokens of JSON", lambda: next_terminals(model, text), theirs, "llguidance", agree)
+    race(
+        "the next terminals, over 400 tokens of JSON", lambda: next_terminals(model, text), theirs, "llguidance", agree
+    )
 
 
 def genlm(data, _):

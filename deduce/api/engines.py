@@ -96,7 +96,7 @@ class Engines:
         return Refined(chart, self._system, sentence.length) if semiring is INSIDE else chart
 
     def prove_if_small(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart | None:
-        """Proves in Python. Gives None once the engine is native, for a caller that has a compiled prover of its own."""
+        """Proves in Python. Gives None once the engine is native, for a caller that has its own compiled prover."""
         try:
             chart = self._in_python(sentence, semiring, policy) if self._python_steps > 0 else None
         except OverBudget:

@@ -1,6 +1,8 @@
 """A parser's state after some words, which can be advanced by one more as often as one likes."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, Self
 
 from deduce.api.job import reads_forest
@@ -15,7 +17,6 @@ from deduce.rules.clauses import Item
 from deduce.rules.syntax import Constant, Term
 from deduce.support import clock
 from deduce.support.files import composed
-from deduce.support.lazy import lazy
 
 
 class State(Prefix):
@@ -36,20 +37,19 @@ class State(Prefix):
 
     def result(self) -> Result:
         """Gives what `parse` would for the words so far. For a tree, or any option that reads one, it parses them."""
-        stepper, began = self._stepper, clock.now()
-        parser, limits = stepper.parser, stepper.limits()
-        if not stepper.is_in_columns:
-            return parser.parse(self.words)
-        semiring, options = parser.semiring, parser.options
-        values = stepper.items(self, parser.plan.goal, limits).values
-        if reads_forest(options) or options.fallback or (values and parser.builds_trees):
-            return parser.parse(self.words)
-        items, whole, log = stepper.count_items(self), _Whole(parser.parse, self), semiring.proved_in.log
+        stepper, began, words = self._stepper, clock.now(), self.words
+        parser, semiring, options = stepper.parser, stepper.parser.semiring, stepper.parser.options
+        if not stepper.is_in_columns or reads_forest(options) or options.fallback:
+            return parser.parse(words)
+        values = stepper.items(self, parser.plan.goal, stepper.limits()).values
+        if values and parser.builds_trees:
+            return parser.parse(words)
+        items, log = stepper.count_items(self), semiring.proved_in.log
         return Result(
-            input=" ".join(self.words),
+            input=" ".join(words),
             parsed=bool(values),
             value=shown(values, semiring)[0] if values else semiring.shown(semiring.zero),
-            log_value=log and log(values[0]) if values else -float("inf"),
+            log_value=(log and log(values[0])) if values else -math.inf,
             exact=True,
             reason=None if values else "the words so far have no proof",
             semiring=semiring.name,
@@ -58,28 +58,22 @@ class State(Prefix):
             storage="columns",
             stats=Stats(items, items, items, seconds=clock.now() - began),
             answers=None if options.query is None else self.query(options.query),
-            diagnosis=None if values else Diagnosis(lambda: whole.diagnosis.joined_pieces, lambda: whole.diagnosis.stuck),
+            diagnosis=None if values else _diagnosis(partial(parser.parse, words)),
         )
 
     def query(self, pattern: str) -> Answers:
         """Gives the items that match a pattern, such as `phrase(A, 0, 3)`, as the option `query` would."""
-        stepper, relation, terms, paths = self._stepper.asked(pattern)
-        system, limits = stepper.system, stepper.limits()
-        positions = system.plan.relations[relation].positions
-        last = terms[positions[-1]] if terms and positions else None
+        stepper, number, terms, paths = self._stepper.asked(pattern)
+        relation, reader = stepper.system.plan.relations[number], stepper.reader(self)
+        last = terms[relation.positions[-1]] if terms and relation.positions else None
         end = last.value if isinstance(last, Constant) and isinstance(last.value, int) else None
-        items, values, term = stepper.items(self, relation, limits, end)
-        reader = Reader(stepper.parser.naming, stepper.sentence(self if not stepper.is_in_columns else None), None)  # type: ignore[arg-type]
+        items, values, term = stepper.items(self, number, stepper.limits(), end)
         rows = [row for row, item in enumerate(items) if _matches(item, terms, reader)]
-        arguments = [[items[row][1 + k] for row in rows] for k in range(system.plan.relations[relation].arity)]
+        arguments = [[items[row][1 + column] for row in rows] for column in range(relation.arity)]
         variables = [[within(term, path, code) for code in arguments[column]] for column, *path in paths]
-        codes = {code for column in (*arguments, *variables) for code in column}
-        spelling = Spelling(
-            {code: reader.sentence.symbols.decode(code) for code in codes if FIRST_SYMBOL <= code < FIRST_TERM},
-            {code: reader.written(code, term) for code in codes if code >= FIRST_TERM},
-        )
-        name = system.plan.relations[relation].name.removesuffix("?")
-        return Answers(name, arguments, variables, shown([values[row] for row in rows], stepper.parser.semiring), spelling)
+        spelling = Spelling.of(list({code for column in (*arguments, *variables) for code in column}), reader, term)
+        values = shown([values[row] for row in rows], stepper.parser.semiring)
+        return Answers(relation.name.removesuffix("?"), arguments, variables, values, spelling)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} after {in_quotes(' '.join(self.words))}>"
@@ -89,13 +83,10 @@ class State(Prefix):
         return type(self).after, (self._stepper, self.words)
 
 
-class _Whole:
-    def __init__(self, parse: Callable[[Sequence[str]], Result], state: State) -> None:
-        self._parse, self._words = parse, state.words
-
-    @lazy
-    def diagnosis(self) -> Diagnosis:
-        return self._parse(self._words).diagnosis or Diagnosis(lambda: None, lambda: None)
+def _diagnosis(parse: Callable[[], Result]) -> Diagnosis:
+    """Parses the words whole, if it is read."""
+    whole = cache(lambda: parse().diagnosis or Diagnosis(lambda: None, lambda: None))
+    return Diagnosis(lambda: whole().joined_pieces, lambda: whole().stuck)
 
 
 def _matches(item: Item, terms: Sequence[Term], reader: Reader) -> bool:

@@ -1,19 +1,20 @@
 """What the states of one parser share, and how their items are found.
 
 The definition of those is the chart of the whole prefix. It serves for as long as the engine is Python, and for rules
-that cannot be put in columns. Otherwise each state has a column of its own, and needs only those of the states before it.
+that cannot be put in columns. Otherwise each state has a column of its own, which needs only those before it.
 """
 
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 from attrs import evolve
 
 from deduce.api.options import WIDTHS
 from deduce.errors import DeduceError, NotCompilable, SourceError, require_type
+from deduce.forest.reader import Reader
 from deduce.provers.common.chart import Chart
 from deduce.provers.common.sentence import Sentence
 from deduce.rules.clauses import Item
@@ -89,6 +90,7 @@ class Stepper:
         self._others: dict[str, Stepper] = {}
         self._last_chart: tuple[tuple[str, ...], Chart] | None = None
         self._notes: set[str] = set()
+        self._is_settled = False  # on columns
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.parser,)
@@ -115,10 +117,11 @@ class Stepper:
         return self._limits if timeout is None else evolve(self._limits, deadline=clock.Deadline(timeout))
 
     def step(self, prefix: Prefix, limits: Limits) -> None:
+        """Proves a new prefix, unless only a compiled chart can. That waits until something is read."""
+        if prefix.length > limits.max_words:
+            limits.check_words(prefix.length)
         if self.is_in_columns or (self._in_python(prefix, limits) is None and self.is_in_columns):
             self._column(prefix, self.track, limits)
-        else:
-            limits.check_words(prefix.length)
 
     def asked(self, pattern: str) -> Asked:
         """A plan takes long to make, so patterns that differ only in their constants share one."""
@@ -182,8 +185,13 @@ class Stepper:
 
     # The chart of the whole prefix.
 
-    def sentence(self, prefix: Prefix | None) -> Sentence:
-        return self.parser.job(prefix.words if prefix else ()).sentence
+    def reader(self, prefix: Prefix) -> Reader:
+        """Gives one that can only spell codes, as it has no chart. No item in a column has an unknown word."""
+        sentence = self._sentence(() if self.is_in_columns else prefix.words)
+        return Reader(self.parser.naming, sentence, cast(Chart, None))
+
+    def _sentence(self, words: Sequence[str]) -> Sentence:
+        return self.parser.job(words).sentence
 
     def _unless_in_columns(self, prefix: Prefix, limits: Limits) -> Chart | None:
         chart = None if self.is_in_columns else self._in_python(prefix, limits)
@@ -195,12 +203,12 @@ class Stepper:
         if last and last[0] == words:
             return last[1]
         with limits.applied():
-            chart = self.parser.engines.prove_if_small(self.sentence(prefix), self._semiring, _policy(prefix, limits))
-        self._last_chart = chart and (words, chart)
+            chart = self.parser.engines.prove_if_small(self._sentence(words), self._semiring, _policy(prefix, limits))
+        self._last_chart = (words, chart) if chart else None
         return chart
 
     def _chart(self, prefix: Prefix, limits: Limits) -> Chart:
-        return self.parser.engines.prove(self.sentence(prefix), self._semiring, _policy(prefix, limits))
+        return self.parser.engines.prove(self._sentence(prefix.words), self._semiring, _policy(prefix, limits))
 
     def _in_doubt(self, prefix: Prefix, limits: Limits) -> Chart:
         self._note("a cycle's weight is too near to 1 for floats, or past it")
@@ -216,8 +224,6 @@ class Stepper:
     @property
     def is_in_columns(self) -> bool:
         return self._is_settled or (self.parser.engines.name == "native" and self._can_compile)
-
-    _is_settled = False
 
     @lazy
     def _can_compile(self) -> bool:
@@ -272,7 +278,7 @@ class Stepper:
 
     def _spell(self, token: str, is_first: bool) -> bytes:
         tokens = [token] if is_first else [token, token]
-        arcs = self.parser.job(tokens).sentence.arcs
+        arcs = self._sentence(tokens).arcs
         if len(self._spelt) >= _MOST_SPELT:
             self._spelt.clear()
         self._spelt[token, is_first] = words = self.prover.words(arc[0] for arc in arcs if arc[2] == len(tokens))

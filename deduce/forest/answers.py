@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from deduce.forest.reader import Reader
+from deduce.forest.reader import Reader, TermFinder
 from deduce.model.symbols import FIRST_SYMBOL, FIRST_TERM, Argument, as_written, plain_text
 from deduce.semirings import Semiring
 from deduce.support.lazy import LazyMapping
@@ -23,10 +23,10 @@ class Spelling(NamedTuple):
     terms: dict[int, str]
 
     @staticmethod
-    def of(codes: Sequence[int], reader: Reader) -> "Spelling":
+    def of(codes: Sequence[int], reader: Reader, term: TermFinder | None = None) -> "Spelling":
         decode = reader.sentence.symbols.decode
         symbols = {code: decode(code) for code in codes if FIRST_SYMBOL <= code < FIRST_TERM}
-        return Spelling(symbols, {code: reader.written(code) for code in codes if code >= FIRST_TERM})
+        return Spelling(symbols, {code: reader.written(code, term) for code in codes if code >= FIRST_TERM})
 
     def written(self) -> dict[int, str]:
         return {code: as_written(symbol) for code, symbol in self.symbols.items()} | self.terms

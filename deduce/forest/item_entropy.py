@@ -34,7 +34,9 @@ def entropies(chart: Chart, system: System, nodes: Sequence[Node]) -> list[float
         for number, log in enumerate(logs):
             yield from ((log - total, (child,)) for child in proof(number).children)
 
-    sums = sum_proofs([node for node, total in zip(nodes, totals, strict=True) if total < math.inf], terms, ROUGH_INSIDE)
+    sums = sum_proofs(
+        [node for node, total in zip(nodes, totals, strict=True) if total < math.inf], terms, ROUGH_INSIDE
+    )
     return [math.exp(sums.get(node, math.inf)) for node in nodes]
 
 

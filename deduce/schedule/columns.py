@@ -114,7 +114,7 @@ def _usable(placed: Sequence[Placed], labels: Sequence[Item]) -> list[Placed]:
 
 def _deferred(placements: Sequence[Placement], derived: Collection[int]) -> dict[int, list[int]]:
     needs: dict[int, set[int]] = defaultdict(set)
-    kept = set()
+    kept = set[int]()
     for placement in placements:
         needs[placement.head.relation].update(atom.relation for atom in placement.body)
         kept.update(atom.relation for atom in placement.body if atom.end != placement.head.end)
@@ -168,8 +168,8 @@ def _in_order(placed: Sequence[Placed], count: int) -> tuple[list[int], list[tup
         depths |= dict.fromkeys(group, 1 + max(below, default=0))
     # Labels that have equally many instances lie together, so that the processor can foresee the loops over those.
     firsts = np.array([group[0] for group in groups], int)
-    busiest_last = sorted(reversed(placed), key=lambda own: (not own.inner) * own.placement.head.end)
-    counts = [np.bincount(body, minlength=count)[firsts] for own in busiest_last for body in own.labels.T[1:]]
+    busiest = sorted(placed, key=lambda own: 0 if own.inner else -own.placement.head.end)
+    counts = [np.bincount(body, minlength=count)[firsts] for own in reversed(busiest) for body in own.labels.T[1:]]
     groups = [groups[place] for place in np.lexsort([*counts, [depths[group[0]] for group in groups]])]
     order, cycles, past_peers = list[int](), [], [0]
 

@@ -92,9 +92,9 @@ def _require_plain(erasure: Erasure, patterns: Sequence[Pattern], plan: Plan, cl
         raise NoSweep(f"{clause.name} negates what depends on the input")
     if erasure.left or erasure.carried:
         raise NoSweep(f"{clause.name} has a fact with positions, or compares a label with a position")
-    if clause.head.relation in closing or not relations[clause.head.relation].positions:
-        if not any(pattern.relation in closing for pattern in patterns):
-            raise NoSweep(f"{clause.name} does not say that its head lies at the input's end, as `final` would")
+    is_closing = clause.head.relation in closing or not relations[clause.head.relation].positions
+    if is_closing and not any(pattern.relation in closing for pattern in patterns):
+        raise NoSweep(f"{clause.name} does not say that its head lies at the input's end, as `final` would")
     in_facts = slots_in(*(pattern for pattern in clause.body if relations[pattern.relation].static))
     words = {pattern.slots[0] for pattern in patterns if pattern.relation == WORD}
     if any(clause.slots[slot].constant is None for slot in words - in_facts):
@@ -149,5 +149,5 @@ def _placement(clause: Clause, head: Atom, body: list[Atom], groups: list[list[F
         raise NoSweep(f"{clause.name} has a position that is not the start of one of its items")
     ranked = {NOWHERE: Form(), **dict(enumerate(forms))}
     bounds = ((upper, lower, zone.least(ranked[upper] - ranked[lower])) for upper, lower in product(ranked, repeat=2))
-    gaps = tuple(Gap(upper, lower, int(least)) for upper, lower, least in bounds if upper != lower and least > -2**31)
+    gaps = tuple(Gap(upper, lower, int(least)) for upper, lower, least in bounds if upper != lower and least > -(2**31))
     return Placement(clause.name, head, tuple(body), origin, gaps)

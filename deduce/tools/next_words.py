@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from deduce.grammar.patterns import Pattern
 from deduce.model.weights import from_log
@@ -24,9 +24,8 @@ class Vocabulary:
 
     def __init__(self, numbered: Mapping[int, Key]) -> None:
         self.keys = sorted(set(numbered.values()), key=lambda key: (str(key or ""), isinstance(key, Pattern)))
-        ranks = {key: rank for rank, key in enumerate(self.keys)}
-        self.rank_of = ranks
-        self.ranks = [ranks.get(numbered.get(number), 0) for number in range(1 + max(numbered, default=0))]
+        self.rank_of = {key: rank for rank, key in enumerate(self.keys)}
+        self.ranks = [self.rank_of.get(numbered.get(number), 0) for number in range(1 + max(numbered, default=0))]
 
     @lazy
     def in_arrays(self) -> "tuple[Column, Column]":
@@ -77,12 +76,13 @@ class ManyNextWords(NextWords):
     _rows: Any
 
     def __iter__(self) -> Iterator[Key]:
-        return iter(self._vocabulary.in_arrays[0][self._ranks[self._order()]].tolist())
+        keys: list[Key] = self._vocabulary.in_arrays[0][self._ranks[self._order()]].tolist()
+        return iter(keys)
 
     def __getitem__(self, key: Key) -> float | Decimal:
         if not (chance := self._by_rank.item(self._vocabulary.rank_of[key])):
             raise KeyError(key)
-        return chance  # type: ignore[no-any-return]
+        return cast(float | Decimal, chance)
 
     def to_columns(self) -> "tuple[Column, Column]":
         ranks = self._ranks[self._order()]
@@ -90,7 +90,7 @@ class ManyNextWords(NextWords):
 
     @lazy
     def _ranks(self) -> "Column":
-        return self._vocabulary.in_arrays[1][self._rows["label"]]
+        return cast("Column", self._vocabulary.in_arrays[1][self._rows["label"]])
 
     @lazy
     def _by_rank(self) -> "Column":

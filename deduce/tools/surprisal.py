@@ -18,11 +18,12 @@ from deduce.model.tree import Tree, printed
 from deduce.model.weights import from_log
 from deduce.provers.common.sentence import Sentence
 from deduce.rules.clauses import Item
+from deduce.search.priorities import NATS_IN_A_BIT
 from deduce.support.files import straightened
 from deduce.support.limits import Limits
 from deduce.tools.next_words import Key
 from deduce.tools.partial import own_rules
-from deduce.tools.word_states import NATS_IN_A_BIT, NEAR_ONE, WordState, WordStepper, require_count
+from deduce.tools.word_states import NEAR_ONE, WordState, WordStepper, require_count
 
 OPTIONS = ("start", "normalize", "unk", "tagged", "engine", "jobs", *LIMITS)
 
@@ -65,7 +66,10 @@ class LanguageModel:
             if name not in OPTIONS:
                 raise unknown_choice("option", name, OPTIONS)
         rules = own_rules("language_model.rules")
-        self._grammar, self._parser = grammar, Parser(grammar, rules=rules, semiring="inside", query="both(K)", **options)
+        self._grammar, self._parser = (
+            grammar,
+            Parser(grammar, rules=rules, semiring="inside", query="both(K)", **options),
+        )
         self._stepper = WordStepper(self._parser)
         self._last_asked: tuple[list[str], WordState] = [], self.start()
         assert self._parser.grammar is not None
@@ -106,7 +110,9 @@ class LanguageModel:
         sentence, stepper = job.sentence, self._stepper
         assert isinstance(sentence.source, list)
         typed = self._parser.typed_words(given) if isinstance(given, str) else range(1, sentence.length + 1)
-        rows = [Surprisal(word, math.nan, math.nan, typed_word=k) for word, k in zip(sentence.source, typed, strict=True)]
+        rows = [
+            Surprisal(word, math.nan, math.nan, typed_word=k) for word, k in zip(sentence.source, typed, strict=True)
+        ]
         rows.append(Surprisal(None, math.nan, math.nan))
         states = list(accumulate(_tokens(sentence), partial(WordState, stepper), initial=self.start()))
         try:

@@ -11,13 +11,13 @@ from deduce.grammar.patterns import Pattern
 from deduce.model.symbols import plain_text
 from deduce.model.tree import Tree
 from deduce.rules.clauses import Item
+from deduce.search.priorities import NATS_IN_A_BIT
 from deduce.support.lazy import lazy
 from deduce.support.limits import Limits
 from deduce.tools.next_words import Key, ManyNextWords, NextWords, Vocabulary
 from deduce.tools.partial import PartialAnalyses
 
 NEAR_ONE = "a cycle is too near to weight 1 to be told from it"
-NATS_IN_A_BIT = math.log(2)
 _FEW_WORDS = 40  # below which Python is quicker than NumPy
 
 

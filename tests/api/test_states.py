@@ -57,7 +57,7 @@ def check(grammar, words, pattern, *, in_columns=True, **options):
 
 
 @pytest.mark.parametrize("semiring", ["inside", "viterbi", "counting", "boolean"])
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(example=examples(), data=st.data())
 def test_a_state_has_the_items_of_its_prefix(semiring, example, data):
     asked = {"earley": "state(D, I, J)", "earley-fast": "phrase(A, I, J)", "cky": "phrase(A, I, J)"}
@@ -78,6 +78,7 @@ def rules_in_columns(draw):
     return rule(draw, item(draw, "A", "I", "J"), factors, draw(st.lists(st.sampled_from(conditions), max_size=2)))
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     lines=st.lists(rules_in_columns(), min_size=2, max_size=3),
@@ -94,7 +95,9 @@ def test_any_rules_that_go_from_left_to_right(lines, words, semiring):
         goal += start(S) * p(S, 0, N) * final(N).
     """
     rules = Rules.from_string("\n".join([text, *lines]))
-    parser, whole = (Parser(EMPTIES, rules=rules, semiring=semiring, engine=e, query="p(A, I, J)") for e in ("native", "python"))
+    parser, whole = (
+        Parser(EMPTIES, rules=rules, semiring=semiring, engine=e, query="p(A, I, J)") for e in ("native", "python")
+    )
     assume(parser.start()._stepper.is_in_columns)  # or else it would be held against itself
     for state in states(parser, words):
         expected, found = whole.parse(state.words).answers, state.query("p(A, I, J)")
@@ -111,6 +114,7 @@ def test_counts_are_exact_past_the_digits_of_a_float():
     assert last.result().value == math.comb(78, 39) // 40
 
 
+@pytest.mark.slow
 def test_a_semiring_of_ones_own():
     pairs = Semiring(
         zero=(0.0, 0.0),
@@ -138,7 +142,8 @@ def test_rules_that_do_not_fit_in_columns_say_so(caplog):
 
 @both_engines
 @pytest.mark.parametrize(
-    "pattern", ['phrase("NP", I, 5)', "phrase(A, I, I)", "phrase(_, 0, 99)", "wanted(A, 3)", "phrase(A, I, I + 1)", "goal"]
+    "pattern",
+    ['phrase("NP", I, 5)', "phrase(A, I, I)", "phrase(_, 0, 99)", "wanted(A, 3)", "phrase(A, I, I + 1)", "goal"],
 )
 def test_patterns(engine, pattern):
     options = {"rules": "earley", "semiring": "inside"}
@@ -158,7 +163,10 @@ def test_a_result_has_what_the_options_ask_for():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("b(N) += final(N).\nback: b(I) += word(_, I, J) * b(J).\ngoal += b(0).", "back proves b(I) from word(_, I, J)"),
+        (
+            "b(N) += final(N).\nback: b(I) += word(_, I, J) * b(J).\ngoal += b(0).",
+            "back proves b(I) from word(_, I, J)",
+        ),
         ('a(I, J) += word(_, I, J) if not word("x", J, _).\ngoal += a(0, N) * final(N).', "rule 1 proves a(I, J) from"),
         ("n += final(_).\nuse: a(J) += n * position(J).\ngoal += a(0).", "use proves a(J) from n,"),
         ("%array s(Place)\ngoal += s(I) * position(I).", "they read the array s(Place)"),

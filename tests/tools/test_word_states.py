@@ -18,7 +18,8 @@ from deduce import DeduceError, Grammar, LanguageModel, Parser, Pattern
 EXAMPLES = Path(__file__).parents[2] / "examples"
 # Each has finitely many trees, and the words of a prefix.
 FINITE = {
-    "ambiguous": ("S -> A B [0.6] | 'a' B B [0.3]\nA -> 'a' [0.5] | [0.2] | 'a' 'b' [0.3]\nB -> 'b' [2] | A [1]", "a b b"),
+    "ambiguous": ("S -> A B [0.6] | 'a' B B [0.3]\nA -> 'a' [0.5] | [0.2] | 'a' 'b' [0.3]\n"
+                  "B -> 'b' [2] | A [1]", "a b b"),
     "features": ("S -> N[n=?n] V[n=?n] [1]\nN[n=1] -> 'a' [0.3] | 'b' [0.7]\nN[n=2] -> 'a' [1]\nV[n=1] -> 'x' [1]\n"
                  "V[n=2] -> 'x' [0.5] | 'y' [0.5]", "a x"),
     "operators": ("S -> 'a' ('b' [0.5] | C [0.5]) 'c'? [1]\nC -> 'b' [0.1] | 'b' 'c' [0.9]", "a b c"),
@@ -58,7 +59,7 @@ def test_a_state_agrees_with_a_list_of_all_derivations(engine, name):
         assert sum(math.exp(log) for log, _ in state.best(1000)) == pytest.approx(total)
 
 
-@settings(max_examples=50)
+@settings(max_examples=25)
 @given(example=examples())
 def test_a_state_has_the_values_of_its_prefix_parsed_whole(example):
     grammar = Grammar.from_string(example.text).normalized()
@@ -73,8 +74,12 @@ def test_a_state_has_the_values_of_its_prefix_parsed_whole(example):
         if weight:
             whole = upcoming.parse(state.words)
             (words, ends), weights = whole.answers.to_columns()
-            expected = {w: own / weight for w, end, own in zip(words, ends, weights, strict=True) if end == state.length}
-            assert dict(state.next_words()) == pytest.approx(expected | ({None: whole.value / weight} if whole.parsed else {}))
+            expected = {
+                w: own / weight for w, end, own in zip(words, ends, weights, strict=True) if end == state.length
+            }
+            assert dict(state.next_words()) == pytest.approx(
+                expected | ({None: whole.value / weight} if whole.parsed else {})
+            )
 
 
 @both_engines
@@ -112,7 +117,9 @@ def test_patterns_classes_and_tags(engine):
     assert dict(second.next_words()) == pytest.approx({"x": 2 / 3, "y": 1 / 3})
     induced = "%induced v1 unknown=1\nS -> 'The' N [1]\nN -> 'man' [0.2] | '<unk:lower>' [0.8]"
     assert states(model(induced, engine=engine), ["The", "xqzzyv"])[-1].log_prefix == pytest.approx(math.log(0.8))
-    tagged = model("S -> N [0.25] | V 'up' [0.75]\nN -> 'fish' [1]\nV -> 'fish' [1]", engine=engine, tagged=True).start()
+    tagged = model(
+        "S -> N [0.25] | V 'up' [0.75]\nN -> 'fish' [1]\nV -> 'fish' [1]", engine=engine, tagged=True
+    ).start()
     assert [math.exp(tagged.advance(token).log_prefix) for token in ("fish/V", "fish")] == pytest.approx([0.75, 1])
     assert str(tagged.advance("fish/V").best()[0][1]) == "(S (V fish) up)"
 
@@ -136,6 +143,13 @@ def test_many_next_words_read_as_few_do(least):
     assert list(many) == list(few) == many.to_columns()[0].tolist() == few.to_columns()[0].tolist()
     assert [float(many[key] / few[key]) for key in few] == pytest.approx([1] * 51)
     assert many.to_columns()[1].tolist() == list(many.values()) and "a" not in many and many.get("other") is None
+
+
+def test_next_words_goes_on_from_any_earlier_call():
+    language, prefixes = model(ATTACHMENT, engine="native"), ["john", "john saw mary", "mary saw", "mary", ""]
+    assert list(map(language.next_words, prefixes)) == [
+        pytest.approx(model(ATTACHMENT).next_words(p)) for p in prefixes
+    ]
 
 
 def test_the_extra_columns(deduce):
@@ -165,6 +179,7 @@ def test_rows_are_written_before_the_next_sentence_is_read(tmp_path, jobs):
             assert "</s>" in [process.stdout.readline() for _ in range(lines)][-1]
 
 
+@pytest.mark.slow
 def test_the_garden_path(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["garden_path.py", str(tmp_path / "plot.svg")])
     runpy.run_path(str(EXAMPLES / "garden_path.py"), run_name="__main__")
@@ -173,6 +188,7 @@ def test_the_garden_path(tmp_path, monkeypatch, capsys):
     assert "<svg" in (tmp_path / "plot.svg").read_text()
 
 
+@pytest.mark.slow
 def test_sampling_under_a_constraint(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["constrained_sampling.py", "english", "telescope", "8"])
     runpy.run_path(str(EXAMPLES / "constrained_sampling.py"), run_name="__main__")

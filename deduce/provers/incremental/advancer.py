@@ -11,7 +11,7 @@ import math
 from deduce.machine.records import Int32, Struct, Vec, hook, memmove, poll, routine
 from deduce.provers.agenda.heap import Heap
 from deduce.provers.incremental.cell import Cell
-from deduce.provers.incremental.tables import DRIVER, EAGER, Join, Step
+from deduce.provers.incremental.tables import DRIVER, EAGER, Step
 from deduce.schedule.placements import MOST_POSITIONS
 
 _WORD = 8  # bytes
@@ -190,7 +190,7 @@ class Advancer(Cell):
             self._finish_cell()
 
     def _finish_point(self) -> bool:
-        """Finishes the narrow cell, in the place of any earlier try. Says whether wide items would now see it changed."""
+        """Finishes the narrow cell, in the place of any earlier try. Says whether wide items would see a change."""
         self._keep_runs(False)
         self._set_cell(self.header.position, _OWN)
         self.add_axiom(self.position_label)
@@ -263,7 +263,7 @@ class Advancer(Cell):
         self._show(task, False)
 
     def _first_with_entries(self, keys: int) -> int:
-        """A run is in the order of its ranks, and the schedule puts first those that the busiest join has no use for."""
+        """A run is in the order of its ranks, and those that the busiest join has no use for come first."""
         firsts, low, high = self.tables.by_driver.firsts, 0, len(self.seen_ranks)
         while low < high:
             middle = (low + high) // 2
@@ -287,7 +287,9 @@ class Advancer(Cell):
         for kind in range(len(self.counts)):
             if count := self.counts[kind]:
                 offset, cell = len(self.content) * _WORD, self.cell
-                self.runs.append(Run(kind=kind, count=count, start=cell.number, start_column=cell.column, offset=offset))
+                self.runs.append(
+                    Run(kind=kind, count=count, start=cell.number, start_column=cell.column, offset=offset)
+                )
                 self.content.stretch(len(self.content) + self._words_in(self.runs.last()))
                 self._see_items(self.runs.last())
                 self.counts[kind] = item = 0
@@ -409,7 +411,9 @@ class Advancer(Cell):
             log = self.seen_values[item * self.operations.parts]
             if self.has_totals:
                 log = math.log(log) + self.seen_values[item * self.operations.parts + 1] * _LN2
-            self.answers.append(Answer(log=log, label=self.kind_firsts[run.kind] + self.seen_ranks[item], start=run.start))
+            self.answers.append(
+                Answer(log=log, label=self.kind_firsts[run.kind] + self.seen_ranks[item], start=run.start)
+            )
         for part in self.seen_values:
             self.answer_values.append(part)
 

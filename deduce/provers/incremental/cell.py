@@ -97,7 +97,7 @@ class Cell(KeptCycles):
         rest = instance.rest
         while self.tables.rests[rest] and self.found[self.tables.rests[rest]]:
             rest += 1
-        return not self.tables.rests[rest] and self.found[instance.first] and self.found[instance.second]
+        return not self.tables.rests[rest] and self.found[instance.first] != 0 and self.found[instance.second] != 0
 
     def _reach(self, label: int) -> None:
         self.finished.append(label)

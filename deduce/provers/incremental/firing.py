@@ -1,4 +1,4 @@
-"""The innermost loop, which adds up proofs. It is a kernel, since a call for each product would take thrice as long."""
+"""The innermost loop, which adds up proofs. It is a kernel, so that its arithmetic needs no calls."""
 
 from functools import cache
 
@@ -55,7 +55,10 @@ class _Firing:
 
     def write(self, instance: View) -> None:
         code, arithmetic = self._code, self._arithmetic
-        with code.when((second := self.found[instance.second]) != 0), code.when((first := self.found[instance.first]) != 0):
+        with (
+            code.when((second := self.found[instance.second]) != 0),
+            code.when((first := self.found[instance.first]) != 0),
+        ):
             factors = [load_value(arithmetic, code.address(address)) for address in (first, second)]
             weight = load_value(arithmetic, self._at(self._weights, instance.weight))
             product = Variable(code, arithmetic.times(arithmetic.times(weight, factors[0]), factors[1]))

@@ -28,7 +28,8 @@ from deduce.support.limits import Limits
 
 _unpacked = struct.Struct("dii").iter_unpack
 _PROBE = b"bytes"
-_CONTENT = (ctypes.cast(_PROBE, ctypes.c_void_p).value or 0) - id(_PROBE)  # where a `bytes` object has its own
+# How far into a `bytes` object its content lies.
+_CONTENT = (ctypes.cast(ctypes.c_char_p(_PROBE), ctypes.c_void_p).value or 0) - id(_PROBE)
 
 
 def _packed(numbers: Iterable[int]) -> bytes:
@@ -53,7 +54,9 @@ class IncrementalProver:
         self._tables, by_kind = tabulator.tables(), [labels.tolist() for labels in tabulator.of_kind]
         self.labels: list[Item] = [columns.labels[number] for numbers in by_kind for number in numbers]
         self._kind_firsts = np.cumsum([0, *map(len, by_kind)])
-        axioms = {own: number for number, own in enumerate(columns.labels) if own[:1] in [(WORD,), (POSITION,), (FINAL,)]}
+        axioms = {
+            own: number for number, own in enumerate(columns.labels) if own[:1] in [(WORD,), (POSITION,), (FINAL,)]
+        }
         self._points = axioms.get((POSITION,), 0), axioms.get((FINAL,), 0)
         self._of_words = np.zeros(len(system.symbols.symbols), np.int32)
         for code in system.word_codes.values():
@@ -106,7 +109,7 @@ class Track:
             slopes = mantissas * (np.log(np.maximum(mantissas, 1e-300)) - np.append(0, entropies))
             of_facts = np.column_stack([mantissas, exponents, slopes])
         weigher = prover.advancer(encoding)
-        weigher.of_facts = of_facts
+        weigher.of_facts.borrow(of_facts)
         weigher.weigh()
         self._weights = weigher.weights.array()
         self._idle: list[_Lent] = []
@@ -141,7 +144,9 @@ class Track:
     @staticmethod
     def rows(answers: bytes, few: int) -> Any:
         """Gives a few answers as a list of tuples, and more as a NumPy array."""
-        return list(_unpacked(answers)) if len(answers) < few * Answer.BYTES else np.frombuffer(answers, dtype_of(Answer))
+        return (
+            list(_unpacked(answers)) if len(answers) < few * Answer.BYTES else np.frombuffer(answers, dtype_of(Answer))
+        )
 
     @staticmethod
     def count_items(column: bytes) -> int:
@@ -154,7 +159,7 @@ class Track:
             lent = self._idle.pop()
         except IndexError:
             advancer = self._prover.advancer(self.encoding)
-            advancer.weights = self._weights
+            advancer.weights.borrow(self._weights)
             advancer.most_items, advancer.most_bytes = self._limits.max_items, self._limits.max_memory << 20
             lent = _Lent(advancer)
         lent.advancer._limits = limits

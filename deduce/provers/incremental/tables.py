@@ -135,7 +135,8 @@ class Tabulator:
             entries = np.concatenate([np.zeros(0, dtype_of(Instance)), *(entries for _, entries in parts)])
             counts = np.bincount(keys, minlength=self._keys if name == "by_driver" else self._count)
             index: Index = getattr(tables, name)
-            index.firsts, index.entries = np.append(0, counts.cumsum()), entries[keys.argsort(kind="stable")]
+            index.firsts.borrow(np.append(0, counts.cumsum()))
+            index.entries.borrow(entries[keys.argsort(kind="stable")])
         return tables
 
     def _add(self, own: Placed) -> None:
@@ -150,7 +151,9 @@ class Tabulator:
             first = DRIVER if k == driver else self._new_places(self._size(body[k]))
             places.append(np.full(len(labels), DRIVER) if k == driver else first + self._ranks[labels[:, k]])
             atom = body[k]
-            self._steps.append((kind_of(atom), 1 + atom.start, 1 + atom.end, first, atom.start in known, atom.is_factor))
+            self._steps.append(
+                (kind_of(atom), 1 + atom.start, 1 + atom.end, first, atom.start in known, atom.is_factor)
+            )
             known.add(atom.start)
         if driver is None:
             keys = self._new_places(1)
@@ -176,7 +179,7 @@ class Tabulator:
     def _instances(self, own: Placed, places: Sequence[Integers]) -> NDArray[np.void]:
         blank = np.zeros(len(own.labels), np.int32)
         first, second, *others = (*places, blank)
-        rests = blank
+        rests: Integers = blank
         if len(places) > 2:
             rests = sum(map(len, self._rests)) + len(others) * np.arange(len(blank))
             self._rests.append(np.column_stack(others).ravel())
@@ -193,7 +196,7 @@ class Tabulator:
         return self._places - count
 
 
-def _records(kind: type[Struct], fields: Sequence[Integers]) -> NDArray[np.void]:
+def _records(kind: Any, fields: Sequence[Integers]) -> NDArray[np.void]:
     records = np.zeros(len(fields[0]), dtype_of(kind))
     for name, values in zip(kind.FIELDS, fields, strict=True):
         records[name] = values
