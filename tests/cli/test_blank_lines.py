@@ -42,7 +42,7 @@ def test_the_parses_line_up_with_the_input(grammar, flags):
 
 
 def test_the_empty_sentence_has_a_surprisal():
-    assert on(MAYBE, "surprisal").stdout.splitlines()[3] == "2\t1\t</s>\t0.5\t1\tend"
+    assert on(MAYBE, "surprisal").stdout.splitlines()[3] == "2\t1\t</s>\t0.5\t1\tend\t"
 
 
 def test_other_blank_lines_are_noted_if_they_put_the_results_out_of_step():
