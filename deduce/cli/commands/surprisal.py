@@ -22,7 +22,9 @@ _FORMULA = re.compile(r"(?!\W+$|[-+][\d.,]+$|-[A-Z]+-$)[-+=@]")
 @click.command()
 @click.argument("grammar")
 @click.argument("sentence", nargs=-1)
-@click.option("--entropy", is_flag=True, help="Add the entropy of each prefix's derivations, and its reduction.")
+@click.option(
+    "--entropy", is_flag=True, default=None, help="Add the entropy of each prefix's derivations, and its reduction."
+)
 @click.option("--next", "next_words", type=click.IntRange(min=1), metavar="K", help="Add the K likeliest next words.")
 @click.option("--best-prefix", is_flag=True, help="Add the best partial analysis of each prefix.")
 @input_flag
@@ -30,9 +32,7 @@ _FORMULA = re.compile(r"(?!\W+$|[-+][\d.,]+$|-[A-Z]+-$)[-+=@]")
 @engine_flags
 @unk_flag
 @grammar_flags
-def surprisal(
-    grammar: str, sentence: tuple[str, ...], entropy: bool, next_words: int | None, best_prefix: bool, **flags: Any
-) -> None:
+def surprisal(grammar: str, sentence: tuple[str, ...], next_words: int | None, best_prefix: bool, **flags: Any) -> None:
     """Print each word's prefix probability and surprisal in bits under GRAMMAR, and those of the end, as TSV.
 
     \b
@@ -44,6 +44,7 @@ def surprisal(
     settings = Settings.of(flags, ["tsv"], sentence)
     loaded = settings.grammar(grammar)
     model, sentences = LanguageModel(loaded, **settings.only(OPTIONS)), settings.sentences(loaded)
+    entropy = settings.options.get("entropy", False)
     asked = {"entropy": entropy, "entropy_reduction": entropy, "next_words": next_words, "best_prefix": best_prefix}
     columns = [*(name for name, is_asked in asked.items() if is_asked), "typed_word"]
     tables = model.surprisals_many(sentences, entropy=entropy, next_words=next_words or 0, best_prefix=best_prefix)
