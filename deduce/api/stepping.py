@@ -8,13 +8,13 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from attrs import evolve
 
 from deduce.api.options import WIDTHS
 from deduce.errors import DeduceError, NotCompilable, SourceError, require_type
-from deduce.forest.reader import Reader
+from deduce.forest.reader import NO_CHART, Reader
 from deduce.provers.common.chart import Chart
 from deduce.provers.common.sentence import Sentence
 from deduce.rules.clauses import Item
@@ -188,7 +188,7 @@ class Stepper:
     def reader(self, prefix: Prefix) -> Reader:
         """Gives one that can only spell codes, as it has no chart. No item in a column has an unknown word."""
         sentence = self._sentence(() if self.is_in_columns else prefix.words)
-        return Reader(self.parser.naming, sentence, cast(Chart, None))
+        return Reader(self.parser.naming, sentence, NO_CHART)
 
     def _sentence(self, words: Sequence[str]) -> Sentence:
         return self.parser.job(words).sentence
