@@ -29,7 +29,13 @@ def degree(
     """The power of n that bounds the clause's instances; or their distinct values of some slots."""
     variables, classes = _positions(clause), tied_positions(clause, relations, narrow)
     used = {slot for pattern in (clause.head, *clause.body) for slot in pattern.slots} if among is None else set(among)
-    free = sum(_FIXED not in members and not (used & variables).isdisjoint(members) for members in classes)
+    varying = [set(members) for members in classes if _FIXED not in members and used & variables & set(members)]
+    for pattern in clause.conditions:
+        if (array := relations[pattern.relation].array) and array.is_index:
+            *place, entry = pattern.slots  # the place settles the entry
+            if used.issuperset(place):
+                varying = [members for members in varying if entry not in members or not members.isdisjoint(place)]
+    free = len(varying)
     return max(0, free - sum(len(equation) > 2 and used.issuperset(equation) for equation in _equations(clause)))
 
 

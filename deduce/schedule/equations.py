@@ -10,6 +10,7 @@ from enum import Enum
 from attrs import evolve, frozen
 
 from deduce.schedule.forms import Form, equal, equalities, variables_in
+from deduce.support.graphs import reachable
 
 # The length of each sequence. Where several inputs are swept together these are the greatest, and the others the least.
 LENGTHS = ("n", "n2")
@@ -162,6 +163,31 @@ class Equation:
             places = variables_in(index for one in (*found.values(), access) for index in one.at[:-1])
             found |= {name: access for name in access.at[-1].names if name not in (*places, *found)}
         return found
+
+    @property
+    def ranges(self) -> dict[str, list[str]]:
+        """The variables that lie between two entries, as in first(N) <= Row <= last(N), each with those entries."""
+        lookups, found = self.lookups, {}
+        for name in (name for name in self.variables if lookups and name not in lookups):
+            ends = {
+                test.coefficient(name): entry
+                for test in self.tests
+                for entry in test.names
+                if entry in lookups and test.coefficient(name) and name not in self.sources([entry])
+            }
+            if 1 in ends and -1 in ends:
+                found[name] = [ends[1], ends[-1]]
+        return found
+
+    @property
+    def found(self) -> set[str]:
+        """The variables that are found from others by index arrays, and need not be searched for."""
+        return {*self.lookups, *self.ranges}
+
+    def sources(self, names: Iterable[str]) -> set[str]:
+        """Gives some variables, with all that must be known before they can be looked up."""
+        lookups = self.lookups
+        return reachable(names, lambda name: variables_in(lookups[name].at[:-1]) if name in lookups else ())
 
     def having(self, *tests: Form) -> "Equation":
         return evolve(self, tests=_telling((*self.tests, *tests)))

@@ -96,8 +96,8 @@ class _Splitter:
         forms = [index for access in (equation.head, *outside) for index in access.at]
         needed = variables_in([*forms, *(f for f in (*equation.tests, *equation.unequal) if not is_inner(f))])
         kept = [name for name in needed if name in held]
-        looked_up = equation.lookups.keys() - equation.head.variables
-        if (len(inside) == 1 and len(kept) == len(held)) or not looked_up.isdisjoint(kept):
+        found = equation.found.difference(equation.head.variables)
+        if (len(inside) == 1 and len(kept) == len(held)) or not found.isdisjoint(kept):
             return None
         entry = part_of(equation, name, kept, is_boolean=equation.head.tensor.is_boolean)
         inner = Equation(

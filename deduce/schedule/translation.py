@@ -287,6 +287,11 @@ def with_witnesses_apart(equation: Equation) -> Iterator[Equation]:
             body[place] = evolve(entry, use=Use.ABSENT)
     equation = evolve(equation, body=tuple(body))
     settled = variables_in(i for access in (equation.head, *body) if access.use is Use.FACTOR for i in access.at)
+    # An entry has one value, so it adds no instances. It stays if it leads to a settled variable.
+    leading = equation.sources([*settled, *(end for name in settled for end in equation.ranges.get(name, ()))])
+    for name, access in equation.lookups.items():
+        if name in leading and {name, *settled}.issuperset(access.variables):
+            settled.append(name)
     own = set() if equation.head.tensor.is_boolean else set(equation.variables) - set(settled)
     mentions = [access.variables for access in body] + [form.names for form in (*equation.tests, *equation.unequal)]
 

@@ -97,14 +97,16 @@ class Lowerer:
         """Adds an equation's instances to its head. `more` has further tests, and `first` the outermost variables."""
         head, blocking = equation.head, self._blocking(equation)
         positions = variables_in([*map(Form.of, () if blocking else first), *head.cell])
-        # An array's entry may be at a place that is looked up. It is then found, and not searched for.
-        looked_up = {} if head.tensor.is_derived else equation.lookups
-        if not looked_up.keys().isdisjoint(head.variables):
+        # The head may be at a place that is looked up. It is then found, and not searched for.
+        if not (found := equation.found).isdisjoint(head.variables):
             order: list[str | Access] = _completed(
-                [n for n in positions if n not in (*context.known, *looked_up)], equation, context
+                [n for n in positions if n not in (*context.known, *found)], equation, context
             )
-            scopes = loops(context, self.domains, equation, order, more).scopes()
-            return Block(scopes, (Assign(head, (Term("", ()),), adds=True),), equation.name)
+            nest, depth = loops(context, self.domains, equation, order, more), len(order)
+            while head.tensor.is_derived and depth and bound_by(order[: depth - 1], context).issuperset(head.variables):
+                depth -= 1
+            term = Term("", nest.scopes(depth + 1))
+            return Block(nest.scopes(0, depth + 1), (Assign(head, (term,), adds=True),), equation.name)
         order = [name for name in positions if name not in context.known]
         if blocking and self._copies_exist(blocking):
             rest = [name for name in equation.variables if name not in (*order, *context.known)]
@@ -258,14 +260,14 @@ def _completed(order: Sequence[str | Access], equation: Equation, context: Conte
     order = with_lists(order, equation, context)
     bound = bound_by(order, context)
     lookups = {name: access for name, access in equation.lookups.items() if name not in bound}
-    left = sorted(
-        (name for name in equation.variables if name not in (*bound, *lookups)), key=equation.sizes.__contains__
-    )
-    # An entry is looked up as soon as its place is known, but after the positions, whose loops it must not steer.
+    sizes, ranges = equation.sizes, equation.ranges
+    left = [name for name in equation.variables if name not in (*bound, *lookups)]
+    left.sort(key=lambda name: (name in sizes, name in ranges))
+    # An entry is looked up as soon as its place is known, but after the positions whose loops it does not bound.
     while left or lookups:
         known = bound_by(order, context)
         ready = [name for name, access in lookups.items() if known.union([name]).issuperset(access.variables)]
-        if ready and (not left or left[0] in equation.sizes):
+        if ready and (not left or left[0] in (*sizes, *ranges)):
             del lookups[ready[0]]
             order.append(ready[0])
         else:

@@ -136,9 +136,13 @@ class Passes:
                 for pair in pairs
                 if pair[0].head.tensor is outside
             ]
-            if len(uses) == 1 and (tensor in passing or all(map(self._is_kept, uses[0][1][0].body))):
-                self._adjoints[uses[0][0]].remove(uses[0][1])
-                pulled[tensor] = uses[0][1][0]
+            if len(uses) != 1:
+                continue
+            user, (adjoint, head) = uses[0]
+            is_found = not adjoint.found.isdisjoint(adjoint.head.variables)  # so each entry would need a search
+            if not is_found and (tensor in passing or all(map(self._is_kept, adjoint.body))):
+                self._adjoints[user].remove((adjoint, head))
+                pulled[tensor] = adjoint
         return pulled
 
     def _backward(self) -> Iterator[Statement]:

@@ -14,6 +14,7 @@ from deduce.provers.sweep.loops.nest import (
     If,
     Interior,
     Let,
+    Look,
     Nest,
     Statement,
     Take,
@@ -102,6 +103,9 @@ def _can_spread(loop: For, inside: Block, spare: _Spare) -> bool:
                     return False
             case If(tests, unequal) if any(varying.intersection(form.names) for form in (*tests, *unequal)):
                 return False
+            case Look(_, access, tests, unequal):
+                if any(varying.intersection(form.names) for form in (*access.at, *tests, *unequal)):
+                    return False
             case Take(access) if access.use is Use.STAR:
                 return False
             case Take(access) if access.use is Use.ABSENT and varying.intersection(access.variables):
