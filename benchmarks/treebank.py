@@ -10,8 +10,8 @@ from pathlib import Path
 from run import least_times, report
 
 from deduce import Parser
+from deduce.tools.induction import induce
 from deduce.treebank.evaluation import evaluate, gold_words
-from deduce.treebank.induction import induce
 from deduce.treebank.reader import read_treebank
 
 RECIPES = {

@@ -27,15 +27,15 @@ if TYPE_CHECKING:
     from deduce.semirings.laws import check_semiring as check_semiring
     from deduce.tools.comparison import combinations as combinations
     from deduce.tools.comparison import compare as compare
+    from deduce.tools.induction import induce as induce
     from deduce.tools.sampling import Sampler as Sampler
+    from deduce.tools.scoring import Scorer as Scorer
     from deduce.tools.surprisal import LanguageModel as LanguageModel
     from deduce.tools.training import train as train
     from deduce.treebank.attachment import attachment as attachment
     from deduce.treebank.conllu import read_conllu as read_conllu
     from deduce.treebank.evaluation import evaluate as evaluate
-    from deduce.treebank.induction import induce as induce
     from deduce.treebank.reader import read_treebank as read_treebank
-    from deduce.treebank.scoring import Scorer as Scorer
     from deduce.verification import verify as verify
 
 __version__ = "0.1.0"
@@ -57,7 +57,7 @@ _HOMES = {
     "Rule": "grammar.model",
     "Rules": "rules.rule_file",
     "Sampler": "tools.sampling",
-    "Scorer": "treebank.scoring",
+    "Scorer": "tools.scoring",
     "Semiring": "semirings",
     "Stats": "provers.common.chart",
     "Tree": "model.tree",
@@ -70,7 +70,7 @@ _HOMES = {
     "compare": "tools.comparison",
     "evaluate": "treebank.evaluation",
     "explore": "explorer",
-    "induce": "treebank.induction",
+    "induce": "tools.induction",
     "read_conllu": "treebank.conllu",
     "read_treebank": "treebank.reader",
     "train": "tools.training",

@@ -10,7 +10,7 @@ from deduce.cli.products import GRAMMAR
 from deduce.cli.progress import Progress
 from deduce.cli.tree_flags import tree_file_flags, tree_files_argument
 from deduce.grammar.writer import write_grammar
-from deduce.treebank import induction
+from deduce.tools import induction
 from deduce.treebank.reader import Entry, read_treebank
 
 

@@ -9,9 +9,9 @@ from deduce.cli.flags import grammar_file_flags, switch, unk_flag
 from deduce.cli.output import bits, strict_json
 from deduce.cli.tree_flags import tree_file_flags, tree_files_argument
 from deduce.errors import printable
+from deduce.tools.scoring import Score, Scorer
 from deduce.treebank.formats import PLAIN
 from deduce.treebank.reader import read_treebank
-from deduce.treebank.scoring import Score, Scorer
 
 
 @click.command()

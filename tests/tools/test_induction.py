@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deduce import DeduceError, Grammar, Parser, Tree
+from deduce.tools.induction import induce
 from deduce.tools.sampling import Sampler
+from deduce.tools.scoring import Scorer
 from deduce.treebank.adapter import Adapter
 from deduce.treebank.annotation import annotated
 from deduce.treebank.evaluation import evaluate, gold_words
-from deduce.treebank.induction import induce
 from deduce.treebank.reader import read_treebank
 from deduce.treebank.recipe import Recipe
-from deduce.treebank.scoring import Scorer
 from deduce.treebank.word_classes import classes_of
 
 TEXT = """\

@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 
 from deduce import DeduceError, Grammar, Tree, Word
-from deduce.treebank.induction import induce
-from deduce.treebank.scoring import Scorer
+from deduce.tools.induction import induce
+from deduce.tools.scoring import Scorer
 
 TEXT = "S -> NP VP [1]\nNP -> 'it' [0.5] | '(' [0.25] | 'nil' [0]\nVP -> 'likes' NP [0.2] | [0.8]\n"
 
