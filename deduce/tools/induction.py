@@ -1,8 +1,9 @@
 """Estimates a grammar from trees by relative frequency."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from deduce.errors import DeduceError
@@ -20,18 +21,24 @@ from deduce.treebank.word_classes import classes_of
 _LEAST_CLASS = 20  # a class with fewer occurrences says too little about its tags, so a wider one is used
 
 
-def induce(trees: Trees, *, preset: str | None = None, **options: Any) -> Grammar:
+def induce(trees: Trees, *, preset: str | None = None, on_step: Callable[[int], None] = lambda _: None, **options: Any) -> Grammar:
     """`induce(read_treebank("wsj/"), preset="parsing")`. The keywords are the flags of `deduce induce`."""
     recipe = Recipe.of(preset, **options)
     prepared = _prepared(trees, recipe)
     if recipe.unknown:
         prepared = _with_classes(list(prepared), recipe.unknown)
-    counts = Counter(
-        node.top_rule() for tree in prepared for node in annotated(tree, recipe).walk() if isinstance(node, Tree)
-    )
-    if not counts:
+    if (first := next(prepared, None)) is None:
         raise DeduceError("there are no trees to count" + ", once traces are stripped" * recipe.strip)
-    return Grammar(_relative_frequencies(smoothed(counts) if recipe.smooth else counts), TOP, str(recipe))
+    ready = (annotated(tree, recipe) for tree in chain([first], prepared))
+    counts: Mapping[Production, float]
+    if recipe.split_merge is None:
+        seen = Counter(node.top_rule() for tree in ready for node in tree.walk() if isinstance(node, Tree))
+        counts = smoothed(seen) if recipe.smooth else seen
+    else:
+        from deduce.tools.training.split_merge import split_and_merge  # it needs NumPy and the engine
+
+        counts = split_and_merge(ready, recipe.split_merge, recipe.seed or 0, smooth=recipe.smooth, on_step=on_step)
+    return Grammar(_relative_frequencies(counts), TOP, str(recipe))
 
 
 def _prepared(trees: Trees, recipe: Recipe) -> Iterator[Tree]:

@@ -9,7 +9,7 @@ from deduce.grammar.model import Grammar
 from deduce.model.symbols import Word
 from deduce.model.tree import Tree, printed
 from deduce.support.files import composed
-from deduce.treebank.annotation import label_of
+from deduce.treebank.annotation import label_of, unsplit
 from deduce.treebank.recipe import Recipe
 from deduce.treebank.transforms import relabelled
 from deduce.treebank.word_classes import classes_of, is_class
@@ -52,7 +52,11 @@ class Adapter:
 
     def label(self, category: str) -> str | None:
         """The treebank's label for a category, or None for a piece of binarisation."""
-        return label_of(category) if self.recipe.annotates else category
+        return label_of(self.unsplit(category)) if self.recipe.annotates else category
+
+    def unsplit(self, category: str) -> str:
+        """The category without its subcategory, if the grammar has those."""
+        return category if self.recipe.split_merge is None else unsplit(category)
 
     def tree(self, tree: Tree, words: list[str]) -> Tree:
         """The tree in the treebank's labels, over these words.

@@ -3,9 +3,11 @@
     NP^S~base             an NP under an S, with the mark `base`
     @NP^S&base+DT         the rest of an NP under an S after a DT, and the marks that this rest must earn
     @NN                   the rare words that all kinds of NN share
+    NP_3, @NP_3           after split-merge: a subcategory of NP, and one of an NP's children but the last
 
 Every mark follows from the body of the rule that carries it (given that no label is both a tag and a phrase). A tree
-in the treebank's labels therefore has one derivation, and annotating a parser's tree finds the one that it found.
+in the treebank's labels therefore has one derivation, but for its subcategories, and annotating a parser's tree finds
+the one that it found.
 """
 
 import re
@@ -14,10 +16,11 @@ from attrs import frozen
 
 from deduce.model.tree import Tree
 from deduce.treebank.recipe import Recipe
-from deduce.treebank.transforms import bare_label, is_tag
+from deduce.treebank.transforms import Children, bare_label, is_tag, rebuilt
 
 _RESERVED = "%@^~&+"
 _ESCAPES = str.maketrans({character: f"%{number}" for number, character in enumerate(_RESERVED)})
+_SUBCATEGORY = re.compile(r"_[0-9]+\Z")
 _CLAUSES = ("VP", "S")
 _VERB_FORMS = {"TO": "to", "VB": "inf", "VBG": "ing", "VBN": "en"} | dict.fromkeys(["VBD", "VBP", "VBZ", "MD"], "fin")
 
@@ -34,6 +37,16 @@ def parent_of(category: str) -> str | None:
 
 def rare_words_of(tag: str) -> str:
     return "@" + tag.translate(_ESCAPES)
+
+
+def subcategory(category: str, number: int) -> str:
+    """Names it as the Berkeley parser does. Every category but TOP has a number, even if it has only the one."""
+    return f"{category}_{number}"
+
+
+def unsplit(category: str) -> str:
+    """The category that a subcategory divides. Only a grammar whose recipe has `split_merge` is named so."""
+    return _SUBCATEGORY.sub("", category)
 
 
 def _unescaped(label: str) -> str:
@@ -88,8 +101,18 @@ def annotated(tree: Tree, recipe: Recipe, parent: str | None = None) -> Tree:
             child = _annotate(node, children.pop(), nodes[-1].label if nodes else parent, recipe)
             children[-1].append(child)
     root = children[0][0].node
+    if recipe.split_merge is not None and isinstance(root, Tree):
+        (root,) = rebuilt(root, _binarised)
     assert isinstance(root, Tree)
     return root
+
+
+def _binarised(node: Tree, children: Children) -> Children:
+    """The pieces remember nothing, since their subcategories learn what is worth remembering."""
+    body = tuple(children[:2])
+    for child in children[2:]:
+        body = Tree("@" + node.label, body), child
+    return [Tree(node.label, body)]
 
 
 def _annotate(node: Tree, children: list[_Child], parent: str | None, recipe: Recipe) -> _Child:

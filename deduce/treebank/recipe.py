@@ -12,8 +12,10 @@ from attrs import asdict, fields_dict, frozen
 from deduce.errors import DeduceError, unknown_choice
 
 VERSION = "v1"
-_COUNTS = ("markov", "unknown")
+_COUNTS = ("markov", "unknown", "split_merge", "seed")
 _LARGEST_COUNT = 999_999_999
+_MOST_ROUNDS = 6  # of split-merge. Each takes about four times the memory of the last
+_WITH_SPLIT_MERGE = {"strip": True, "unknown": 1, "smooth": True, "seed": 0}
 PRESETS: dict[str, dict[str, Any]] = {
     "parsing": {
         "strip": True,
@@ -40,6 +42,8 @@ class Recipe:
     markov: int | None = None
     unknown: int | None = None
     smooth: bool = False
+    split_merge: int | None = None
+    seed: int | None = None
 
     @staticmethod
     def of(preset: str | None = None, **options: Any) -> "Recipe":
@@ -50,11 +54,18 @@ class Recipe:
         for name, value in given.items():
             if name not in fields_dict(Recipe):
                 raise unknown_choice("option", name, fields_dict(Recipe))
-            if name in _COUNTS and not (type(value) is int and 0 <= value <= _LARGEST_COUNT):
-                raise DeduceError(f"{name} must be a whole number from 0 to {_LARGEST_COUNT:,}, not {value!r}")
+            flag, most = name.replace("_", "-"), _MOST_ROUNDS if name == "split_merge" else _LARGEST_COUNT
+            if name in _COUNTS and not (type(value) is int and 0 <= value <= most):
+                raise DeduceError(f"{flag} must be a whole number from 0 to {most:,}, not {value!r}")
             if name not in _COUNTS and not isinstance(value, bool):
-                raise DeduceError(f"{name.replace('_', '-')} must be true or false, not {value!r}")
-        return Recipe(**PRESETS.get(preset or "", {}) | given)
+                raise DeduceError(f"{flag} must be true or false, not {value!r}")
+        chosen = PRESETS.get(preset or "", {}) | given
+        if "split_merge" in chosen:
+            # The English marks need pieces that know which marks they must earn.
+            return Recipe(**_WITH_SPLIT_MERGE | ({"markov": 0} if chosen.get("english") else {}) | chosen)
+        if "seed" in chosen:
+            raise DeduceError("a seed is for --split-merge; nothing else in induction is random")
+        return Recipe(**chosen)
 
     @staticmethod
     def from_line(line: str) -> "Recipe":
@@ -73,11 +84,11 @@ class Recipe:
 
     def __str__(self) -> str:
         used = {name: value for name, value in asdict(self).items() if value is not None and value is not False}
-        steps = (name.replace("_", "-") if value is True else f"{name}={value}" for name, value in used.items())
+        steps = (name.replace("_", "-") + ("" if value is True else f"={value}") for name, value in used.items())
         return " ".join([VERSION, *steps])
 
     @property
     def annotates(self) -> bool:
         """Whether the grammar's categories differ from the treebank's labels."""
         marks = self.parent or self.split_tags or self.mark_unary or self.english
-        return marks or self.smooth or self.markov is not None
+        return marks or self.smooth or self.markov is not None or self.split_merge is not None

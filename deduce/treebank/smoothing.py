@@ -49,6 +49,21 @@ def smoothed(counts: Counter[Production]) -> dict[Production, float]:
     return result
 
 
+def leaning_on_classes(counts):
+    tags_of = defaultdict(Counter)
+    for (tag, word), own in counts.items():
+        tags_of[word][tag] = float(own.sum())
+    result = dict(counts)
+    for word, tags in tags_of.items():
+        name = next((n for n in classes_of(word, False) if n in tags_of and not is_class(word)), None)
+        if tags.total() <= _RARE + 0.5 and name:
+            wider = _tags_of_class(word, tags_of)
+            scale, share = tags.total() / (tags.total() + _CLASS_STRENGTH), _CLASS_STRENGTH / wider.total()
+            for tag in tags | wider:
+                result[tag, word] = (counts.get((tag, word), 0) + (share * counts[tag, name] if tag in wider else 0)) * scale
+    return result
+
+
 def _tags_of_class(word: str, tags_of: Mapping[str, Counter[str]]) -> Counter[str]:
     known = (tags_of[name] for name in classes_of(word, False) if name in tags_of and not is_class(word))
     tags = next(known, tags_of[word])
