@@ -1,4 +1,4 @@
-"""Estimates a grammar from trees by relative frequency."""
+"""Estimates a grammar from trees by relative frequency, of the rules as they are or over hidden subcategories."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -21,8 +21,13 @@ from deduce.treebank.word_classes import classes_of
 _LEAST_CLASS = 20  # a class with fewer occurrences says too little about its tags, so a wider one is used
 
 
-def induce(trees: Trees, *, preset: str | None = None, on_step: Callable[[int], None] = lambda _: None, **options: Any) -> Grammar:
-    """`induce(read_treebank("wsj/"), preset="parsing")`. The keywords are the flags of `deduce induce`."""
+def induce(
+    trees: Trees, *, preset: str | None = None, on_step: Callable[[int], None] = lambda _: None, **options: Any
+) -> Grammar:
+    """`induce(read_treebank("wsj/"), preset="parsing")`. The keywords are the flags of `deduce induce`.
+
+    Under `split_merge`, `on_step` is called after each pass over the trees, with the number of passes in all.
+    """
     recipe = Recipe.of(preset, **options)
     prepared = _prepared(trees, recipe)
     if recipe.unknown:

@@ -1,8 +1,9 @@
-"""The probability of a given tree: the product of its rules' weights."""
+"""The probability of a given tree: the product of its rules' weights, summed over any hidden subcategories."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
@@ -11,10 +12,16 @@ from deduce.grammar.model import Grammar, refuse_negative_weights
 from deduce.model.symbols import rule_text
 from deduce.model.tree import Production, Tree, printed
 from deduce.model.weights import from_log, log_of
+from deduce.support.lazy import lazy
 from deduce.treebank.adapter import Adapter
-from deduce.treebank.annotation import annotated, label_of, parent_of, rare_words_of
+from deduce.treebank.annotation import annotated, label_of, parent_of, rare_words_of, unsplit
 from deduce.treebank.crossing import crosses
 from deduce.treebank.transforms import TOP, relabelled, stripped, under_top
+
+if TYPE_CHECKING:
+    from deduce.tools.training.subcategories import Floats, SplitGrammar
+
+NO_SUBCATEGORIES = "every choice of subcategories needs a rule that the grammar lacks, or that has weight 0"
 
 
 @frozen
@@ -67,11 +74,32 @@ class Scorer:
                 "fragments cannot be scored with an annotated grammar, whose rules depend on their context"
             )
         refuse_negative_weights(self._grammar.rules)
-        self._weights = {(rule.category, rule.body): rule.weight for rule in self._grammar.rules}
+        self._weights: dict[Production, Decimal] = {}
+        self._rules: Container[Production] = self._weights
+        self.split: SplitGrammar | None = None
+        if self._recipe.split_merge is None:
+            self._weights |= {(rule.category, rule.body): rule.weight for rule in self._grammar.rules}
+        else:
+            from deduce.tools.training import subcategories  # NumPy is slow to import
+
+            self.split = subcategories.SplitGrammar(self._grammar.rules, self._start)
+            self._rules, self._start = self.split.rows.productions.numbers, unsplit(self._start)
         labels = {label for category in grammar.outline.categories if (label := self._adapter.label(category))}
         self._labels, self._words = _by_printed_form(labels), _by_printed_form(grammar.words)
 
     def score(self, tree: Tree | None) -> Score:
+        if isinstance(found := self.matched(tree), Score):
+            return found
+        if self.split is None:
+            return Score(math.fsum(count * log_of(self._weights[rule]) for rule, count in self.uses(found)))
+        from deduce.tools.training.given_trees import GivenTrees, nodes_of
+
+        given = GivenTrees(nodes_of([found])[0], self.split.rows.productions, self.split.start)
+        total = float(given.under(self.split.rows, self._logs).log_partition)
+        return Score(total, NO_SUBCATEGORIES if total == -math.inf else None)
+
+    def matched(self, tree: Tree | None) -> Tree | Score:
+        """Gives the tree in the grammar's words and categories, with no subcategories; or a score that needs no more."""
         require_type(tree, Tree | None, "a Tree, as from Tree.from_string")
         if tree is None:
             return Score(-math.inf, "the sentence has no parse")
@@ -86,14 +114,22 @@ class Scorer:
         grammar = self._grammar
         if self._written and (grammar.expansion or grammar.patterns or not all(map(grammar.knows, tree.leaves()))):
             return Score(*self._written.weigh(tree, [self._words.get(leaf, leaf) for leaf in kept.leaves()]))
-        counts = tree.rule_counts(fragment=self._fragments)
-        uses = [(rule, count) for written, count in counts.items() for rule in self._rules_for(written)]
-        if missing := tuple(rule for rule, _ in uses if rule not in self._weights):
+        uses = self.uses(tree)
+        if missing := tuple(rule for rule, _ in uses if rule not in self._rules):
             others = f" (and {len(missing) - 1} more)" * (len(missing) > 1)
             return Score(-math.inf, f"the grammar lacks {_shown(missing[0])}{others}", missing)
-        if zero := next((rule for rule, _ in uses if not self._weights[rule]), None):
+        if zero := next((rule for rule, _ in uses if self._weights.get(rule) == 0), None):
             return Score(-math.inf, f"the rule {_shown(zero)} has weight 0")
-        return Score(math.fsum(count * log_of(self._weights[rule]) for rule, count in uses))
+        return tree
+
+    def uses(self, matched: Tree) -> list[tuple[Production, int]]:
+        counts = matched.rule_counts(fragment=self._fragments)
+        return [(rule, count) for written, count in counts.items() for rule in self._rules_for(written)]
+
+    @lazy
+    def _logs(self) -> "Floats":
+        assert self.split
+        return self.split.logs(self._grammar.rules)
 
     def _name(self, node: Tree) -> str:
         return self._written.category(node.label).name if self._written else node.label
@@ -119,7 +155,7 @@ class Scorer:
     def _rules_for(self, rule: Production) -> Iterator[Production]:
         """A smoothed grammar reaches a rare word in two steps."""
         category, body = rule
-        if self._recipe.smooth and rule not in self._weights and (tag := label_of(category)):
+        if self._recipe.smooth and not self.split and rule not in self._weights and (tag := label_of(category)):
             shared = rare_words_of(tag)
             if (shared, body) in self._weights:
                 yield category, (shared,)

@@ -52,11 +52,9 @@ class Adapter:
 
     def label(self, category: str) -> str | None:
         """The treebank's label for a category, or None for a piece of binarisation."""
-        return label_of(self.unsplit(category)) if self.recipe.annotates else category
-
-    def unsplit(self, category: str) -> str:
-        """The category without its subcategory, if the grammar has those."""
-        return category if self.recipe.split_merge is None else unsplit(category)
+        if self.recipe.split_merge is not None:
+            category = unsplit(category)
+        return label_of(category) if self.recipe.annotates else category
 
     def tree(self, tree: Tree, words: list[str]) -> Tree:
         """The tree in the treebank's labels, over these words.

@@ -43,32 +43,24 @@ def smoothed(counts: Counter[Production]) -> dict[Production, float]:
         for symbol, share in _leaning(own, plain[tag], _TAG_STRENGTH).items():
             result[category, (symbol,)] = share
     for text in rare:
-        for tag, share in _leaning(tags_of[text], _tags_of_class(text, tags_of), _CLASS_STRENGTH).items():
+        for tag, share in leaning_tags(text, tags_of, _LEAST_SHARE).items():
             if rare_words_of(tag) in plain[tag]:
                 result[rare_words_of(tag), (Word(text),)] = share
     return result
 
 
-def leaning_on_classes(counts):
-    tags_of = defaultdict(Counter)
-    for (tag, word), own in counts.items():
-        tags_of[word][tag] = float(own.sum())
-    result = dict(counts)
-    for word, tags in tags_of.items():
-        name = next((n for n in classes_of(word, False) if n in tags_of and not is_class(word)), None)
-        if tags.total() <= _RARE + 0.5 and name:
-            wider = _tags_of_class(word, tags_of)
-            scale, share = tags.total() / (tags.total() + _CLASS_STRENGTH), _CLASS_STRENGTH / wider.total()
-            for tag in tags | wider:
-                result[tag, word] = (counts.get((tag, word), 0) + (share * counts[tag, name] if tag in wider else 0)) * scale
-    return result
+def known_class(word: str, tags_of: Mapping[str, Counter[str]]) -> str | None:
+    """The narrowest of a word's classes that was seen."""
+    return None if is_class(word) else next((name for name in classes_of(word, False) if name in tags_of), None)
 
 
-def _tags_of_class(word: str, tags_of: Mapping[str, Counter[str]]) -> Counter[str]:
-    known = (tags_of[name] for name in classes_of(word, False) if name in tags_of and not is_class(word))
-    tags = next(known, tags_of[word])
-    least = _LEAST_SHARE * tags.total()
-    return Counter({tag: count for tag, count in tags.items() if count >= least})
+def leaning_tags(word: str, tags_of: Mapping[str, Counter[str]], least_share: float) -> Mapping[str, float]:
+    """New counts for a word's tags. If it is rare, it gains those that have at least this share of its class."""
+    if tags_of[word].total() > _RARE:
+        return tags_of[word]
+    tags = tags_of[known_class(word, tags_of) or word]
+    least = least_share * tags.total()
+    return _leaning(tags_of[word], Counter({tag: n for tag, n in tags.items() if n >= least}), _CLASS_STRENGTH)
 
 
 def _leaning(own: Counter[Key], wider: Counter[Key], strength: float) -> dict[Key, float]:

@@ -4,158 +4,166 @@ Each round splits every subcategory in two, fits the weights by EM, merges back 
 likelihood least, and fits them again.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deduce.model.symbols import Word
 from deduce.model.tree import Production, Tree
 from deduce.tools.training.given_trees import GivenTrees, expected_counts, nodes_of
-from deduce.tools.training.subcategories import NO_CHILD, Floats, Productions, Rows
+from deduce.tools.training.subcategories import NO_CHILD, Floats, Productions, Row, Rows
 from deduce.treebank.annotation import subcategory
-from deduce.treebank.smoothing import leaning_on_classes
+from deduce.treebank.smoothing import known_class, leaning_tags
 from deduce.treebank.transforms import TOP
 
-_AFTER_SPLIT, _AFTER_MERGE = 20, 8  # iterations of EM
-_STRIDE = 1.8  # each iteration goes this many times as far as EM would (Salakhutdinov and Roweis 2003)
-_NOISE = 0.1  # by which the halves of a weight may differ at first
+_AFTER_SPLIT, _AFTER_MERGE, _TEMPERED = 20, 8, 3  # iterations of EM
+_STRIDE = 1.8  # an iteration goes this many times as far as EM's would (Salakhutdinov and Roweis 2003)
+_LONGEST_STRETCH = 2  # the most by which a weight's change is multiplied again for that
+_NOISE = 0.1  # the share by which each new weight is moved at random, or the halves would stay alike
 _MERGED_SHARE = 0.5
-_PHRASE_SMOOTHING, _WORD_SMOOTHING = 0.01, 0.1  # the share of a weight that comes from its category's mean
-_LEAST_COUNT = 0.01  # of a row that is kept, unless even the best of its production's is under one
-_LEAST_WEIGHT = 1e-30  # so that every subcategory derives all that its category does
+_LEAST_COUNT = 0.01  # of a row that is kept, or its share of the best row of its production if that has under one
+_LEAST_WEIGHT = 1e-30  # so that a subcategory still derives all that its category does
 
-
-def steps_in(rounds: int) -> int:
-    return rounds * (_AFTER_SPLIT + _AFTER_MERGE)
+_PHRASE_SMOOTHING, _WORD_SMOOTHING = 0.01, 0.1  # the share of a weight that comes from the mean of its row
+_TEMPERING = 0.8  # the power of the weights in the last iterations, which makes the counts less sure (Hofmann 1999)
+_CLASS_STRENGTH = 4  # the occurrences that a word's class is worth, in choosing among a tag's subcategories
+_LEAST_TAG_SHARE = 0.1  # of a class, for its rare words to get the tag. Each gets a rule for every subcategory
 
 
 def split_and_merge(
-    trees: Iterable[Tree], rounds: int, seed: int, *, smooth: bool, on_step: Callable[[], None]
+    trees: Iterable[Tree], rounds: int, seed: int, *, smooth: bool, on_step: Callable[[int], None]
 ) -> dict[Production, float]:
-    """Takes binarised trees, and gives the expected count of each rule over subcategories."""
-    learner, chance = _Learner(trees, smooth), np.random.default_rng(seed)
+    """Takes binarised trees, and gives each rule's expected count. `on_step` is given the number of steps in all."""
+    tempered = _TEMPERED if smooth and rounds else 0
+    steps = rounds * (_AFTER_SPLIT + _AFTER_MERGE) + tempered
+    learner, chance = Learner(trees, smooth, lambda: on_step(steps)), np.random.default_rng(seed)
     for _ in range(rounds):
         learner.split(chance)
-        learner.fit(_AFTER_SPLIT, on_step)
+        learner.fit(_AFTER_SPLIT)
         learner.merge()
-        learner.fit(_AFTER_MERGE, on_step)
+        learner.fit(_AFTER_MERGE)
+    for _ in range(tempered):
+        learner.count(learner.weights() ** _TEMPERING)
     return learner.rule_counts()
 
 
-class _Learner:
-    """All that it has learnt is in the rows and their expected counts, from which the weights follow."""
+class Learner:
+    """All that it has learnt is in `rows` and their expected `counts`, from which the weights follow."""
 
-    def __init__(self, trees: Iterable[Tree], smooth: bool) -> None:
+    def __init__(self, trees: Iterable[Tree], smooth: bool, on_step: Callable[[], None]) -> None:
         parts = nodes_of(trees)
-        used = [production for nodes in parts for production in nodes.productions]
-        self._productions = productions = Productions(used)
-        self._parts = [GivenTrees(nodes, productions) for nodes in parts]
-        self._rows = Rows.unsplit(productions)
-        self._counts: Floats = np.bincount([productions.numbers[own] for own in used])[:, None].astype(float)
+        self._seen = Counter(production for nodes in parts for production in nodes.productions)
+        self._productions = Productions(self._seen)
+        self._parts = [GivenTrees(nodes, self._productions) for nodes in parts]
         self._smooth = smooth
-        self._is_split = np.array([name not in ("", TOP) for name in productions.categories])
+        self._on_step = on_step
+        self.rows = Rows.unsplit(self._productions)
+        self.counts: Floats = np.array([[self._seen[production]] for production in self._productions.all], float)
 
     def split(self, chance: np.random.Generator) -> None:
         """Subcategory k becomes 2k and 2k + 1, which share its counts almost evenly."""
-        rows, productions = self._rows, self._productions
-        ways = 1 + self._is_split
-        source, on_left, on_right = np.indices((len(rows), 2, 2)).reshape(3, -1)
+        rows, productions = self.rows, self._productions
+        ways = np.array([1 if name in ("", TOP) else 2 for name in productions.categories])
+        source, left_half, right_half = np.indices((len(rows), 2, 2)).reshape(3, -1)
         production = rows.production[source]
         left_ways, right_ways = ways[productions.left[production]], ways[productions.right[production]]
-        columns = (
-            production,
-            rows.on_left[source] * left_ways + on_left % left_ways,
-            rows.on_right[source] * right_ways + on_right % right_ways,
-        )
-        self._rows, places = Rows.of(productions, rows.sizes * ways, *columns)
-        counts = np.zeros(self._rows.shape)
-        np.add.at(counts, places, self._counts[source][:, np.arange(counts.shape[1]) // 2] / 8)
-        counts *= chance.uniform(1 - _NOISE, 1 + _NOISE, counts.shape)
-        self._counts = counts * self._rows.is_subcategory[self._rows.parent]
+        on_left = rows.on_left[source] * left_ways + left_half % left_ways
+        on_right = rows.on_right[source] * right_ways + right_half % right_ways
+        self.rows, places = Rows.of(productions, rows.sizes * ways, production, on_left, on_right)
+        counts = np.zeros(self.rows.shape)
+        np.add.at(counts, places, self.counts[source][:, np.arange(counts.shape[1]) // 2] / 8)
+        noise = chance.uniform(1 - _NOISE, 1 + _NOISE, counts.shape)
+        self.counts = counts * noise * self.rows.is_subcategory[self.rows.parent]
 
-    def fit(self, iterations: int, on_step: Callable[[], None]) -> None:
-        weights = self._weights()
+    def fit(self, iterations: int) -> None:
+        weights = self.weights()
         for _ in range(iterations):
-            self._counts = expected_counts(self._parts, self._rows, _logs(weights))
-            weights = weights[self._drop_rare_rows()]
-            fitted = self._weights()
-            growth = np.divide(fitted, weights, out=np.zeros_like(fitted), where=weights > 0)
-            weights = self._normalised(fitted * growth.clip(0.5, 2) ** (_STRIDE - 1))
-            on_step()
+            self.count(weights)
+            before = weights[self._drop_rare_rows()]
+            after = self.weights()
+            change = (after / np.maximum(before, _LEAST_WEIGHT)).clip(1 / _LONGEST_STRETCH, _LONGEST_STRETCH)
+            weights = self._normalised(after * change ** (_STRIDE - 1))
+
+    def count(self, weights: Floats) -> None:
+        self.counts = expected_counts(self._parts, self.rows, _logs(weights))
+        self._on_step()
 
     def merge(self) -> None:
-        rows, productions = self._rows, self._productions
-        losses = self._merging_losses()
-        pairs = np.flatnonzero(rows.is_subcategory[:, 1::2])
-        cheapest = pairs[losses.take(pairs).argsort(kind="stable")[: int(len(pairs) * _MERGED_SHARE)]]
+        rows, productions = self.rows, self._productions
         is_kept = rows.is_subcategory
-        is_kept[:, 1::2].flat[cheapest] = False
+        categories, pairs = np.nonzero(is_kept[:, 1::2])
+        if not len(pairs):
+            return
+        cheapest = self.merging_losses()[categories, pairs].argsort(kind="stable")[: int(len(pairs) * _MERGED_SHARE)]
+        is_kept[categories[cheapest], 2 * pairs[cheapest] + 1] = False
         renumbered = is_kept.cumsum(axis=1) - 1
-        columns = (
-            rows.production,
-            renumbered[productions.left[rows.production], rows.on_left],
-            renumbered[productions.right[rows.production], rows.on_right],
-        )
-        self._rows, places = Rows.of(productions, is_kept.sum(axis=1), *columns)
-        counts = np.zeros(self._rows.shape)
-        np.add.at(counts, (places[:, None], renumbered[rows.parent]), self._counts)
-        self._counts = counts
+        on_left = renumbered[productions.left[rows.production], rows.on_left]
+        on_right = renumbered[productions.right[rows.production], rows.on_right]
+        self.rows, places = Rows.of(productions, is_kept.sum(axis=1), rows.production, on_left, on_right)
+        counts = np.zeros(self.rows.shape)
+        np.add.at(counts, (places[:, None], renumbered[rows.parent]), self.counts)
+        self.counts = counts
 
-    def rule_counts(self) -> dict[Production, float]:
-        rows = self._rows
-        counts = self._weights() * rows.totals(self._counts)[rows.parent]
-        named = list(zip(rows.each(), counts, strict=True))
-        if self._smooth:
-            named = _leaning(named)
-        names = {
-            name: [name] if name == TOP else [subcategory(name, k) for k in range(size)]
-            for name, size in zip(self._productions.categories, rows.sizes.tolist(), strict=True)
-        }
-        result = {}
-        for ((category, body), below), own in named:
-            remaining = iter(below)
-            body = tuple(names[symbol][next(remaining)] if isinstance(symbol, str) else symbol for symbol in body)
-            result |= {(name, body): count for name, count in zip(names[category], own.tolist(), strict=False)}
-        return result
-
-    def _weights(self) -> Floats:
-        weights, rows = self._normalised(self._counts), self._rows
-        if not self._smooth:
-            return weights
-        has_children = self._productions.left[rows.production] != NO_CHILD
-        shares = np.where(has_children, _PHRASE_SMOOTHING, _WORD_SMOOTHING)[:, None]
-        means = weights.sum(axis=1, keepdims=True) / rows.sizes[rows.parent, None]
-        return (weights + shares * (means - weights)) * rows.is_subcategory[rows.parent]
-
-    def _normalised(self, counts: Floats) -> Floats:
-        rows = self._rows
-        parent = rows.parent
-        counts = np.maximum(counts, _LEAST_WEIGHT)
-        return counts * (rows.is_subcategory / np.maximum(rows.totals(counts), _LEAST_WEIGHT))[parent]
-
-    def _drop_rare_rows(self):
-        rows, totals = self._rows, self._counts.sum(axis=1)
-        best = np.maximum.reduceat(totals, rows.starts[:-1])[rows.production]
-        is_kept = totals >= _LEAST_COUNT * np.minimum(best, 1)
-        self._rows, self._counts = rows.only(is_kept), self._counts[is_kept]
-        return is_kept
-
-    def _merging_losses(self) -> Floats:
-        """Estimates what each pair adds to the log likelihood, by merging it at one node at a time: [category, pair]."""
-        rows, logs = self._rows, _logs(self._weights())
-        totals = np.maximum(rows.totals(self._counts), _LEAST_WEIGHT).reshape(len(rows.sizes), -1, 2)
+    def merging_losses(self) -> Floats:
+        """Estimates the log likelihood that each pair is worth, by merging it at a node at a time: [category, pair]."""
+        rows, logs = self.rows, _logs(self.weights())
+        in_pairs = (-1, rows.shape[1] // 2, 2)
+        totals = np.maximum(rows.totals(self.counts), _LEAST_WEIGHT).reshape(in_pairs)
         shares, losses = totals / totals.sum(axis=2, keepdims=True), np.zeros(totals.shape[:2])
         for part in self._parts:
             found = part.under(rows, logs)
-            insides, posteriors = (own["inside"].reshape(-1, *totals.shape[1:]) for own in (found.inside, found.posteriors))
             nodes, pairs = np.nonzero(rows.is_subcategory[part.categories, 1::2])
-            categories, posteriors, insides = part.categories[nodes], posteriors[nodes, pairs], insides[nodes, pairs]
+            posteriors = found.posteriors["inside"].reshape(in_pairs)[nodes, pairs]
+            insides = found.inside["inside"].reshape(in_pairs)[nodes, pairs]
             insides = np.exp(insides - insides.max(axis=1, keepdims=True))
-            merged = (shares[categories, pairs] * insides).sum(axis=1) * (posteriors / insides).sum(axis=1)
-            others = np.maximum(1 - posteriors.sum(axis=1), 0)
-            np.subtract.at(losses, (categories, pairs), np.log(others + merged))
+            # At that node, the pair has the mean of its inside weights and the sum of its outside weights.
+            places = part.categories[nodes], pairs
+            merged = (shares[places] * insides).sum(axis=1) * (posteriors / insides).sum(axis=1)
+            np.subtract.at(losses, places, np.log(np.maximum(1 - posteriors.sum(axis=1), 0) + merged))
         return losses
+
+    def weights(self) -> Floats:
+        weights, rows = self._normalised(self.counts), self.rows
+        if not self._smooth:
+            return weights
+        is_word = self._productions.left[rows.production] == NO_CHILD
+        shares = np.where(is_word, _WORD_SMOOTHING, _PHRASE_SMOOTHING)[:, None]
+        means = weights.sum(axis=1, keepdims=True) / rows.sizes[rows.parent, None]
+        smoothed: Floats = (weights + shares * (means - weights)) * rows.is_subcategory[rows.parent]
+        return smoothed
+
+    def rule_counts(self) -> dict[Production, float]:
+        rows, categories = self.rows, self._productions.categories
+        totals = np.maximum(rows.totals(self.counts), _LEAST_WEIGHT)
+        by_row = dict(zip(rows.each(), self.weights() * totals[rows.parent], strict=True))
+        if self._smooth:
+            shares = totals / totals.sum(axis=1, keepdims=True)
+            by_row |= _words_leaning_on_classes(self._seen, by_row, dict(zip(categories, shares, strict=True)))
+        names = {
+            name: [name] if name == TOP else [subcategory(name, number) for number in range(size)]
+            for name, size in zip(categories, rows.sizes.tolist(), strict=True)
+        }
+        by_rule = {}
+        for ((category, body), *subcategories), counts in by_row.items():
+            below = iter(subcategories)
+            body = tuple(names[symbol][next(below)] if isinstance(symbol, str) else symbol for symbol in body)
+            by_rule |= {(name, body): count for name, count in zip(names[category], counts.tolist(), strict=False)}
+        return by_rule
+
+    def _normalised(self, counts: Floats) -> Floats:
+        rows, counts = self.rows, np.maximum(counts, _LEAST_WEIGHT)
+        scales = rows.is_subcategory / np.maximum(rows.totals(counts), _LEAST_WEIGHT)
+        return counts * scales[rows.parent]
+
+    def _drop_rare_rows(self) -> NDArray[np.bool_]:
+        """Gives the mask of those that are kept. A row so rare would seldom recover, and the passes go by rows."""
+        rows, totals = self.rows, self.counts.sum(axis=1)
+        best = np.maximum.reduceat(totals, rows.starts[:-1])[rows.production]
+        is_kept: NDArray[np.bool_] = totals >= _LEAST_COUNT * np.minimum(best, 1)
+        self.rows, self.counts = rows.only(is_kept), self.counts[is_kept]
+        return is_kept
 
 
 def _logs(weights: Floats) -> Floats:
@@ -163,7 +171,23 @@ def _logs(weights: Floats) -> Floats:
         return np.log(weights)
 
 
-def _leaning(named):
-    words = {(c, b[0].text): own for ((c, b), _), own in named if len(b) == 1 and isinstance(b[0], Word)}
-    rest = [x for x in named if not (len(x[0][0][1]) == 1 and isinstance(x[0][0][1][0], Word))]
-    return rest + [(((c, (Word(w),)), []), own) for (c, w), own in leaning_on_classes(words).items()]
+def _words_leaning_on_classes(
+    seen: Counter[Production], by_row: dict[Row, Floats], shares: dict[str, Floats]
+) -> dict[Row, Floats]:
+    """A word leans towards its class, in its tags and in their subcategories. `shares` has each tag's own."""
+    tags_of: dict[str, Counter[str]] = defaultdict(Counter)
+    for (tag, body), count in seen.items():
+        if len(body) == 1 and isinstance(body[0], Word):
+            tags_of[body[0].text][tag] = count
+
+    def row(tag: str, word: str) -> Row:
+        return (tag, (Word(word),)), 0, 0
+
+    leaning = {}
+    for word in tags_of:
+        name = known_class(word, tags_of)
+        for tag, count in leaning_tags(word, tags_of, _LEAST_TAG_SHARE).items():
+            wider = shares[tag] + (by_row.get(row(tag, name), 0) if name else 0)
+            counts = by_row.get(row(tag, word), 0) + wider * (_CLASS_STRENGTH / wider.sum())
+            leaning[row(tag, word)] = counts * (count / counts.sum())
+    return leaning

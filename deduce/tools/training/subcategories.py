@@ -4,21 +4,21 @@ A *production* is a rule of the trees, such as NP -> DT NN. A *row* is a product
 and has a weight for each subcategory of the parent. Most choices of children never occur, and have no row.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from attrs import frozen
 from numpy.typing import NDArray
 
 from deduce.grammar.model import Rule
-from deduce.model.symbols import content_order
+from deduce.model.symbols import Word, content_order
 from deduce.model.tree import Production
 from deduce.model.weights import log_of
 from deduce.treebank.annotation import unsplit
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Row = tuple[Production, int, int]  # with the subcategories of the categories in its body
 
 NO_CHILD = 0  # the number of a category that stands for a child that is not there. It has one subcategory
 
@@ -29,16 +29,16 @@ class Productions:
     def __init__(self, productions: Iterable[Production]) -> None:
         self.all = sorted(set(productions), key=lambda own: (own[0], [*map(content_order, own[1])]))
         self.numbers = {production: number for number, production in enumerate(self.all)}
-        named = [[category, *_children(body, "")] for category, body in self.all]
+        named = [[category, *_children(body)] for category, body in self.all]
         self.categories = sorted({"", *(name for names in named for name in names)})
         self.category_numbers = {name: number for number, name in enumerate(self.categories)}
         table = np.array([[self.category_numbers[name] for name in names] for names in named], np.int64)
         self.parent, self.left, self.right = table.reshape(-1, 3).T
 
 
-def _children(body: Sequence[Any], missing: str) -> list[str]:
-    """Gives the two categories in a body, or `missing` for each that it lacks."""
-    return [*(symbol for symbol in body if isinstance(symbol, str)), missing, missing][:2]
+def _children(body: Sequence[str | Word]) -> list[str]:
+    """Gives the two categories in a body, and an empty name for each that it lacks."""
+    return [*(symbol for symbol in body if isinstance(symbol, str)), "", ""][:2]
 
 
 @frozen(eq=False)
@@ -97,21 +97,19 @@ class Rows:
         columns = (column[is_kept] for column in (self.production, self.on_left, self.on_right))
         return Rows(self.productions, self.sizes, *columns)
 
-    def each(self) -> Iterator[tuple[Production, list[int]]]:
-        """Yields each row's production, with the subcategories of the categories in its body."""
-        productions = self.productions.all
-        for number, *below in zip(self.production.tolist(), self.on_left.tolist(), self.on_right.tolist(), strict=True):
-            yield productions[number], below
+    def each(self) -> Iterator[Row]:
+        productions = map(self.productions.all.__getitem__, self.production.tolist())
+        return zip(productions, self.on_left.tolist(), self.on_right.tolist(), strict=True)
 
 
 class SplitGrammar:
     """The rules of a grammar that `induce --split-merge` made, as rows. Its weights may have changed since."""
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], start: str) -> None:
         # No binarised tree can use a longer rule, which only an edit of the file could add.
         self._numbers = [k for k, rule in enumerate(rules) if sum(isinstance(s, str) for s in rule.body) <= 2]
         fitting = [rules[number] for number in self._numbers]
-        named = [[rule.category, *_children(rule.body, "")] for rule in fitting]
+        named = [[rule.category, *_children(rule.body)] for rule in fitting]
         plain = {name: unsplit(name) for name in dict.fromkeys(name for names in named for name in names)}
         own = [(plain[r.category], tuple([plain[s] if isinstance(s, str) else s for s in r.body])) for r in fitting]
         productions = Productions(own)
@@ -122,7 +120,7 @@ class SplitGrammar:
         table = np.array([[subcategories[name] for name in names] for names in named], np.int64).reshape(-1, 3)
         numbers = np.array([productions.numbers[production] for production in own], np.int64)
         self.rows, rows = Rows.of(productions, sizes, numbers, table[:, 1], table[:, 2])
-        self.subcategories: Mapping[str, int] = subcategories
+        self.start = subcategories.get(start, -1)  # its number among its category's
         self._places, self._count = (rows, table[:, 0]), len(rules)
 
     def logs(self, rules: Sequence[Rule]) -> Floats:
