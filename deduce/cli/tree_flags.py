@@ -12,8 +12,8 @@ from deduce.treebank.formats import FORMATS
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
-def tree_files_argument(name: str, metavar: str | None = None) -> Callable[[Any], Any]:
-    return click.argument(name, metavar=metavar, nargs=-1, required=True, callback=_expanded)
+def tree_files_argument(name: str, metavar: str | None = None, *, required: bool = True) -> Callable[[Any], Any]:
+    return click.argument(name, metavar=metavar, nargs=-1, required=required, callback=_expanded)
 
 
 def _expanded(_context: click.Context, _argument: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:

@@ -17,6 +17,8 @@ from deduce.support.lazy import LazyMapping
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from deduce.grammar.model import Rule
+
 
 def all_fact_counts(reader: Reader) -> dict[Item, float]:
     """Counts the facts, and what the rules proved from the grammar alone, which passes its count down."""
@@ -46,6 +48,37 @@ def rule_counts(reader: Reader) -> dict[int, float]:
         if count and (number := reader.system.rule_numbers.get(fact)) is not None:
             totals[number] = totals.get(number, 0.0) + count
     return totals
+
+
+def counts_by_rule(reader: Reader, rules: "Sequence[Rule]") -> "Mapping[Rule, float]":
+    """The same by the rules themselves, in their order."""
+    system = reader.system
+    if reader.chart.compiled is None or system.weighted_by_grammar:
+        return {rules[number]: count for number, count in sorted(rule_counts(reader).items())}
+    import numpy as np  # it is slow to import
+
+    uses = cast(Any, reader.outside).fact_uses()
+    facts = np.flatnonzero(uses)
+    totals = np.bincount(system.rule_of_each_fact[facts] + 1, uses[facts])[1:]
+    numbers = np.flatnonzero(totals)
+    return RuleCounts(rules, numbers, totals[numbers])
+
+
+class RuleCounts(LazyMapping["Rule", float]):
+    """Has the counts in an array, beside the rules' numbers. Training adds them up without looking at a rule."""
+
+    def __init__(
+        self, rules: "Sequence[Rule] | Mapping[int, Rule]", numbers: "NDArray[Any]", counts: "NDArray[Any]"
+    ) -> None:
+        self._rules = rules
+        self.numbers = numbers
+        self.counts = counts
+
+    def _made(self) -> "dict[Rule, float]":
+        return dict(zip(map(self._rules.__getitem__, self.numbers.tolist()), self.counts.tolist(), strict=True))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RuleCounts, ({n: self._rules[n] for n in self.numbers.tolist()}, self.numbers, self.counts)
 
 
 def node_counts(reader: Reader, nodes: Sequence[Node]) -> dict[Node, float]:

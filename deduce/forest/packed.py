@@ -77,14 +77,13 @@ class Forest:
         """The expected count of each written fact and each entry of an array, by its text, where it is not zero."""
         return counts.fact_counts(self._posterior) if self._posterior else {}
 
-    def rule_counts(self) -> "dict[Rule | WrittenRule, float]":
+    def rule_counts(self) -> "Mapping[Rule, float] | Mapping[WrittenRule, float]":
         """The expected count of each of the grammar's rules as written, where it is not zero."""
         if not self._posterior or not self._grammar:
             return {}
-        plain = counts.rule_counts(self._posterior)
         if self._grammar.expansion:
-            return dict(self._grammar.expansion.counts(plain)[0].items())
-        return {self._grammar.rules[number]: n for number, n in sorted(plain.items())}
+            return dict(self._grammar.expansion.counts(counts.rule_counts(self._posterior))[0])
+        return counts.counts_by_rule(self._posterior, self._grammar.rules)
 
     def choice_counts(self) -> "dict[Choice, float]":
         """The expected count of each choice within the rules' groups, which training needs too."""

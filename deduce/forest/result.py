@@ -111,7 +111,7 @@ class Result:
     arc_marginals: Mapping[Arc, float] | None = None
     tag_marginals: Mapping[Tag, float] | None = None
     fact_counts: Mapping[str, float] | None = None
-    rule_counts: "dict[Rule | WrittenRule, float] | None" = None
+    rule_counts: "Mapping[Rule | WrittenRule, float] | None" = None
     choice_counts: "dict[Choice, float] | None" = None  # with those, of the alternatives within groups
     entropy: float | None = None
     samples: list[Tree] | None = None

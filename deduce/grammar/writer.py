@@ -43,7 +43,8 @@ def write_grammar(whole: Grammar) -> str:
     start = text_of([written.start], spelling.__getitem__) if written and written.start else spelling[grammar.start]
     lines.append(f"%start {start}")
     if recipe:
-        lines.append("%induced " + (escape(recipe, lambda c: c not in "# \\") if is_escaped else recipe))
+        unsafe = "#\\" if recipe == recipe.strip() else "# \\"
+        lines.append("%induced " + (escape(recipe, lambda c: c not in unsafe) if is_escaped else recipe))
     if written:
         sides = [[text_of(side, spelling.__getitem__) for side in ([r.head], r.body)] for r in written.rules]
     else:

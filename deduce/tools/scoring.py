@@ -99,7 +99,7 @@ class Scorer:
         return Score(total, NO_SUBCATEGORIES if total == -math.inf else None)
 
     def matched(self, tree: Tree | None) -> Tree | Score:
-        """Gives the tree in the grammar's words and categories, with no subcategories; or a score that needs no more."""
+        """Gives the tree in the grammar's words and categories, with no subcategories; or else its score."""
         require_type(tree, Tree | None, "a Tree, as from Tree.from_string")
         if tree is None:
             return Score(-math.inf, "the sentence has no parse")

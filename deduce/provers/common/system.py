@@ -213,6 +213,13 @@ class System:
         lines = self.all_lines
         return np.array([-1 if number is None else number for number in lines.numbers], int), np.array(lines.scores)
 
+    @lazy
+    def rule_of_each_fact(self) -> "NDArray[Any]":
+        """The number of the grammar's rule, or -1, in the order of `fact_list`."""
+        import numpy as np
+
+        return np.array([self.rule_numbers.get(fact, -1) for fact in self.fact_list], int)
+
     # What needs no sentence.
 
     @lazy

@@ -1,6 +1,6 @@
 """Runs given_trees.rules: the inside and outside passes over trees whose nodes have hidden subcategories."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from typing import Any

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from attrs import frozen
@@ -9,23 +10,21 @@ from attrs import frozen
 from deduce.api.intake import Input, lasting, refuse_one_string
 from deduce.api.options import LIMITS
 from deduce.errors import DeduceError, unknown_choice
-from deduce.forest.result import Result
 from deduce.grammar.model import Grammar
+from deduce.model.tree import Tree
 from deduce.rules.facts import Facts
 from deduce.support.cache import not_storing
 from deduce.support.notes import Once
 from deduce.tools.training.of_facts import FactModel
 from deduce.tools.training.of_grammar import GrammarModel
+from deduce.tools.training.tally import Tally
+from deduce.treebank.reader import Entry, Trees, entries
 
 if TYPE_CHECKING:
     from deduce.cluster import Cluster
+    from deduce.tools.training.of_trees import TreeModel
 
 OPTIONS = ("rules", "facts", "params", "start", "normalize", "unk", "tagged", "engine", "jobs", *LIMITS)
-
-_CRITICAL = (
-    "the expected counts of its rules are infinite, since the grammar is critical; "
-    "start from weights that give the recursive rules a little less"
-)
 
 
 @frozen(kw_only=True)
@@ -44,7 +43,7 @@ class Iteration:
 
 def train(
     grammar: Grammar | None,
-    sentences: Iterable[Input],
+    sentences: Iterable[Input] | Trees,
     *,
     iterations: int = 10,
     smoothing: float | None = None,
@@ -56,6 +55,8 @@ def train(
     **options: Any,
 ) -> Iterator[Iteration]:
     """Each iteration as it ends. The keywords are the flags of `deduce train`.
+
+    With trees in place of the sentences, only the derivations of those trees count.
 
     With None for the grammar, it trains the facts and arrays that the `%sum` lines of the `rules` name. `fill` then
     makes facts for those relations that have none, with weights that `seed` decides.
@@ -69,28 +70,23 @@ def train(
         raise DeduceError(f"fill must be true or false and seed a whole number, not {fill!r} and {seed!r}")
     if grammar is not None and fill:
         raise DeduceError("--fill makes facts for a rule file, but here a grammar is trained")
-    if not (corpus := list(map(lasting, sentences))):
+    corpus: list[Any] = [given if isinstance(given, Entry | Tree) else lasting(given) for given in sentences]
+    if not corpus:
         raise DeduceError("there are no sentences to train on")
-    model = (
-        FactModel(options, corpus, fill=fill, seed=seed) if grammar is None else GrammarModel(grammar, options, corpus)
-    )
-    notes, copies = Once(), _copies(corpus)
+    has_trees = any(isinstance(given, Entry | Tree) for given in corpus)
+    model: FactModel | GrammarModel | TreeModel
+    if has_trees:
+        model = _tree_model(grammar, options, corpus, cluster)
+        one_pass = partial(model.tally, on_sentence)
+    else:
+        model = GrammarModel(grammar, options, corpus) if grammar else FactModel(options, corpus, fill=fill, seed=seed)
+        one_pass = partial(_parsed, model, _copies(corpus), Once(), cluster, on_sentence)
 
     def iterate() -> Iterator[Iteration]:
         last = None
         for number in range(1, iterations + 1):
-            with not_storing():
-                with notes:
-                    parser = model.parser(is_shipped=cluster is not None)
-                inputs, tally = model.inputs(), _Tally(of_grammar=grammar is not None)
-                inputs = [inputs[indexes[0]] for indexes in copies]
-                results = cluster.parse_many(parser, inputs, once=True) if cluster else parser.parse_many(inputs)
-                for result, indexes in zip(results, copies, strict=True):
-                    tally.add(result, indexes)
-                    for _ in indexes:
-                        on_sentence()
-            tally.require_counts()
-            model.fit(tally.counts, smoothing)
+            tally = one_pass()
+            model.fit(tally.counts("tree" if has_trees else "sentence"), smoothing)
             total = math.fsum(tally.logs)
             is_comparable = last is not None and last.left_out.keys() == tally.left_out.keys()
             change = abs(total - last.log_likelihood) if last and is_comparable else math.inf
@@ -109,6 +105,40 @@ def train(
     return iterate()
 
 
+def _tree_model(
+    grammar: Grammar | None, options: dict[str, Any], corpus: list[Any], cluster: "Cluster | None"
+) -> "TreeModel":
+    from deduce.tools.training.of_trees import TreeModel  # NumPy is slow to import
+
+    if grammar is None:
+        raise DeduceError("trees train a grammar, and not the facts of a rule file; give it sentences")
+    if cluster is not None:
+        raise DeduceError("trees need no parsing, so they are not shared with a cluster; leave --cluster out")
+    if not all(isinstance(given, Entry | Tree | None) for given in corpus):
+        raise DeduceError("the corpus has both trees and sentences; train on one kind at a time")
+    return TreeModel(grammar, options, list(entries(corpus)))
+
+
+def _parsed(
+    model: FactModel | GrammarModel,
+    copies: list[list[int]],
+    notes: Once,
+    cluster: "Cluster | None",
+    on_sentence: Callable[[], None],
+) -> Tally:
+    with not_storing():
+        with notes:
+            parser = model.parser(is_shipped=cluster is not None)
+        inputs, tally = model.inputs(), Tally(parser.grammar)
+        inputs = [inputs[indexes[0]] for indexes in copies]
+        results = cluster.parse_many(parser, inputs, once=True) if cluster else parser.parse_many(inputs)
+        for result, indexes in zip(results, copies, strict=True):
+            tally.add(result, indexes)
+            for _ in indexes:
+                on_sentence()
+    return tally
+
+
 def _copies(corpus: list[Input]) -> list[list[int]]:
     """Lists the indexes of each distinct sentence, which is then parsed once. Corpora of tags have many repeats."""
     indexes: dict[object, list[int]] = {}
@@ -117,35 +147,6 @@ def _copies(corpus: list[Input]) -> list[list[int]]:
         key = given if isinstance(given, str) else tuple(cast(list[str], given)) if is_tokens else index
         indexes.setdefault(key, []).append(index)
     return list(indexes.values())
-
-
-class _Tally:
-    """One pass's results. They are added in the corpus's order, so the sums do not depend on who worked them out."""
-
-    def __init__(self, *, of_grammar: bool) -> None:
-        self._of_grammar = of_grammar
-        self.counts: dict[Any, float] = {}  # of facts, or of rules as written and the choices within them
-        self.logs: list[float] = []
-        self.left_out: dict[int, str] = {}
-
-    def add(self, result: Result, indexes: list[int]) -> None:
-        counts = result.fact_counts if result.rule_counts is None else result.rule_counts
-        if counts and math.inf in counts.values():
-            self.left_out |= dict.fromkeys(indexes, _CRITICAL)
-        elif result.parsed and counts is not None and result.log_value is not None:
-            self.logs += [result.log_value] * len(indexes)
-            for rule, count in [*counts.items(), *(result.choice_counts or {}).items()]:
-                self.counts[rule] = self.counts.get(rule, 0.0) + count * len(indexes)
-        else:
-            hint = "; use --normalize" if result.log_value == math.inf and self._of_grammar else ""
-            self.left_out |= dict.fromkeys(indexes, f"{result.reason}{hint}")
-
-    def require_counts(self) -> None:
-        if not self.logs:
-            raise DeduceError(f"no sentence can be used for training; the first: {self.left_out[0]}")
-        if not self.counts:
-            trained = "grammar's rules" if self._of_grammar else "facts"
-            raise DeduceError(f"the parses use none of the {trained}, so there is nothing to train")
 
 
 def _check(

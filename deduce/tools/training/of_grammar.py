@@ -46,7 +46,7 @@ class GrammarModel:
         return self._corpus
 
     def fit(self, counts: Mapping[Any, float], smoothing: float | None) -> None:
-        self._grammar = _reweighted(self._grammar.starting_at(self._start or self._grammar.start), counts, smoothing)
+        self._grammar = reweighted(self._grammar.starting_at(self._start or self._grammar.start), counts, smoothing)
 
     def state(self) -> dict[str, Any]:
         return {"grammar": self._grammar}
@@ -64,7 +64,7 @@ def _differs_only_in_weights(parser: Parser, grammar: Grammar) -> bool:
     return outline(parser.grammar) == outline(grammar)
 
 
-def _reweighted(grammar: Grammar, counts: Mapping[Any, float], smoothing: float | None) -> Grammar:
+def reweighted(grammar: Grammar, counts: Mapping[Any, float], smoothing: float | None) -> Grammar:
     fit = partial(fitted, smoothing=smoothing)
     if grammar.expansion:
         from deduce.grammar.language import expansion, weighting
