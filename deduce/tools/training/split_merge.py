@@ -18,10 +18,10 @@ from deduce.treebank.annotation import subcategory
 from deduce.treebank.smoothing import known_class, leaning_tags
 from deduce.treebank.transforms import TOP
 
-_AFTER_SPLIT, _AFTER_MERGE, _TEMPERED = 20, 8, 3  # iterations of EM
+_UNSMOOTHED, _BEFORE_MERGE, _AFTER_MERGE, _TEMPERED = 10, 10, 8, 3  # iterations of EM
 _STRIDE = 1.8  # an iteration goes this many times as far as EM's would (Salakhutdinov and Roweis 2003)
 _LONGEST_STRETCH = 2  # the most by which a weight's change is multiplied again for that
-_NOISE = 0.1  # the share by which each new weight is moved at random, or the halves would stay alike
+_LEAST_NOISE, _MOST_NOISE = 0.1, 0.5  # the share by which each new count is moved at random, so that the halves differ
 _MERGED_SHARE = 0.5
 _LEAST_COUNT = 0.01  # of a row that is kept, or its share of the best row of its production if that has under one
 _LEAST_WEIGHT = 1e-30  # so that a subcategory still derives all that its category does
@@ -37,11 +37,12 @@ def split_and_merge(
 ) -> dict[Production, float]:
     """Takes binarised trees, and gives each rule's expected count. `on_step` is given the number of steps in all."""
     tempered = _TEMPERED if smooth and rounds else 0
-    steps = rounds * (_AFTER_SPLIT + _AFTER_MERGE) + tempered
+    steps = rounds * (_UNSMOOTHED + _BEFORE_MERGE + _AFTER_MERGE) + tempered
     learner, chance = Learner(trees, smooth, lambda: on_step(steps)), np.random.default_rng(seed)
     for _ in range(rounds):
         learner.split(chance)
-        learner.fit(_AFTER_SPLIT)
+        learner.fit(_UNSMOOTHED, may_smooth=False)  # smoothing would pull the halves together before they had parted
+        learner.fit(_BEFORE_MERGE)
         learner.merge()
         learner.fit(_AFTER_MERGE)
     for _ in range(tempered):
@@ -74,15 +75,17 @@ class Learner:
         self.rows, places = Rows.of(productions, rows.sizes * ways, production, on_left, on_right)
         counts = np.zeros(self.rows.shape)
         np.add.at(counts, places, self.counts[source][:, np.arange(counts.shape[1]) // 2] / 8)
-        noise = chance.uniform(1 - _NOISE, 1 + _NOISE, counts.shape)
+        # Small differences let EM find the best way to part, but with few rules it may then find none in time.
+        spread = np.clip(3 / np.sqrt(len(self.rows)), _LEAST_NOISE, _MOST_NOISE)
+        noise = chance.uniform(1 - spread, 1 + spread, counts.shape)
         self.counts = counts * noise * self.rows.is_subcategory[self.rows.parent]
 
-    def fit(self, iterations: int) -> None:
-        weights = self.weights()
+    def fit(self, iterations: int, *, may_smooth: bool = True) -> None:
+        weights = self.weights(may_smooth=may_smooth)
         for _ in range(iterations):
             self.count(weights)
             before = weights[self._drop_rare_rows()]
-            after = self.weights()
+            after = self.weights(may_smooth=may_smooth)
             change = (after / np.maximum(before, _LEAST_WEIGHT)).clip(1 / _LONGEST_STRETCH, _LONGEST_STRETCH)
             weights = self._normalised(after * change ** (_STRIDE - 1))
 
@@ -124,9 +127,9 @@ class Learner:
             np.subtract.at(losses, places, np.log(np.maximum(1 - posteriors.sum(axis=1), 0) + merged))
         return losses
 
-    def weights(self) -> Floats:
+    def weights(self, *, may_smooth: bool = True) -> Floats:
         weights, rows = self._normalised(self.counts), self.rows
-        if not self._smooth:
+        if not (self._smooth and may_smooth):
             return weights
         is_word = self._productions.left[rows.production] == NO_CHILD
         shares = np.where(is_word, _WORD_SMOOTHING, _PHRASE_SMOOTHING)[:, None]

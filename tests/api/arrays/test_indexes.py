@@ -117,6 +117,15 @@ USES = [
         "at(I + 1) += at(I) * emit(I, 0) if not arc(link(I), I), position(link(I)).",
         "at(I + 1) += at(I) * emit(I, 0) if link(I, H), not arc(H, I).",
     ),
+    (
+        "at(I + 1) += at(I) * at(K) * emit(K, tag(K)) if link(I) <= K, K <= link(I + 1), K < I, "
+        "position(link(I + 1)).",
+        "at(I + 1) += at(I) * at(K) * emit(K, A) if tag(K, A), link(I, F), link(I + 1, L), F <= K, K <= L, K < I.",
+    ),
+    (
+        "s(A, I) += at(I) * emit(I, A). at(I + 1) += at(I) * s(tag(link(I)), link(I)) if link(I) < I.",
+        "s(A, I) += at(I) * emit(I, A). at(I + 1) += at(I) * s(A, H) if link(I, H), tag(H, A), H < I.",
+    ),
 ]
 
 
@@ -140,6 +149,25 @@ def test_an_entry_may_stand_wherever_a_number_may(ours, theirs):
         assert_close(found.log_partition, expected.log_partition)
         for name in arrays:
             assert_close(found.marginals[name], expected.marginals[name])
+
+
+def test_rows_between_two_entries_take_a_time_and_memory_of_their_own_number():
+    rules = Rules.from_string("""
+        %array weight(Row, Label)
+        %index first(Node)
+        %index last(Node)
+        %index below(Node)
+        %index label(Row)
+        at(0, A) += weight(0, A).
+        at(N, A) += weight(Row, A) * at(below(N), label(Row))
+            if position(N), below(N) < N, first(N) <= Row, Row <= last(N).
+        goal += at(N, 0) * final(N).
+    """)
+    nodes = np.arange(100_001)  # a table or a search over nodes and rows together would never end
+    indexes = {"first": 2 * nodes, "last": 2 * nodes + 1, "below": nodes - 1, "label": np.arange(2 * len(nodes)) % 2}
+    found = Distribution(rules, {"weight": np.zeros((2 * len(nodes), 2)), **indexes}, nodes[-1], max_memory=100)
+    assert_close(found.log_partition, nodes[-1] * np.log(2))
+    assert_close(found.marginals["weight"][2:-2], np.full((2 * len(nodes) - 4, 2), 0.25))
 
 
 @on_every_prover
