@@ -6,6 +6,7 @@ likelihood least, and fits them again.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,9 +27,17 @@ _MERGED_SHARE = 0.5
 _LEAST_COUNT = 0.01  # of a row that is kept, or its share of the best row of its production if that has under one
 _LEAST_WEIGHT = 1e-30  # so that a subcategory still derives all that its category does
 
-_PHRASE_SMOOTHING, _WORD_SMOOTHING = 0.01, 0.1  # the share of a weight that comes from the mean of its row
+
+class _Smoothing(NamedTuple):
+    """The share of a weight that comes from the mean of its row."""
+
+    of_phrases: float
+    of_words: float
+
+
+_NONE, _IN_EM, _AT_LAST = _Smoothing(0, 0), _Smoothing(0.01, 0.1), _Smoothing(0.01, 0.2)
 _TEMPERING = 0.8  # the power of the weights in the last iterations, which makes the counts less sure (Hofmann 1999)
-_CLASS_STRENGTH = 4  # the occurrences that a word's class is worth, in choosing among a tag's subcategories
+_CLASS_STRENGTH = 6  # the occurrences that a word's class is worth, in choosing among a tag's subcategories
 _LEAST_TAG_SHARE = 0.1  # of a class, for its rare words to get the tag. Each gets a rule for every subcategory
 
 
@@ -41,7 +50,7 @@ def split_and_merge(
     learner, chance = Learner(trees, smooth, lambda: on_step(steps)), np.random.default_rng(seed)
     for _ in range(rounds):
         learner.split(chance)
-        learner.fit(_UNSMOOTHED, may_smooth=False)  # smoothing would pull the halves together before they had parted
+        learner.fit(_UNSMOOTHED, _NONE)  # smoothing would pull the halves together before they had parted
         learner.fit(_BEFORE_MERGE)
         learner.merge()
         learner.fit(_AFTER_MERGE)
@@ -80,12 +89,12 @@ class Learner:
         noise = chance.uniform(1 - spread, 1 + spread, counts.shape)
         self.counts = counts * noise * self.rows.is_subcategory[self.rows.parent]
 
-    def fit(self, iterations: int, *, may_smooth: bool = True) -> None:
-        weights = self.weights(may_smooth=may_smooth)
+    def fit(self, iterations: int, smoothing: _Smoothing = _IN_EM) -> None:
+        weights = self.weights(smoothing)
         for _ in range(iterations):
             self.count(weights)
             before = weights[self._drop_rare_rows()]
-            after = self.weights(may_smooth=may_smooth)
+            after = self.weights(smoothing)
             change = (after / np.maximum(before, _LEAST_WEIGHT)).clip(1 / _LONGEST_STRETCH, _LONGEST_STRETCH)
             weights = self._normalised(after * change ** (_STRIDE - 1))
 
@@ -127,12 +136,12 @@ class Learner:
             np.subtract.at(losses, places, np.log(np.maximum(1 - posteriors.sum(axis=1), 0) + merged))
         return losses
 
-    def weights(self, *, may_smooth: bool = True) -> Floats:
+    def weights(self, smoothing: _Smoothing = _IN_EM) -> Floats:
         weights, rows = self._normalised(self.counts), self.rows
-        if not (self._smooth and may_smooth):
+        if not self._smooth:
             return weights
         is_word = self._productions.left[rows.production] == NO_CHILD
-        shares = np.where(is_word, _WORD_SMOOTHING, _PHRASE_SMOOTHING)[:, None]
+        shares = np.where(is_word, smoothing.of_words, smoothing.of_phrases)[:, None]
         means = weights.sum(axis=1, keepdims=True) / rows.sizes[rows.parent, None]
         smoothed: Floats = (weights + shares * (means - weights)) * rows.is_subcategory[rows.parent]
         return smoothed
@@ -140,7 +149,7 @@ class Learner:
     def rule_counts(self) -> dict[Production, float]:
         rows, categories = self.rows, self._productions.categories
         totals = np.maximum(rows.totals(self.counts), _LEAST_WEIGHT)
-        by_row = dict(zip(rows.each(), self.weights() * totals[rows.parent], strict=True))
+        by_row = dict(zip(rows.each(), self.weights(_AT_LAST) * totals[rows.parent], strict=True))
         if self._smooth:
             shares = totals / totals.sum(axis=1, keepdims=True)
             by_row |= _words_leaning_on_classes(self._seen, by_row, dict(zip(categories, shares, strict=True)))

@@ -118,8 +118,7 @@ USES = [
         "at(I + 1) += at(I) * emit(I, 0) if link(I, H), not arc(H, I).",
     ),
     (
-        "at(I + 1) += at(I) * at(K) * emit(K, tag(K)) if link(I) <= K, K <= link(I + 1), K < I, "
-        "position(link(I + 1)).",
+        "at(I + 1) += at(I) * at(K) * emit(K, tag(K)) if link(I) <= K, K <= link(I + 1), K < I, position(link(I + 1)).",
         "at(I + 1) += at(I) * at(K) * emit(K, A) if tag(K, A), link(I, F), link(I + 1, L), F <= K, K <= L, K < I.",
     ),
     (
