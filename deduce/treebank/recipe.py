@@ -15,7 +15,7 @@ VERSION = "v1"
 _COUNTS = ("markov", "unknown", "split_merge", "seed")
 _LARGEST_COUNT = 999_999_999
 _MOST_ROUNDS = 6  # of split-merge. Each takes about four times the memory of the last
-_WITH_SPLIT_MERGE = {"strip": True, "unknown": 1, "smooth": True, "seed": 0}
+_WITH_SPLIT_MERGE: dict[str, Any] = {"strip": True, "unknown": 1, "smooth": True, "seed": 0}
 PRESETS: dict[str, dict[str, Any]] = {
     "parsing": {
         "strip": True,

@@ -59,7 +59,7 @@ def train(
 ) -> None:
     """Fit weights to plain sentences by EM: those of GRAMMAR, or of the facts that RULES sums to one.
 
-    Given TREES (files or folders), fit a grammar to those instead. With no input, read sentences from standard input.
+    Given TREES (files or folders), fit a grammar to those. With no input, read sentences from standard input.
 
     \b
     Examples:
@@ -85,7 +85,8 @@ def train(
         given = sentences = subject.corpus()
         unit, arrays = "sentence", sentences.arrays
     _product(subject, has_arrays=bool(arrays)).require_replaceable(output)
-    corpus, saves_once = list(given), is_stream(output)
+    corpus: list[Any] = list(given)
+    saves_once = is_stream(output)
     options |= {"iterations": iterations, "smoothing": smoothing, "tolerance": tolerance, "fill": fill}
     left_out: dict[int, str] = {}
     with settings.connected() as cluster, Progress("training", lambda: iterations * len(corpus)) as progress:

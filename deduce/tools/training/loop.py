@@ -70,7 +70,7 @@ def train(
         raise DeduceError(f"fill must be true or false and seed a whole number, not {fill!r} and {seed!r}")
     if grammar is not None and fill:
         raise DeduceError("--fill makes facts for a rule file, but here a grammar is trained")
-    corpus: list[Any] = [given if isinstance(given, Entry | Tree) else lasting(given) for given in sentences]
+    corpus: list[Any] = [given if isinstance(given, Entry | Tree | None) else lasting(given) for given in sentences]
     if not corpus:
         raise DeduceError("there are no sentences to train on")
     has_trees = any(isinstance(given, Entry | Tree) for given in corpus)

@@ -157,7 +157,7 @@ class Learner:
             name: [name] if name == TOP else [subcategory(name, number) for number in range(size)]
             for name, size in zip(categories, rows.sizes.tolist(), strict=True)
         }
-        by_rule = {}
+        by_rule: dict[Production, float] = {}
         for ((category, body), *subcategories), counts in by_row.items():
             below = iter(subcategories)
             body = tuple(names[symbol][next(below)] if isinstance(symbol, str) else symbol for symbol in body)
@@ -198,8 +198,8 @@ def _words_leaning_on_classes(
     leaning = {}
     for word in tags_of:
         name = known_class(word, tags_of)
-        for tag, count in leaning_tags(word, tags_of, _LEAST_TAG_SHARE).items():
+        for tag, total in leaning_tags(word, tags_of, _LEAST_TAG_SHARE).items():
             wider = shares[tag] + (by_row.get(row(tag, name), 0) if name else 0)
             counts = by_row.get(row(tag, word), 0) + wider * (_CLASS_STRENGTH / wider.sum())
-            leaning[row(tag, word)] = counts * (count / counts.sum())
+            leaning[row(tag, word)] = counts * (total / counts.sum())
     return leaning
