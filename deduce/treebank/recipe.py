@@ -62,7 +62,8 @@ class Recipe:
         chosen = PRESETS.get(preset or "", {}) | given
         if "split_merge" in chosen:
             # The English marks need pieces that know which marks they must earn.
-            return Recipe(**_WITH_SPLIT_MERGE | ({"markov": 0} if chosen.get("english") else {}) | chosen)
+            pieces: dict[str, Any] = {"markov": 0} if chosen.get("english") else {}
+            return Recipe(**_WITH_SPLIT_MERGE | pieces | chosen)
         if "seed" in chosen:
             raise DeduceError("a seed is for --split-merge; nothing else in induction is random")
         return Recipe(**chosen)
