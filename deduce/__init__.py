@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from deduce.treebank.reader import read_treebank as read_treebank
     from deduce.verification import verify as verify
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that a small job pays only for what it needs.
 _HOMES = {

@@ -97,14 +97,15 @@ def test_each_cell_of_the_table_is_true(system, feature):
             WORKS[feature](System(system))
 
 
+def printed_rules(opening):
+    return next(block["body"] for block in BLOCK.finditer(README) if block["body"].startswith(opening))
+
+
 def test_the_chain_as_printed_is_the_shipped_one():
-    printed = [block["body"] for block in BLOCK.finditer(README) if block["language"] == "prolog"][1]
-    assert (ROOT / "specs" / "chain.rules").read_text(encoding="utf-8").endswith(printed)
+    assert (ROOT / "specs" / "chain.rules").read_text(encoding="utf-8").endswith(printed_rules("%array"))
 
 
 def test_the_rules_as_printed_give_a_tree(tmp_path):
-    (tmp_path / "printed.rules").write_text(
-        next(b["body"] for b in BLOCK.finditer(README) if b["language"] == "prolog")
-    )
+    (tmp_path / "printed.rules").write_text(printed_rules("%tree"))
     result = Parser(Grammar.load("john-loves-mary"), rules=tmp_path / "printed.rules").parse("John loves Mary")
     assert str(result.tree) == "(S (NP (Name John)) (VP (V loves) (NP (Name Mary))))"
