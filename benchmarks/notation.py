@@ -6,9 +6,9 @@ The first needs PyTorch, and the second parasail. Each side's time includes all 
 """
 
 import sys
-import time
 
 import numpy as np
+from timing import least_times, report, timed
 
 from deduce import Distribution, Rules
 
@@ -25,16 +25,10 @@ goal += cut(_, N) * final(N).
 """
 
 
-def race(title, theirs, ours):
-    """Checks that the two sides agree, and prints the least time of each."""
+def race(title, peer, theirs, ours):
+    """Checks that the two sides agree before it times them."""
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-4)
-    times = np.zeros((5, 2))
-    for turn, side in np.ndindex(times.shape):
-        began = time.process_time()
-        (theirs, ours)[side]()
-        times[turn, side] = time.process_time() - began
-    first, second = times.min(axis=0) * 1000
-    print(f"{title}: {second:.2f} ms against {first:.2f} ms, a ratio of {second / first:.2f}")
+    report(title, *least_times(timed(ours), timed(theirs), rounds=7), peer)
 
 
 def ctc(symbols=32):
@@ -55,7 +49,7 @@ def ctc(symbols=32):
         arrays = {"score": logits.log_softmax(-1), "target": targets}
         return with_gradient(-Distribution("ctc", arrays, (500, 100)).log_partition)
 
-    race(f"ctc over {symbols} symbols, with its gradient, against PyTorch", theirs, ours)
+    race(f"ctc over {symbols} symbols, with its gradient", "PyTorch", theirs, ours)
     if symbols < 1000:
         ctc(1000)
 
@@ -68,7 +62,8 @@ def affine():
     swap = parasail.blosum62.matrix[:20, :20].astype(float)
     arrays = {"source": sources, "target": targets, "swap": swap, "open": -11.0, "extend": -1.0}
     race(
-        "affine-alignment of 64 pairs of 300 symbols, against parasail's striped method",
+        "affine-alignment of 64 pairs of 300 symbols",
+        "parasail, striped",
         lambda: [parasail.nw_striped_16(*pair, 11, 1, parasail.blosum62).score for pair in pairs],
         lambda: Distribution("affine-alignment", arrays, (300, 300)).max,
     )
@@ -79,7 +74,8 @@ def band():
     arrays = {name: CHANCE.normal(size=shape) for name, shape in shapes.items()}
     written, left_out = (Rules.from_string(SEGMENTS.format(test)) for test in (" if J - I < 8", ""))
     race(
-        "2,000 words in segments that an array's size bounds, against a written bound",
+        "2,000 words in segments that an array bounds",
+        "a written bound",
         lambda: Distribution(written, arrays, 2000).log_partition,
         lambda: Distribution(left_out, arrays, 2000).log_partition,
     )

@@ -151,7 +151,8 @@ class Vector(_Compared):
         return int(self.value.type.count)
 
     def widened(self, width: int) -> "Vector":
-        return self if self.width >= width else self.picked([0] * width)
+        """Repeats its lanes."""
+        return self if self.width >= width else self.picked(lane % self.width for lane in range(width))
 
     def _together(self, *others: "Vector | float") -> list[Any]:
         width = max(self.width, *(other.width for other in others if isinstance(other, Vector)), 1)
@@ -262,6 +263,11 @@ class Address:
 
     def vector(self, width: int = 1) -> Vector:
         return Vector(self.code, self.code.builder.load(self.value, typ=ir.VectorType(_FLOAT, width), align=1))
+
+    def singles(self, width: int = 1) -> Vector:
+        """Reads floats of 32 bits."""
+        stored = self.code.builder.load(self.value, typ=ir.VectorType(ir.FloatType(), width), align=1)
+        return Vector(self.code, self.code.builder.fpext(stored, ir.VectorType(_FLOAT, width)))
 
     def unsigned(self, size: int) -> Integer:
         """Reads an unsigned integer of this many bytes."""

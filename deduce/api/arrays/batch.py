@@ -15,6 +15,7 @@ from deduce.api.arrays.program import Program
 from deduce.api.arrays.shapes import Array, Lengths, Shapes
 from deduce.api.arrays.shown import Shown
 from deduce.errors import LimitError
+from deduce.support.lazy import lazy
 
 # For each of the plan's arrays, something shaped like a batch of it. A mask has None.
 PerArray = list[Array | None]
@@ -93,12 +94,13 @@ class Ranked(NamedTuple):
         return Ranked(scores, [own if own is None else UsedEntries.of(own) for own in dense], shown)
 
 
-def scaled(weights: Array, gradients: PerArray) -> PerArray:
+def scaled(weights: Array, gradients: PerArray, kind: type = float) -> PerArray:
     """Weighs each input's gradient. A 0 stays 0 even under NaN, the weight of an entropy per word with no words."""
     is_plain, weighed = np.isfinite(weights).all(), PerArray()
     for own in gradients:
         column = weights.reshape(-1, *[1] * (0 if own is None else own.ndim - 1))
-        weighed.append(own if own is None else (column if is_plain else np.where(own != 0, column, 0)) * own)
+        factors = column if is_plain or own is None else np.where(own != 0, column, 0)
+        weighed.append(own if own is None else np.multiply(factors, own, dtype=kind, casting="same_kind"))
     return weighed
 
 
@@ -109,17 +111,22 @@ class Batch(ABC):
         self, program: Program, shapes: Shapes, arrays: Sequence[Array], lengths: Lengths, *, is_trial: bool = False
     ) -> None:
         """A trial's arrays were made up to answer some question about the user's, and so have no slips to look for."""
-        self.program, self.shapes, self.arrays, self.lengths = program, shapes, arrays, lengths
+        self.program, self.shapes, self.given, self.lengths = program, shapes, arrays, lengths
         self.is_trial = self._is_checked = is_trial
         if not is_trial:
             shapes.check_indexes(arrays)
         self.is_single = False  # the user's floats and answers have no more digits than float32, so products need none
 
+    @lazy
+    def arrays(self) -> Sequence[Array]:
+        """Those given, of which only the sweep can read any that hold 32-bit floats."""
+        return [array.astype(float) if array.dtype == np.float32 else array for array in self.given]
+
     @property
     def shares_much(self) -> bool:
         """Whether the arrays that the batch shares are too large for each input to have a gradient of its own."""
-        pairs = zip(self.arrays, self.shapes.is_batched, strict=True)
-        size = sum(array.nbytes for array, is_batched in pairs if not is_batched and array.dtype.kind == "f")
+        pairs = zip(self.given, self.shapes.is_batched, strict=True)
+        size = sum(8 * array.size for array, is_batched in pairs if not is_batched and array.dtype.kind == "f")
         return size * self.lengths.count > _MOST_KEPT_APART
 
     def with_arrays(self, arrays: Sequence[Array], lengths: Lengths | None = None) -> Self:
@@ -133,13 +140,13 @@ class Batch(ABC):
     @property
     def own_shapes(self) -> list[tuple[int, ...]]:
         """Those of one input's arrays, in which no axis is empty."""
-        return [array.shape[is_batched:] for array, is_batched in zip(self.arrays, self.shapes.is_batched, strict=True)]
+        return [array.shape[is_batched:] for array, is_batched in zip(self.given, self.shapes.is_batched, strict=True)]
 
     def check_entries(self) -> None:
         """Comes before any work on whole arrays, so it also refuses those that would not fit in memory."""
-        refuse_large_broadcasts(self.shapes, self.arrays, self.program.options.max_memory)
+        refuse_large_broadcasts(self.shapes, self.given, self.program.options.max_memory)
         if not self._is_checked:
-            refuse_bad_entries(self.program.plan, self.arrays, self.loses_proofs, self.lengths.batch)
+            refuse_bad_entries(self.program.plan, self.given, self.loses_proofs, self.lengths.batch)
             self._is_checked = True
 
     def loses_proofs(self, ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
@@ -214,4 +221,4 @@ class Batch(ABC):
                 f"{what} would take {size >> 20:,} MB, which is past the limit of {most:,} MB; "
                 f"max_memory raises it. The arrays are {self.shapes}"
             )
-        refuse_large_broadcasts(self.shapes, self.arrays, most)
+        refuse_large_broadcasts(self.shapes, self.given, most)

@@ -12,7 +12,7 @@ from deduce.api.arrays.charted import Charted
 from deduce.api.arrays.parsed import GrammarProgram, Parsed, checked_lengths
 from deduce.api.arrays.posterior import Posterior
 from deduce.api.arrays.program import Program
-from deduce.api.arrays.shapes import Array, Lengths, Shapes, Signature, in_doubles, whole_numbers
+from deduce.api.arrays.shapes import Array, Lengths, Shapes, Signature, in_doubles, stays_single, whole_numbers
 from deduce.api.arrays.swept import Swept
 from deduce.errors import DeduceError
 from deduce.rules.plan import Plan
@@ -32,7 +32,7 @@ class Inputs:
         self.shapes = shapes = program.shapes(signature)
         doubles = list(map(arrays.__getitem__, shapes.names))
         if not shapes.are_ready:
-            doubles = list(map(in_doubles, doubles, shapes.own))
+            doubles = [a if stays_single(a) else in_doubles(a, own) for a, own in zip(doubles, shapes.own, strict=True)]
         if isinstance(program, GrammarProgram):
             if batch and batch != (len(program.sentences),):
                 raise DeduceError(f"there are {len(program.sentences)} sentences for a batch of shape {batch}")

@@ -36,7 +36,7 @@ def multiplied(batch: "Swept") -> tuple[Array, Pullback] | None:
         return None
     batch.check_entries()
     tensors = list(sweeper.arrays.values())
-    arrays = {tensor: _without_faults(array) for tensor, array in zip(tensors, batch.arrays, strict=True)}
+    arrays = {tensor: _without_faults(array) for tensor, array in zip(tensors, batch.given, strict=True)}
     for kind in (np.float32, np.float64) if batch.is_single else (np.float64,):
         if bytes_for(plan, lengths.count, kind) > program.options.max_memory << 20:
             return None

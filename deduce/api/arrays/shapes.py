@@ -17,6 +17,7 @@ Array = NDArray[Any]
 # Of each array that is given: its name, its shape, and the type of its entries.
 Signature = tuple[tuple[str, tuple[int, ...], np.dtype[Any]], ...]
 _LONGEST, _DOUBLE = 10**9, np.dtype(np.float64)
+LEAST_SINGLES = 1 << 18  # converting fewer costs too little to be worth compiling another kernel
 
 
 class Shapes:
@@ -220,9 +221,14 @@ def as_array(name: str, given: Any) -> Array:
     return array
 
 
+def stays_single(array: Array) -> bool:
+    """Says whether an array of 32-bit floats is so large that a kernel should read it as it is."""
+    return array.size >= LEAST_SINGLES and array.dtype == np.float32 and 0 not in array.strides
+
+
 def snapshot(array: Array) -> Array:
-    """Gives what no change to the array can reach. Floats become doubles, and an axis that is broadcast stays so."""
-    kind = _DOUBLE if array.dtype.kind == "f" else array.dtype
+    """Gives what no change to the array can reach. Most floats become doubles, and an axis that is broadcast stays so."""
+    kind = _DOUBLE if array.dtype.kind == "f" and not stays_single(array) else array.dtype
     if 0 not in array.strides:
         return np.array(array, kind)
     stored = array[tuple(slice(None if stride else 1) for stride in array.strides)]

@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from operator import attrgetter, iadd
+from operator import attrgetter, iadd, or_
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from deduce.api.arrays.batch import PerArray, Pullback, Ranked, scaled
 from deduce.api.arrays.charted import Charted, put_within
 from deduce.api.arrays.found import Draws
 from deduce.api.arrays.losses import as_scores
-from deduce.api.arrays.shapes import Array
+from deduce.api.arrays.shapes import Array, stays_single
 from deduce.errors import GivesUp, LimitError
 from deduce.forest.item_trees import shown_in
 from deduce.machine.arithmetic import Arithmetic, Best, Entropy, Slope, Total
@@ -62,11 +62,12 @@ class Swept(Charted):
         return _logs(self._run(Task.USES, Total, uses := self._blank(np.empty))), uses
 
     def summed_gradient(self) -> tuple[Array, Pullback] | None:
-        if max(map(math.prod, self.own_shapes), default=0) < _LEAST_FOR_PRODUCTS or not self.lengths.count:
-            return self._summed_by_kernel() if self.shares_much else None
-        from deduce.api.arrays.multiplied import multiplied  # few jobs are so large
+        if max(map(math.prod, self.own_shapes), default=0) >= _LEAST_FOR_PRODUCTS and self.lengths.count:
+            from deduce.api.arrays.multiplied import multiplied  # few jobs are so large
 
-        return multiplied(self) or (self._summed_by_kernel() if self.shares_much else None)
+            if found := multiplied(self):
+                return found
+        return self._summed_by_kernel() if self.shares_much or any(map(stays_single, self.given)) else None
 
     def _summed_by_kernel(self) -> tuple[Array, Pullback]:
         """Most losses weigh their inputs alike, so the gradient for equal weights is taken with the totals."""
@@ -74,8 +75,9 @@ class Swept(Charted):
 
         def pullback(weights: Array) -> PerArray:
             proved = weights[totals > -np.inf]
-            if (proved == proved[:1]).all() or not np.isfinite(proved).all():
-                sums = scaled(np.array([proved.mean() if len(proved) else 0.0]), plain)
+            if (proved == proved[:1]).all() or not np.isfinite(proved).all() or not self._shares_scores:
+                shared = [None if b else own for b, own in zip(self.shapes.is_batched, plain, strict=True)]
+                sums = scaled(np.array([proved.mean() if len(proved) else 0.0]), shared)
             else:  # a kernel has no negative numbers
                 with np.errstate(divide="ignore"):
                     logs, rows = np.log(np.abs(weights)), self.lengths.rows
@@ -84,9 +86,14 @@ class Swept(Charted):
                     others = self._summed_uses(logs, rows[weights[rows[:, 0]] < 0])[1]
                     sums = [a if a is None or b is None else a - b for a, b in zip(sums, others, strict=True)]
             apart = zip(self.shapes.is_batched, plain, sums, strict=True)
-            return [scaled(weights, [own])[0] if is_batched else summed for is_batched, own, summed in apart]
+            kind = np.float32 if self.is_single else float
+            return [scaled(weights, [own], kind)[0] if is_batched else summed for is_batched, own, summed in apart]
 
         return totals, pullback
+
+    @property
+    def _shares_scores(self) -> bool:
+        return not all(map(or_, self.shapes.is_batched, self.shapes.is_mask))
 
     def _summed_uses(self, logs: Array, rows: Array) -> tuple[Array, PerArray]:
         """Sweeps some inputs, each with a log weight. To the kernel, their uses of a shared array lie in one place."""
@@ -103,7 +110,7 @@ class Swept(Charted):
             return prepared.call(block)
 
         uses = [
-            None if is_mask else np.zeros((count, *shape)) if is_batched else _in_one_place(count, shape)
+            None if is_mask else np.empty((count, *shape)) if is_batched else _in_one_place(count, shape)
             for shape, is_mask, is_batched in kinds
         ]
         results = self._run(Task.USES, Total, uses, settings={Call.VALUES: address_of(logs)}, rows=rows, read=call)
@@ -241,14 +248,14 @@ class Swept(Charted):
         ):
             raise GivesUp(VANISHING_WEIGHT)
         key: tuple[Any, ...] = id(task), arithmetic, is_counting, self.shapes, lengths.longest, lanes
-        key += (*map(_STRIDES, self.arrays),)
+        key += (*map(_STRIDES, self.given),)
         if uses:
             key += tuple([a if a is None else a.strides for a in (*uses, *directions)])
         if (prepared := program.prepared.get(key)) is None:
-            kinds = (Kind.GIVEN, self.arrays), (Kind.USES, uses), (Kind.DIRECTION, directions)
+            kinds = (Kind.GIVEN, self.given), (Kind.USES, uses), (Kind.DIRECTION, directions)
             prepared = self._prepare(key, Variant(task, arithmetic, lanes), is_counting, kinds)
         results = np.zeros((lengths.count, RESULT_ROW))
-        block = prepared.block(lengths.rows if rows is None else rows, results, self.arrays)
+        block = prepared.block(lengths.rows if rows is None else rows, results, self.given)
         if uses:
             prepared.point_at(block, Kind.USES, uses)
             prepared.point_at(block, Kind.DIRECTION, directions)
@@ -273,7 +280,7 @@ class Swept(Charted):
         program, shapes, sweeper = self.program, self.shapes, self.program.sweeper
         assert sweeper
         tensors = list(sweeper.arrays.values())
-        own = {n: a.shape[b:] for n, a, b in zip(sweeper.arrays, self.arrays, shapes.is_batched, strict=True)}
+        own = {n: a.shape[b:] for n, a, b in zip(sweeper.arrays, self.given, shapes.is_batched, strict=True)}
         sizes = sweeper.sizes(program.lists, self.lengths.longest, own)
         strides = {
             (kind, tensor): strides_of(array, len(tensor.shape))
@@ -282,6 +289,11 @@ class Swept(Charted):
             if array is not None
         }
         masks = frozenset(tensor for tensor, is_mask in zip(tensors, shapes.is_mask, strict=True) if is_mask)
+        given = dict(zip(tensors, self.given, strict=True))
+        singles = frozenset(tensor for tensor, array in given.items() if array.dtype == np.float32)
+        # It is worth another kernel only where entries are looked up, and so cost a multiplication each.
+        compact = frozenset(t for t, a in given.items() if t.labels and a.strides[-1] == a.itemsize and not t.is_index)
+        compact = compact if any(tensor.is_index for tensor in tensors) else frozenset()
         # A direction differs from input to input, even for an array that they share.
         shared = frozenset(
             t for t, b in zip(tensors, shapes.is_batched, strict=True) if not b and arithmetic is not Slope
@@ -289,7 +301,7 @@ class Swept(Charted):
         scale = Scale(program.system, Encoding(COUNTING if is_counting else INSIDE, Total), by_lines=True)
         most = program.options.max_memory << 20
         for lanes in dict.fromkeys([wanted.lanes if sweeper.schedule.takes_lanes else 1, 1]):
-            variant = Variant(task, arithmetic, lanes, shared if lanes > 1 else frozenset(), masks)
+            variant = Variant(task, arithmetic, lanes, shared if lanes > 1 else frozenset(), masks, singles, compact)
             fitted = Fitted(sweeper.kernel(variant), sizes, strides, program.lists, scale, sweeper.work(sizes))
             prepared = Prepared(fitted, program.lists, scale, {})
             if prepared.bytes <= most:

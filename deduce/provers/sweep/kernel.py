@@ -45,6 +45,8 @@ class Variant(NamedTuple):
     lanes: int = 1
     shared: frozenset[Tensor] = frozenset()  # the arrays that have no batch axis
     masks: frozenset[Tensor] = frozenset()  # the boolean ones
+    singles: frozenset[Tensor] = frozenset()  # those of 32-bit floats
+    compact: frozenset[Tensor] = frozenset()  # some whose last axis is known to lie in one piece
 
 
 class Kernel:
@@ -56,7 +58,7 @@ class Kernel:
         self.weighted = [tensor for tensor in self.arrays if tensor not in variant.masks]
         self.inputs = [*self.arrays, *schedule.source.selections, *(schedule.rows.lists if schedule.rows else ())]
         self.call_block = struct.Struct(f"{len(Call) + len(Kind) * len(self.inputs)}q")
-        sets = (sorted(map(self.arrays.index, tensors)) for tensors in (variant.shared, variant.masks))
+        sets = (sorted(map(self.arrays.index, tensors)) for tensors in (variant.shared, variant.masks, variant.singles, variant.compact))
         name = " ".join(map(str, [type(self).__name__, variant.task, variant.arithmetic, variant.lanes, *sets]))
         with clock.paused(), uncollected():
             self.nest, self._shapes, self.fixed_slots, text, self._listing_text = outline.shared(name, self._written)
@@ -134,7 +136,7 @@ class Kernel:
     def _listing_entries(self, frame: Frame, arithmetic: Arithmetic) -> Entries:
         variant, lane = self.variant, frame.integer(Call.LANE) if self.variant.lanes > 1 else None
         rows = [frame.integer(Call.FIRST) + (lane or 0)]
-        return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane)
+        return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane, variant.singles, variant.compact)
 
     def _instances(self, entries: Entries, listing: Listing) -> list[tuple[Equation, Instances]]:
         return in_tables(entries, self.nest.proofs[listing.tensor])
@@ -147,7 +149,7 @@ class Kernel:
         code, variant = arithmetic.code, self.variant
 
         def entries(rows: Sequence[Integer], lane: Integer | None = None) -> Entries:
-            return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane)
+            return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane, variant.singles, variant.compact)
 
         if variant.task in (Task.CHART, Task.OUTSIDE) and variant.lanes == 1:
             list_items(entries([code.integer(0)]), list(self.nest.items.values()), self.row_width)
@@ -165,6 +167,8 @@ class Kernel:
         emitter = Emitter(entries, _dense)
         with code.when(first.compare("==", 0)):
             emitter.statements(nest.shared, Point({}))
+        for look, memo in nest.memos.items():
+            emitter.remember(look, memo)
         emitter.statements(nest.forward, Point({}))
         total = entries.value(Access(nest.goal, ()), {})
         with code.when(entries.has_flags()):

@@ -50,6 +50,13 @@ class Look:
     tests: tuple[Form, ...]
     unequal: tuple[Form, ...]
 
+    @property
+    def general(self) -> "Look":
+        """The same lookup at any one place, whatever its variable is called."""
+        renamed = {self.name: Form.of("Entry")}
+        access = Access(self.access.tensor, (Form.of("Place"), self.access.at[-1].replace(renamed)))
+        return Look("Entry", access, tuple(test.replace(renamed) for test in self.tests), self.unequal)
+
 
 @frozen
 class If:
@@ -139,6 +146,7 @@ class Interior:
     body: Block
     otherwise: Block
     carried: Mapping[Access, Access]  # by an entry that each of those turns stores, the name that the next reads it by
+    is_abreast: bool = False  # the turns that are spread have a vector each, with a lane for every input
 
 
 Statement = Block | Interior | Assign | Pack | Product | Yield
@@ -154,6 +162,7 @@ class Table:
     is_packed: bool = False  # its entries are plain floats
     has_panels: bool = False  # its last label is cut into blocks, and all that is in one block lies together
     window: tuple[int, int] | None = None  # an axis, and the power of two modulo which its indexes are stored
+    has_integers: bool = False  # an entry has one for each input, after its value
 
 
 @frozen
@@ -175,6 +184,7 @@ class Nest:
     outside: Mapping[Tensor, Tensor] = {}
     proofs: Mapping[Tensor, Question] = {}  # of one item
     items: Mapping[Tensor, Question] = {}
+    memos: Mapping[Look, Tensor] = {}  # by place: one or absent for the tests, and the entry. They are filled first
 
 
 def parts_of(statement: Statement) -> Iterator[Scope | Statement]:

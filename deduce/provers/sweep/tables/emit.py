@@ -27,7 +27,7 @@ from deduce.provers.sweep.loops.nest import (
     parts_of,
 )
 from deduce.provers.sweep.tables.entries import Entries, Names, in_lane, is_by_lane, name_in_lane
-from deduce.schedule.equations import Access, Role, Use
+from deduce.schedule.equations import Access, Role, Tensor, Use
 from deduce.schedule.forms import Form
 
 _Taker = Callable[[Value], None]
@@ -41,7 +41,7 @@ class Point:
     product: Value | None = None  # None for one
     entries: Mapping[Access, Integer] = {}  # the number of the entry that each list is at
     carried: Mapping[Access, Variable] = {}  # entries that are in registers, under each name that they have
-    looked: Mapping[Look, tuple[Sequence[Integer], Vector]] = {}  # before a loop in which they stay the same
+    looked: Mapping[Look, tuple[Sequence[Integer], Value]] = {}  # before a loop in which they stay the same
 
     def binding(self, name: str, value: Integer) -> "Point":
         return evolve(self, names={**self.names, name: value})
@@ -52,6 +52,19 @@ class Emitter:
 
     def __init__(self, entries: Entries, others: Callable[["Emitter", Statement, Point], None]) -> None:
         self.entries, self.code, self.arithmetic, self._others = entries, entries.code, entries.arithmetic, others
+        self._memos: dict[Look, Tensor] = {}
+
+    def remember(self, look: Look, memo: Tensor) -> None:
+        """Makes a lookup at every place of its array, so that the loops need only read the outcome."""
+        entries, place = self.entries, look.access.at[:1]
+        with self.code.loop(0, entries.integer(Form.of(look.access.tensor.shape[0]) - 1, {})) as turn:
+            point = Point({place[0].names[0]: turn})
+            values, passes = self._in_each_lane(look, point)
+            integers = entries.integers_at(Access(memo, place), point.names)
+            for lane, value in enumerate(values):
+                (integers + lane * WORD).store(value)
+            entries.store(Access(memo, place), point.names, passes)
+        self._memos[look] = memo
 
     def statements(self, statements: Sequence[Statement], point: Point) -> None:
         for statement in statements:
@@ -150,7 +163,7 @@ class Emitter:
             if target in point.carried:
                 point.carried[target].set(value)
         elif target.tensor.role is Role.ARRAY:
-            entries.tally(entries.uses(target, point.names), value)
+            entries.add_uses(target, point.names, value)
         else:
             entries.tally([entries.frame.address(Kind.USES, target.tensor) + point.entries[target] * WORD], value)
 
@@ -187,21 +200,28 @@ class Emitter:
         names = point.binding(name, first).names
         kept = {new: Variable(code, self.entries.value(old, names)) for new, old in interior.carried.items()}
         varying = {name, *(part.name for part in parts_of(interior.body) if isinstance(part, Look | For))}
-        for look in _sure_looks(interior.body) if self.entries.width > 1 else ():
+        looks = [scope for scope in _sure_scopes(interior.body) if isinstance(scope, Look)]
+        for look in looks if self.entries.width > 1 else ():
             forms = (*look.access.at, *look.tests, *look.unequal)
             if all(varying.intersection(form.names) <= {look.name} for form in forms):
                 point = evolve(point, looked={**point.looked, look: self._in_each_lane(look, point)})
+        fixed = {
+            access: Variable(code, self.entries.value(access, names))
+            for access in _sure_factors(interior.body)
+            if all(varying.isdisjoint(index.names) for index in access.at)
+        }
         with code.loop(first, last) as turn:
             earlier = {interior.carried[new]: Variable(code, kept[new].get()) for new in kept}
-            self.statements([interior.body], evolve(point.binding(name, turn), carried=kept | earlier))
+            self.statements([interior.body], evolve(point.binding(name, turn), carried=fixed | kept | earlier))
         return last
 
     def _in_lanes(self, interior: Interior, point: Point, first: Integer, last: Integer) -> Integer:
         """The same, in full vectors. The last overlaps the one before it, unless the turns add to what is there."""
         if any(isinstance(part, Assign) and part.adds for part in parts_of(interior.body)):
             last -= (last - first + 1) % LANES
-        with self.entries.spread(interior.loop.name, first, last, may_overlap=True, is_full=True) as turn:
-            self.statements([interior.body], point.binding(interior.loop.name, turn))
+        name, is_abreast = interior.loop.name, interior.is_abreast
+        with self.entries.spread(name, first, last, may_overlap=True, is_full=True, is_abreast=is_abreast) as turn:
+            self.statements([interior.body], point.binding(name, turn))
         return last
 
     def _enter(self, scope: Scope, point: Point, opened: ExitStack) -> Point:
@@ -238,14 +258,17 @@ class Emitter:
             point = point.binding(look.name, entry - look.access.at[-1].constant)
             opened.enter_context(self.code.when(self._passes(look.tests, look.unequal, point)))
             return point
-        values, mask = point.looked.get(look) or self._in_each_lane(look, point)
+        values, passes = point.looked.get(look) or self._in_each_lane(look, point)
         for lane, value in enumerate(values):
             point = point.binding(name_in_lane(look.name, lane), value)
-        return evolve(point, product=self.arithmetic.only(mask, self.product_at(point)))
+        return evolve(point, product=self._times(point, passes))
 
-    def _in_each_lane(self, look: Look, point: Point) -> tuple[Sequence[Integer], Vector]:
-        """Gives each input's entry, and the lanes in which it passes. The others have 0, which is safe to index by."""
-        code, entries = self.code, self.entries
+    def _in_each_lane(self, look: Look, point: Point) -> tuple[Sequence[Integer], Value]:
+        """Gives each input's entry, and one where it passes. The other lanes have 0, which is safe to index by."""
+        code, entries, place = self.code, self.entries, look.access.at[:1]
+        if (memo := self._memos.get(look.general)) and not is_by_lane(place[0], point.names):
+            row = entries.integers_at(Access(memo, place), point.names)
+            return list(map(row.integer, range(entries.width))), entries.value(Access(memo, place), point.names)
         values = [entry - look.access.at[-1].constant for entry in entries.integers(look.access, point.names)]
         values *= entries.width // len(values)
         pairs = zip(self._lanes(point), values, strict=True)
@@ -255,7 +278,7 @@ class Emitter:
             places.set([truth.choose(value, 0) for truth, value in zip(truths, values, strict=True)])
             passes.set([code.gathered([truth.value for truth in truths]).choose(1, 0)])
         mask, visible = passes.get()[0].compare(">", 0), entries.visible(look.access, point.names)
-        return places.get(), mask & visible if visible else mask
+        return places.get(), self.arithmetic.only(mask & visible if visible else mask, self.arithmetic.one())
 
     def _lanes(self, point: Point) -> list[Point]:
         return [evolve(point, names=in_lane(point.names, lane)) for lane in range(self.entries.width)]
@@ -326,14 +349,22 @@ class Emitter:
         return evolve(point, product=self._times(point, entries.weight(access.tensor, weights, place)))
 
 
-def _sure_looks(statement: Statement) -> Iterator[Look]:
-    """Yields the lookups that no test guards, so that it is safe to make them early."""
+def _sure_scopes(statement: Statement) -> Iterator[Scope]:
+    """Yields those that no test guards, so that it is safe to do their work early."""
     if isinstance(statement, Block) and not statement.scopes:
-        yield from (look for inner in statement.body for look in _sure_looks(inner))
+        yield from (scope for inner in statement.body for scope in _sure_scopes(inner))
     elif isinstance(statement, Assign):
         for term in statement.terms:
-            first = next((scope for scope in term.scopes if not isinstance(scope, Take)), None)
-            yield from [first] if isinstance(first, Look) else []
+            first = next((k for k, scope in enumerate(term.scopes) if not isinstance(scope, Take)), len(term.scopes))
+            yield from term.scopes[: first + 1]
+
+
+def _sure_factors(body: Block) -> list[Access]:
+    """Lists such factors, from the tables that the body does not write."""
+    written = {part.target.tensor for part in parts_of(body) if isinstance(part, Assign)}
+    taken = (scope.access for scope in _sure_scopes(body) if isinstance(scope, Take))
+    factors = (a for a in taken if a.use is Use.FACTOR and a.tensor.is_derived and not a.tensor.is_boolean)
+    return [access for access in factors if access.tensor not in written]
 
 
 def _take_all(take: _Taker, values: Sequence[Value]) -> None:

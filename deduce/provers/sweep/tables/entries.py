@@ -10,6 +10,7 @@ from deduce.machine.code import LANES, WORD, Address, Code, Integer, Variable, V
 from deduce.provers.sweep.frame import BATCH, INPUT_ROW, Call, Fixed, Kind, Slot
 from deduce.provers.sweep.loops.nest import For
 from deduce.provers.sweep.tables.layout import PANEL, Shape
+from deduce.provers.sweep.tables.vectors import cut, joined
 from deduce.schedule.equations import LEAST_LENGTHS, LENGTHS, Access, Role, Tensor
 from deduce.schedule.forms import Form
 
@@ -73,10 +74,13 @@ class Entries:
         shared: Collection[Tensor],
         masks: Collection[Tensor],
         lane: Integer | None = None,
+        singles: Collection[Tensor] = (),
+        compact: Collection[Tensor] = (),
     ) -> None:
         self.code: Code = arithmetic.code
         self.frame, self.arithmetic, self.shapes, self._lane = frame, arithmetic, shapes, lane
         self._shared, self.masks, self.width = shared, masks, len(rows)
+        self._singles, self._compact = singles, compact
         inputs = [frame.address(Call.INPUTS) + row * (INPUT_ROW * WORD) for row in rows]
         self.numbers = [row.integer() for row in inputs]  # in the batch
         self.sizes: dict[str, Integer] = {}
@@ -85,30 +89,34 @@ class Entries:
             lengths = [row.integer(column) for row in inputs]
             self.sizes |= {name: reduce(Integer.greatest, lengths), least: reduce(Integer.least, lengths)}
             self._lengths[name] = self.code.gathered([length.as_float().scalar() for length in lengths])
-        self._bad = {width: Variable(self.code, [self.code.constant(0, width)]) for width in (1, LANES)}
+        self._sum = Variable(self.code, [self.code.constant(0, LANES)])  # of all entries read, to show a NaN or +inf
         # Inside a loop whose turns are spread over the lanes: each lane's values of the variables that differ.
         self._spread: list[dict[str, Integer]] = []
+        self._inputs_in_turn = 1  # the lanes that each of those turns has
         self.doubt = Variable(self.code, [self.code.constant(0, self.width)])  # 1 where a cycle was too near to one
 
     def has_flags(self) -> Integer:
         """Says whether any lane has read NaN or +inf, or is in doubt."""
-        flags: list[Vector] = [variable.get()[0] for variable in (*self._bad.values(), self.doubt)]
-        return reduce(Vector.at_least, flags).compare(">", 0).any()
+        flags: Vector = self.doubt.get()[0].compare(">", 0) | ~self._sum.get()[0].compare("<", math.inf)
+        return flags.any()
 
     @contextmanager
     def spread(
-        self, name: str, first: Integer | int, last: Integer, *, may_overlap: bool = False, is_full: bool = False
+        self, name: str, first: Integer | int, last: Integer, *, may_overlap: bool = False, is_full: bool = False,
+        is_abreast: bool = False,
     ) -> Iterator[Integer]:
         """Loops with one turn in each lane. Lanes past the last turn repeat it, or use a row's padding.
 
         If turns `may_overlap`, the last vector starts early enough to be full. `is_full` says that all are sure to be.
+        If they are abreast, a value has all the inputs of the first turn, then those of the second, and so on.
         """
         with self.code.loop(first, last, LANES) as start:
             turn = start.least(last - (LANES - 1)).greatest(first) if may_overlap else start
             lanes = [(turn + lane).least(last) if lane and not is_full else turn + lane for lane in range(LANES)]
             self._spread, self._last, self._is_full = [{name: lane} for lane in lanes], last, is_full
+            self._inputs_in_turn = self.width if is_abreast else 1
             yield turn
-            self._spread = []
+            self._spread, self._inputs_in_turn = [], 1
 
     def let(self, name: str, value: Form, names: Names, opened: ExitStack) -> None:
         """Gives a new variable its value in each lane, if that differs among them, for as long as its scope is open."""
@@ -129,12 +137,18 @@ class Entries:
         varying = [axis for axis, index in enumerate(access.at) if not self._spread[0].keys().isdisjoint(index.names)]
         return varying == access.tensor.labels[-1:] and access.at[varying[0]] == Form.of(next(iter(self._spread[0])))
 
+    def _places_abreast(self, access: Access, lanes: Sequence[Names]) -> list[Address]:
+        if self._is_full and self._lie_together(access):
+            first = self.place(access, lanes[0])
+            return [first + turn * self.shapes[access.tensor].entry_bytes for turn in range(LANES)]
+        return [self.place(access, own) for own in lanes]
+
     @property
     def has_spare_lanes(self) -> bool:
         return self.width == 1 and not self._spread
 
     def width_at(self, access: Access) -> int:
-        return LANES if self._in_lanes(access, {}) else self.width_of(access.tensor)
+        return LANES * self._inputs_in_turn if self._in_lanes(access, {}) else self.width_of(access.tensor)
 
     def integer(self, form: Form, names: Names) -> Integer:
         total = self.code.integer(form.constant)
@@ -172,17 +186,27 @@ class Entries:
         tensor = access.tensor
         if tensor.is_derived and (lanes := self._in_lanes(access, names)):
             parts = range(self.arithmetic.parts)
+            if self._inputs_in_turn > 1:
+                values = [self._value_at(place, tensor) for place in self._places_abreast(access, lanes)]
+                return tuple(joined(part, self.width) for part in zip(*values, strict=True))
             if self._lie_together(access):
                 row = self.place(access, names).vector(LANES * len(parts))
                 return tuple(row.picked(range(part, row.width, len(parts))) for part in parts)
             places = [self.place(access, own) for own in lanes]
             return tuple(self.code.gathered([(at + part * WORD).vector().scalar() for at in places]) for part in parts)
         if tensor.is_derived:
-            place, step = self.place(access, names), self.shapes[tensor].width * WORD
-            return tuple((place + part * step).vector(self.width_of(tensor)) for part in range(self.arithmetic.parts))
+            return self._value_at(self.place(access, names), tensor)
         return self.arithmetic.of_entry(
             self._number(access, names), lambda: self._gathered(Kind.DIRECTION, access, names)
         )
+
+    def integers_at(self, access: Access, names: Names) -> Address:
+        """Gives the place of those that follow an entry's value."""
+        return self.place(access, names) + self.arithmetic.parts * self.width * WORD
+
+    def _value_at(self, place: Address, tensor: Tensor) -> Value:
+        step = self.shapes[tensor].width * WORD
+        return tuple((place + part * step).vector(self.width_of(tensor)) for part in range(self.arithmetic.parts))
 
     def weight(self, tensor: Tensor, weights: Address, place: Integer) -> Value:
         """Reads the weight of the entry at this place in a list."""
@@ -225,7 +249,12 @@ class Entries:
         return found * self.width if len(found) == 1 and any(access.tensor.lengths) else found
 
     def store(self, access: Access, names: Names, value: Value) -> None:
-        if lanes := self._in_lanes(access, names):
+        if (lanes := self._in_lanes(access, names)) and self._inputs_in_turn > 1:
+            turns = zip(*(cut(part, self.width) for part in value), strict=True)
+            for place, own_value in zip(self._places_abreast(access, lanes), turns, strict=True):
+                self._store_at(place, access.tensor, own_value)
+            return None
+        if lanes:
             value = tuple(part.widened(LANES) for part in value)
             if self._lie_together(access) and len(value) <= 2:
                 order = [lane + part * LANES for lane in range(LANES) for part in range(len(value))]
@@ -235,10 +264,12 @@ class Entries:
                 for number, part in enumerate(value):
                     (self.place(access, own) + number * WORD).store(part.lane(lane))
             return None
-        place, width = self.place(access, names), self.width_of(access.tensor)
+        return self._store_at(self.place(access, names), access.tensor, value)
+
+    def _store_at(self, place: Address, tensor: Tensor, value: Value) -> None:
+        width = self.width_of(tensor)
         for number, part in enumerate(value):
             (place + number * width * WORD).store(part.widened(width))
-        return None
 
     def tally(self, places: Sequence[Address], share: Value) -> None:
         """Adds a share of the total to each lane's expected uses of an entry."""
@@ -250,11 +281,29 @@ class Entries:
     def uses(self, access: Access, names: Names) -> list[Address]:
         return self._places(Kind.USES, access, names)
 
+    def add_uses(self, access: Access, names: Names, share: Value) -> None:
+        """Does so for an entry of an array, whose lanes may be the turns of a loop."""
+        places, lanes = self.uses(access, names), self._in_lanes(access, names)
+        if not lanes:
+            return self.tally(places, share)
+        assert isinstance(self.arithmetic, Total)
+        uses, name = self.arithmetic.tally(share).widened(LANES), next(iter(self._spread[0]))
+        with self.code.either(self._is_one_piece(Kind.USES, access, names)) as (then, otherwise):
+            with then:
+                places[0].store(places[0].vector(LANES) + uses)
+            with otherwise:
+                for lane, place in enumerate(places):
+                    with self.code.when((names[name] + lane).compare("<=", self._last)):
+                        place.store(place.vector() + uses.lane(lane))
+        return None
+
     def start(self, kind: Kind, tensor: Tensor, lane: int) -> Address:
         """Gives the start of one input's array."""
         return self.frame.address(kind, tensor) + self.numbers[lane] * self.step(kind, tensor, BATCH)
 
     def step(self, kind: Kind, tensor: Tensor, axis: int) -> Integer:
+        if kind is Kind.GIVEN and tensor in self._compact and axis == len(tensor.sizes) - 1:
+            return self.code.integer(self._bytes(kind, tensor))
         return self.frame.integer(Fixed.STEP, kind, tensor, axis)
 
     def _places(self, kind: Kind, access: Access, names: Names) -> list[Address]:
@@ -266,33 +315,44 @@ class Entries:
             return sum(steps, self.code.integer(0))
 
         if lanes := self._in_lanes(access, names):
-            return [self.start(kind, tensor, 0) + offset(own) for own in lanes]
+            starts = [self.start(kind, tensor, lane) for lane in range(self._inputs_in_turn)]
+            return [start + own for own in map(offset, lanes) for start in starts]
         if any(is_by_lane(index, names) for index in at):
             return [self.start(kind, tensor, lane) + offset(in_lane(names, lane)) for lane in range(self.width)]
         is_shared, common = tensor in self._shared and kind is not Kind.USES, offset(names)
         return [self.start(kind, tensor, lane) + common for lane in range(1 if is_shared else self.width)]
 
     def _gathered(self, kind: Kind, access: Access, names: Names) -> Vector:
-        def one_by_one() -> Vector:
-            return self.code.gathered([place.vector().scalar() for place in self._places(kind, access, names)])
+        tensor, places = access.tensor, self._places(kind, access, names)
+        read = Address.singles if self._bytes(kind, tensor) < WORD else Address.vector
 
-        lanes, tensor = self._in_lanes(access, names), access.tensor
-        are_together = bool(lanes) and self._lie_together(access)
+        def one_by_one() -> Vector:
+            return self.code.gathered([read(place).scalar() for place in places])
+
+        are_together = bool(self._in_lanes(access, names)) and self._lie_together(access)
         if tensor.labels and len(tensor.ordered) > 1:  # it is read in runs, whose starts the processor cannot foresee
-            for place in self._places(kind, access, names)[: 1 if are_together else None]:
+            for place in places[: 1 if are_together else None]:
                 (place + self.step(kind, tensor, tensor.ordered[0])).prefetch()
         if not are_together:
             return one_by_one()
-        # Most arrays have their last axis in one piece.
-        name, step = next(iter(self._spread[0])), self.step(kind, tensor, tensor.labels[-1])
-        is_whole = step.compare("==", WORD) & (names[name] + (LANES - 1)).compare("<=", self._last)
         numbers = Variable(self.code, [self.code.constant(0, LANES)])
-        with self.code.either(is_whole) as (then, otherwise):
+        with self.code.either(self._is_one_piece(kind, access, names)) as (then, otherwise):
             with then:
-                numbers.set([self._places(kind, access, names)[0].vector(LANES)])
+                numbers.set([read(places[0], LANES)])
             with otherwise:
                 numbers.set([one_by_one()])
         return numbers.get()[0]  # type: ignore[no-any-return]
+
+    def _bytes(self, kind: Kind, tensor: Tensor) -> int:
+        return WORD // 2 if kind is Kind.GIVEN and tensor in self._singles else WORD
+
+    def _is_one_piece(self, kind: Kind, access: Access, names: Names) -> Integer:
+        """Says whether a full vector of turns lies side by side in an array, as it does along most arrays' last axis."""
+        name, tensor = next(iter(self._spread[0])), access.tensor
+        if not self._lie_together(access):
+            return self.code.integer(0).compare("!=", 0)
+        is_full = (names[name] + (LANES - 1)).compare("<=", self._last)
+        return is_full & self.step(kind, tensor, tensor.labels[-1]).compare("==", self._bytes(kind, tensor))
 
     def _number(self, access: Access, names: Names) -> Vector:
         """Reads an array's entry. One that is past its input's length, or is NaN or +inf, counts as absent."""
@@ -301,12 +361,18 @@ class Entries:
         number = self._gathered(Kind.GIVEN, access, names)
         if visible := self.visible(access, names):
             number = visible.choose(number, -math.inf)
-        is_sound, bad = number.compare("<", math.inf), self._bad[number.width]
-        bad.set([is_sound.choose(bad.get()[0], 1)])
-        return is_sound.choose(number, -math.inf)
+        self._sum.set([reduce(Vector.__add__, cut(number, LANES) if number.width > LANES else [number], *self._sum.get())])
+        return number.compare("<", math.inf).choose(number, -math.inf)
 
     def visible(self, access: Access, names: Names) -> Vector | None:
         """The loops keep within the longest input, so only among several can an entry be past its own input's end."""
+        pairs = zip(access.at, access.tensor.lengths, strict=False)
+        if self._inputs_in_turn > 1 and any(n and not self._spread[0].keys().isdisjoint(i.names) for i, n in pairs):
+            turns = [self._visible(access, own) for own in self._in_lanes(access, names)]
+            return joined([turn for turn in turns if turn], self.width)
+        return self._visible(access, names)
+
+    def _visible(self, access: Access, names: Names) -> Vector | None:
         is_final, indexes = access.tensor.role is Role.FINAL, dict[str, Integer]()
         tests: list[Vector] = []
         for form, name in zip(access.at, access.tensor.lengths, strict=False) if self.width > 1 else ():

@@ -36,7 +36,7 @@ class Shape:
 
     def __init__(self, tensor: Tensor, table: Table, parts: int, lanes: int, block: int, *, by_diagonals: bool) -> None:
         self.width = 1 if table.is_shared else lanes
-        self.entry_bytes = 8 * self.width * (1 if table.is_packed else parts)
+        self.entry_bytes = 8 * self.width * (1 if table.is_packed else parts + table.has_integers)
         self._spans: dict[int, list[_Span]] = {}
         zone = Zone(table.cell)
         sizes = list(dict.fromkeys(name for test in table.cell for name in test.names if name[0].islower()))

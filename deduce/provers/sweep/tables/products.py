@@ -16,6 +16,7 @@ from deduce.machine.code import LANES, WORD, Variable, Vector
 from deduce.provers.sweep.loops.nest import Pack, Packed, Product, Take, has_loop
 from deduce.provers.sweep.tables.emit import Emitter, Point
 from deduce.provers.sweep.tables.layout import LINE
+from deduce.provers.sweep.tables.vectors import transposed
 
 _FLOOR = -300  # so that a product of three is still a normal double
 _LEAST_SURE = 2.0**-200
@@ -135,7 +136,7 @@ class _Multiplication:
         vectors = sums.get()
         if self._inputs == 1 or not self._is_along_labels:
             return vectors
-        return [row for first in range(0, len(vectors), LANES) for row in _transposed(vectors[first : first + LANES])]
+        return [row for first in range(0, len(vectors), LANES) for row in transposed(vectors[first : first + LANES])]
 
     def _factor(self, cell: Point, top: Vector) -> Vector | None:
         """Gives what all the terms from one pair of cells are multiplied by."""
@@ -173,16 +174,3 @@ class _Multiplication:
             exact = arithmetic.settled(self._emitter.total(self._product.assign, entry)[0])
             value.set([is_doubtful.choose(new, old) for new, old in zip(exact, value.get(), strict=True)])
         return value.get()
-
-
-def _transposed(rows: Sequence[Vector]) -> list[Vector]:
-    """Turns a square of vectors about its diagonal, by swapping ever larger blocks across it."""
-    turned, size = list(rows), 1
-    while size < LANES:
-        upper = [LANES + lane - size if lane & size else lane for lane in range(LANES)]
-        for row in (row for row in range(LANES) if not row & size):
-            first, second = turned[row], turned[row + size]
-            turned[row] = first.picked(upper, second)
-            turned[row + size] = first.picked([lane + size for lane in upper], second)
-        size *= 2
-    return turned
