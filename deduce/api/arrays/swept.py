@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import weakref
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from operator import attrgetter, iadd, or_
@@ -27,7 +28,7 @@ from deduce.provers.sweep.frame import INPUT_ROW, MET_DOUBTFUL_CYCLE, RESULT_ROW
 from deduce.provers.sweep.kernel import Task, Variant
 from deduce.provers.sweep.lists import Scale
 from deduce.provers.sweep.runs import DOUBTFUL_CYCLE, VANISHING_WEIGHT
-from deduce.provers.sweep.runtime import Fitted, Prepared, strides_of, with_room
+from deduce.provers.sweep.runtime import Fitted, Loan, Prepared, strides_of, with_room
 from deduce.readers.best import NoWayOut
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI
 
@@ -36,6 +37,7 @@ _FLAGGED, _NO_ROOM, _VALUE = int(Status.FLAGGED), int(Status.NO_ROOM), Task.VALU
 _STRIDES = attrgetter("strides")
 _MOST_PREPARED, _FIRST_STACK = 1024, 1 << 12
 _LEAST_FOR_PRODUCTS = 1 << 12  # entries in one input's largest array
+_MOST_PLAIN = 1 << 14  # entries in an array that is quickly checked at each call
 
 
 class Swept(Charted):
@@ -71,7 +73,8 @@ class Swept(Charted):
 
     def _summed_by_kernel(self) -> tuple[Array, Pullback]:
         """Most losses weigh their inputs alike, so the gradient for equal weights is taken with the totals."""
-        totals, plain = self._summed_uses(np.zeros(self.lengths.count), self.lengths.rows)
+        loan = Loan()
+        totals, plain = self._summed_uses(np.zeros(self.lengths.count), self.lengths.rows, loan)
 
         def pullback(weights: Array) -> PerArray:
             proved = weights[totals > -np.inf]
@@ -81,21 +84,22 @@ class Swept(Charted):
             else:  # a kernel has no negative numbers
                 with np.errstate(divide="ignore"):
                     logs, rows = np.log(np.abs(weights)), self.lengths.rows
-                sums = self._summed_uses(logs, rows[weights[rows[:, 0]] > 0])[1]
+                sums = self._summed_uses(logs, rows[weights[rows[:, 0]] > 0], Loan())[1]
                 if (proved < 0).any():
-                    others = self._summed_uses(logs, rows[weights[rows[:, 0]] < 0])[1]
+                    others = self._summed_uses(logs, rows[weights[rows[:, 0]] < 0], Loan())[1]
                     sums = [a if a is None or b is None else a - b for a, b in zip(sums, others, strict=True)]
             apart = zip(self.shapes.is_batched, plain, sums, strict=True)
             kind = np.float32 if self.is_single else float
             return [scaled(weights, [own], kind)[0] if is_batched else summed for is_batched, own, summed in apart]
 
+        weakref.finalize(pullback, loan.end)
         return totals, pullback
 
     @property
     def _shares_scores(self) -> bool:
         return not all(map(or_, self.shapes.is_batched, self.shapes.is_mask))
 
-    def _summed_uses(self, logs: Array, rows: Array) -> tuple[Array, PerArray]:
+    def _summed_uses(self, logs: Array, rows: Array, loan: Loan) -> tuple[Array, PerArray]:
         """Sweeps some inputs, each with a log weight. To the kernel, their uses of a shared array lie in one place."""
         count, sums_by_share = self.lengths.count, dict[int, PerArray]()
         kinds = list(zip(self.own_shapes, self.shapes.is_mask, self.shapes.is_batched, strict=True))
@@ -110,7 +114,7 @@ class Swept(Charted):
             return prepared.call(block)
 
         uses = [
-            None if is_mask else np.empty((count, *shape)) if is_batched else _in_one_place(count, shape)
+            None if is_mask else loan.empty((count, *shape)) if is_batched else _in_one_place(count, shape)
             for shape, is_mask, is_batched in kinds
         ]
         results = self._run(Task.USES, Total, uses, settings={Call.VALUES: address_of(logs)}, rows=rows, read=call)
@@ -141,7 +145,7 @@ class Swept(Charted):
                 put_within(logs[number, ...], arguments, Total.numbers(values[:count]))
             return worst
 
-        self._run(Task.CHART, Total, read=call, most_lanes=1)
+        self._run(Task.PROOFS, Total, read=call, most_lanes=1)
         return logs
 
     def entropies(self) -> tuple[Array, Array]:
@@ -163,7 +167,7 @@ class Swept(Charted):
             self.require_room_for(count, are_dense=False)
             ranking = Ranking(self, count, wants_uses=wants_uses)
             with contextlib.suppress(NoWayOut):
-                return ranking.ranked(self._run(Task.CHART, Best, read=ranking.read)[:, 0])
+                return ranking.ranked(self._run(Task.PROOFS, Best, read=ranking.read)[:, 0])
         return super().kbest(count)
 
     def samples(self, count: int, seed: int) -> tuple[Array, Ranked]:
@@ -243,12 +247,10 @@ class Swept(Charted):
         """Gives each input's row of results. It sweeps only these rows of the lengths, if it is given any."""
         lengths, program = self.lengths, self.program
         lanes = most_lanes if lengths.count > 1 else 1
-        if program.readings.tested and tests_vanishing_weights(
-            program.plan, dict(zip(program.plan.arrays, self.arrays, strict=True))
-        ):
+        if program.readings.tested and self._tests_vanishing_weights():
             raise GivesUp(VANISHING_WEIGHT)
         key: tuple[Any, ...] = id(task), arithmetic, is_counting, self.shapes, lengths.longest, lanes
-        key += (*map(_STRIDES, self.given),)
+        key += (*map(_STRIDES, self.given), self._plain_places)
         if uses:
             key += tuple([a if a is None else a.strides for a in (*uses, *directions)])
         if (prepared := program.prepared.get(key)) is None:
@@ -275,6 +277,19 @@ class Swept(Charted):
                 self.check_infinities(logs, arithmetic)
         return results
 
+    def _tests_vanishing_weights(self) -> bool:
+        """No 32-bit float is so low."""
+        arrays = (np.zeros(0) if array.dtype == np.float32 else array for array in self.given)
+        return tests_vanishing_weights(self.program.plan, dict(zip(self.program.plan.arrays, arrays, strict=True)))
+
+    @property
+    def _plain_places(self) -> tuple[int, ...]:
+        """Finds the small arrays that a kernel may read with no care. That pays where entries are looked up."""
+        if not self.program.sweeper or not self.program.sweeper.has_indexes:
+            return ()
+        scores = ((k, a) for k, a in enumerate(self.given) if not self.shapes.is_mask[k] and a.ndim and a.size <= _MOST_PLAIN)
+        return tuple(k for k, a in scores if not self.shapes.is_batched[k] and a.flags.c_contiguous and a.max() < np.inf)
+
     def _prepare(self, key: Any, wanted: Variant, is_counting: bool, kinds: Any) -> Prepared:
         task, arithmetic = wanted.task, wanted.arithmetic
         program, shapes, sweeper = self.program, self.shapes, self.program.sweeper
@@ -289,11 +304,8 @@ class Swept(Charted):
             if array is not None
         }
         masks = frozenset(tensor for tensor, is_mask in zip(tensors, shapes.is_mask, strict=True) if is_mask)
-        given = dict(zip(tensors, self.given, strict=True))
-        singles = frozenset(tensor for tensor, array in given.items() if array.dtype == np.float32)
-        # It is worth another kernel only where entries are looked up, and so cost a multiplication each.
-        compact = frozenset(t for t, a in given.items() if t.labels and a.strides[-1] == a.itemsize and not t.is_index)
-        compact = compact if any(tensor.is_index for tensor in tensors) else frozenset()
+        singles = frozenset(t for t, array in zip(tensors, self.given, strict=True) if array.dtype == np.float32)
+        plain = frozenset(tensors[place] for place in self._plain_places)
         # A direction differs from input to input, even for an array that they share.
         shared = frozenset(
             t for t, b in zip(tensors, shapes.is_batched, strict=True) if not b and arithmetic is not Slope
@@ -301,7 +313,7 @@ class Swept(Charted):
         scale = Scale(program.system, Encoding(COUNTING if is_counting else INSIDE, Total), by_lines=True)
         most = program.options.max_memory << 20
         for lanes in dict.fromkeys([wanted.lanes if sweeper.schedule.takes_lanes else 1, 1]):
-            variant = Variant(task, arithmetic, lanes, shared if lanes > 1 else frozenset(), masks, singles, compact)
+            variant = Variant(task, arithmetic, lanes, shared if lanes > 1 else frozenset(), masks, singles, plain)
             fitted = Fitted(sweeper.kernel(variant), sizes, strides, program.lists, scale, sweeper.work(sizes))
             prepared = Prepared(fitted, program.lists, scale, {})
             if prepared.bytes <= most:

@@ -36,6 +36,7 @@ class Task(Enum):
     USES = "the backward pass, for the expected uses of each array's entries"
     DRAW = "follows proofs down from the goal"
     CHART = "lists items and proofs, in later calls"
+    PROOFS = "the same, but its tables may lack items that are in no proof of the goal"
     OUTSIDE = "the backward pass, for the uses of facts; and it lists outside weights, in later calls"
 
 
@@ -46,7 +47,7 @@ class Variant(NamedTuple):
     shared: frozenset[Tensor] = frozenset()  # the arrays that have no batch axis
     masks: frozenset[Tensor] = frozenset()  # the boolean ones
     singles: frozenset[Tensor] = frozenset()  # those of 32-bit floats
-    compact: frozenset[Tensor] = frozenset()  # some whose last axis is known to lie in one piece
+    plain: frozenset[Tensor] = frozenset()  # some that have no NaN or +inf, and their last axis in one piece
 
 
 class Kernel:
@@ -58,7 +59,7 @@ class Kernel:
         self.weighted = [tensor for tensor in self.arrays if tensor not in variant.masks]
         self.inputs = [*self.arrays, *schedule.source.selections, *(schedule.rows.lists if schedule.rows else ())]
         self.call_block = struct.Struct(f"{len(Call) + len(Kind) * len(self.inputs)}q")
-        sets = (sorted(map(self.arrays.index, tensors)) for tensors in (variant.shared, variant.masks, variant.singles, variant.compact))
+        sets = (sorted(map(self.arrays.index, tensors)) for tensors in (variant.shared, variant.masks, variant.singles, variant.plain))
         name = " ".join(map(str, [type(self).__name__, variant.task, variant.arithmetic, variant.lanes, *sets]))
         with clock.paused(), uncollected():
             self.nest, self._shapes, self.fixed_slots, text, self._listing_text = outline.shared(name, self._written)
@@ -79,7 +80,7 @@ class Kernel:
             write(frame, variant.arithmetic(code, lambda: frame.integer(Call.PARAMETER)))
             return str(code.module)
 
-        has_proofs = self.lists_proofs and variant.task is Task.CHART and variant.arithmetic in (Best, Total)
+        has_proofs = self.lists_proofs and variant.task in (Task.CHART, Task.PROOFS) and variant.arithmetic in (Best, Total)
         texts = text(Code(), self._write), text(Code(is_inner=True), self._write_listings) if has_proofs else ""
         vars(self).pop("listings", None)  # it has the tensors of a nest that is about to be copied
         return nest, self._shapes, slots, *texts
@@ -136,7 +137,7 @@ class Kernel:
     def _listing_entries(self, frame: Frame, arithmetic: Arithmetic) -> Entries:
         variant, lane = self.variant, frame.integer(Call.LANE) if self.variant.lanes > 1 else None
         rows = [frame.integer(Call.FIRST) + (lane or 0)]
-        return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane, variant.singles, variant.compact)
+        return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane, variant.singles, variant.plain)
 
     def _instances(self, entries: Entries, listing: Listing) -> list[tuple[Equation, Instances]]:
         return in_tables(entries, self.nest.proofs[listing.tensor])
@@ -149,9 +150,9 @@ class Kernel:
         code, variant = arithmetic.code, self.variant
 
         def entries(rows: Sequence[Integer], lane: Integer | None = None) -> Entries:
-            return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane, variant.singles, variant.compact)
+            return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane, variant.singles, variant.plain)
 
-        if variant.task in (Task.CHART, Task.OUTSIDE) and variant.lanes == 1:
+        if variant.task in (Task.CHART, Task.PROOFS, Task.OUTSIDE) and variant.lanes == 1:
             list_items(entries([code.integer(0)]), list(self.nest.items.values()), self.row_width)
         last, self._status = frame.integer(Call.COUNT) - 1, Variable(code, [code.integer(Status.DONE)])
         with code.loop(frame.integer(Call.FIRST), last, variant.lanes) as first:
@@ -207,7 +208,8 @@ def nest_for(schedule: Schedule, variant: Variant, arrays: Sequence[Tensor]) -> 
         relations = [schedule.bases.get(tensor, tensor) for tensor in relations]
     weighted = [tensor for tensor in arrays if tensor not in variant.masks]
     wanted = {Task.USES: weighted, Task.OUTSIDE: [*arrays, *relations, *schedule.source.selections]}.get(variant.task)
-    if variant.task in (Task.VALUE, Task.USES, Task.DRAW):
+    # A cycle's written rules may read items that its solved equations do not.
+    if variant.task in (Task.VALUE, Task.USES, Task.DRAW) or (variant.task is Task.PROOFS and not schedule.has_cycles):
         schedule = schedule.for_goal
     passes = Passes(
         schedule if wanted is not None else schedule.by_cell,
@@ -218,7 +220,7 @@ def nest_for(schedule: Schedule, variant: Variant, arrays: Sequence[Tensor]) -> 
     )
     if variant.task is Task.DRAW:
         return passes.with_proofs(without_passing_parts(schedule))
-    if variant.task is Task.CHART:
+    if variant.task in (Task.CHART, Task.PROOFS):
         return evolve(passes.with_proofs(schedule.written), items=passes.items(relations))
     if variant.task is Task.OUTSIDE:
         outside = passes.nest.outside

@@ -1,6 +1,7 @@
 """Runs kernels: finds their sizes, lends them memory, and shares a batch among threads."""
 
 import copy
+import math
 import struct
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -29,7 +30,7 @@ from deduce.support.parallel import all_on_threads
 
 Array = NDArray[Any]
 
-_MOST_SPARE_BYTES = 1 << 28
+_MOST_SPARE_BYTES, _LEAST_BORROWED = 1 << 28, 1 << 17
 _WORTH_A_THREAD = 2e6  # instances of rules; for fewer, a thread costs more than it saves
 _SETTINGS = [0] * (len(Call) - Call.PARAMETER)  # of a call, from its PARAMETER on
 _ALIGNMENT = 64
@@ -53,6 +54,7 @@ class Sweeper:
         self.system = system
         self.schedule = remembered(("schedule", system.digest, f"{has_lattice} {may_have_rows}"), schedule)
         self.arrays = {number: t for number, t in self.schedule.source.tensors.items() if t.role is Role.ARRAY}
+        self.has_indexes = any(tensor.is_index for tensor in self.arrays.values())
         self._row_sizes = self.schedule.rows.sizes if self.schedule.rows else {}
         self._kernels: dict[tuple[type[Kernel], Variant], Kernel] = {}
         self._lock, self._outline = threading.Lock(), Outline(self.schedule)
@@ -229,6 +231,23 @@ class Memory:
     def give_back(self) -> None:
         if self.size * (len(Memory._spare) + 1) <= _MOST_SPARE_BYTES:
             Memory._spare.append(self)
+
+
+class Loan:
+    """Arrays in borrowed memory, which nothing may use once the loan has ended."""
+
+    def __init__(self) -> None:
+        self._borrowed: list[Memory] = []
+
+    def empty(self, shape: Sequence[int], kind: Any = float) -> Array:
+        if (size := math.prod(shape) * np.dtype(kind).itemsize) < _LEAST_BORROWED:
+            return np.empty(shape, kind)
+        self._borrowed.append(memory := Memory.borrow(size))
+        return memory.bytes[:size].view(kind).reshape(shape)
+
+    def end(self) -> None:
+        while self._borrowed:
+            self._borrowed.pop().give_back()
 
 
 def with_room(run: Callable[[int], int], room: int) -> None:

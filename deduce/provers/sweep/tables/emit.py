@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import reduce
+from itertools import permutations
+from typing import TypeGuard
 
 from attrs import evolve, frozen
 
-from deduce.machine.arithmetic import Value
+from deduce.machine.arithmetic import Best, Value
 from deduce.machine.code import LANES, WORD, Integer, Variable, Vector
 from deduce.machine.differences import Difference
 from deduce.provers.sweep.frame import Fixed, Kind, ListPart
@@ -23,6 +25,7 @@ from deduce.provers.sweep.loops.nest import (
     Scope,
     Statement,
     Take,
+    Term,
     has_loop,
     parts_of,
 )
@@ -91,7 +94,13 @@ class Emitter:
     def total(self, assign: Assign, point: Point) -> list[Value]:
         """Gives values whose sum is that of the assignment's terms. Those with loops are already added up as one."""
         width, values = self.entries.width_at(assign.target), []
-        for term in (term for term in assign.terms if not has_loop(term.scopes)):
+        plain = [term for term in assign.terms if not has_loop(term.scopes)]
+        while isinstance(self.arithmetic, Best) and (found := _common_factor(plain)):
+            common, others = found
+            greatest = reduce(self.arithmetic.plus, (self._read(other, point) for other in others.values()))
+            values.append(self._times(point, self.arithmetic.times(self._read(common, point), greatest)))
+            plain = [term for term in plain if term not in others]
+        for term in plain:
             value = Variable(self.code, self.arithmetic.absent(width))
             with self.inside(term.scopes, point) as inner:
                 value.set(self.product_at(inner))
@@ -103,7 +112,7 @@ class Emitter:
             for term in (term for term in assign.terms if has_loop(term.scopes)):
                 self._summands(term.scopes, point, take)
 
-        return values if len(values) == len(assign.terms) else [self.arithmetic.sum(width, terms)]
+        return [self.arithmetic.sum(width, terms)] if any(has_loop(term.scopes) for term in assign.terms) else values
 
     def _summands(self, scopes: Sequence[Scope], point: Point, take: _Taker) -> None:
         """Takes the product inside the scopes. A maximum may take its terms in any order, and more than once."""
@@ -295,10 +304,13 @@ class Emitter:
     def _times(self, point: Point, value: Value) -> Value:
         return self.arithmetic.times(point.product, value) if point.product else value
 
+    def _read(self, access: Access, point: Point) -> Value:
+        return point.carried[access].get() if access in point.carried else self.entries.value(access, point.names)
+
     def _taken(self, take: Take, point: Point) -> Value | None:
         entries, access = self.entries, take.access
         if access in point.carried:
-            return self._times(point, point.carried[access].get())
+            return self._times(point, self._read(access, point))
         if access.use is Use.STAR:
             loop = entries.value(access, point.names)
             if is_in_doubt := self.arithmetic.is_in_doubt(loop):
@@ -349,6 +361,22 @@ class Emitter:
         return evolve(point, product=self._times(point, entries.weight(access.tensor, weights, place)))
 
 
+def _is_weight_in_table(scope: Scope) -> TypeGuard[Take]:
+    if not isinstance(scope, Take):
+        return False
+    return scope.access.use is Use.FACTOR and scope.access.tensor.is_derived and not scope.access.tensor.is_boolean
+
+
+def _common_factor(terms: Sequence[Term]) -> tuple[Access, dict[Term, Access]] | None:
+    """Finds a factor that several terms of two factors have, and gives the other one of each."""
+    others: dict[Access, dict[Term, Access]] = {}
+    for term in terms:
+        factors = [scope.access for scope in term.scopes if _is_weight_in_table(scope)]
+        for factor, other in permutations(factors) if len(factors) == len(term.scopes) == 2 else ():
+            others.setdefault(factor, {})[term] = other
+    return next((pair for pair in others.items() if len(pair[1]) > 1), None)
+
+
 def _sure_scopes(statement: Statement) -> Iterator[Scope]:
     """Yields those that no test guards, so that it is safe to do their work early."""
     if isinstance(statement, Block) and not statement.scopes:
@@ -362,8 +390,7 @@ def _sure_scopes(statement: Statement) -> Iterator[Scope]:
 def _sure_factors(body: Block) -> list[Access]:
     """Lists such factors, from the tables that the body does not write."""
     written = {part.target.tensor for part in parts_of(body) if isinstance(part, Assign)}
-    taken = (scope.access for scope in _sure_scopes(body) if isinstance(scope, Take))
-    factors = (a for a in taken if a.use is Use.FACTOR and a.tensor.is_derived and not a.tensor.is_boolean)
+    factors = (scope.access for scope in _sure_scopes(body) if _is_weight_in_table(scope))
     return [access for access in factors if access.tensor not in written]
 
 

@@ -75,12 +75,12 @@ class Entries:
         masks: Collection[Tensor],
         lane: Integer | None = None,
         singles: Collection[Tensor] = (),
-        compact: Collection[Tensor] = (),
+        plain: Collection[Tensor] = (),
     ) -> None:
         self.code: Code = arithmetic.code
         self.frame, self.arithmetic, self.shapes, self._lane = frame, arithmetic, shapes, lane
         self._shared, self.masks, self.width = shared, masks, len(rows)
-        self._singles, self._compact = singles, compact
+        self._singles, self._plain = singles, plain
         inputs = [frame.address(Call.INPUTS) + row * (INPUT_ROW * WORD) for row in rows]
         self.numbers = [row.integer() for row in inputs]  # in the batch
         self.sizes: dict[str, Integer] = {}
@@ -302,7 +302,7 @@ class Entries:
         return self.frame.address(kind, tensor) + self.numbers[lane] * self.step(kind, tensor, BATCH)
 
     def step(self, kind: Kind, tensor: Tensor, axis: int) -> Integer:
-        if kind is Kind.GIVEN and tensor in self._compact and axis == len(tensor.sizes) - 1:
+        if kind is Kind.GIVEN and tensor in self._plain and axis == len(tensor.sizes) - 1:
             return self.code.integer(self._bytes(kind, tensor))
         return self.frame.integer(Fixed.STEP, kind, tensor, axis)
 
@@ -361,6 +361,8 @@ class Entries:
         number = self._gathered(Kind.GIVEN, access, names)
         if visible := self.visible(access, names):
             number = visible.choose(number, -math.inf)
+        if access.tensor in self._plain:
+            return number
         self._sum.set([reduce(Vector.__add__, cut(number, LANES) if number.width > LANES else [number], *self._sum.get())])
         return number.compare("<", math.inf).choose(number, -math.inf)
 
