@@ -114,7 +114,7 @@ class Swept(Charted):
             return prepared.call(block)
 
         uses = [
-            None if is_mask else loan.empty((count, *shape)) if is_batched else _in_one_place(count, shape)
+            None if is_mask else loan.empty([(count, *shape)])[0] if is_batched else _in_one_place(count, shape)
             for shape, is_mask, is_batched in kinds
         ]
         results = self._run(Task.USES, Total, uses, settings={Call.VALUES: address_of(logs)}, rows=rows, read=call)
@@ -287,8 +287,12 @@ class Swept(Charted):
         """Finds the small arrays that a kernel may read with no care. That pays where entries are looked up."""
         if not self.program.sweeper or not self.program.sweeper.has_indexes:
             return ()
-        scores = ((k, a) for k, a in enumerate(self.given) if not self.shapes.is_mask[k] and a.ndim and a.size <= _MOST_PLAIN)
-        return tuple(k for k, a in scores if not self.shapes.is_batched[k] and a.flags.c_contiguous and a.max() < np.inf)
+        scores = (
+            (k, a) for k, a in enumerate(self.given) if not self.shapes.is_mask[k] and a.ndim and a.size <= _MOST_PLAIN
+        )
+        return tuple(
+            k for k, a in scores if not self.shapes.is_batched[k] and a.flags.c_contiguous and a.max() < np.inf
+        )
 
     def _prepare(self, key: Any, wanted: Variant, is_counting: bool, kinds: Any) -> Prepared:
         task, arithmetic = wanted.task, wanted.arithmetic

@@ -59,7 +59,10 @@ class Kernel:
         self.weighted = [tensor for tensor in self.arrays if tensor not in variant.masks]
         self.inputs = [*self.arrays, *schedule.source.selections, *(schedule.rows.lists if schedule.rows else ())]
         self.call_block = struct.Struct(f"{len(Call) + len(Kind) * len(self.inputs)}q")
-        sets = (sorted(map(self.arrays.index, tensors)) for tensors in (variant.shared, variant.masks, variant.singles, variant.plain))
+        sets = (
+            sorted(map(self.arrays.index, tensors))
+            for tensors in (variant.shared, variant.masks, variant.singles, variant.plain)
+        )
         name = " ".join(map(str, [type(self).__name__, variant.task, variant.arithmetic, variant.lanes, *sets]))
         with clock.paused(), uncollected():
             self.nest, self._shapes, self.fixed_slots, text, self._listing_text = outline.shared(name, self._written)
@@ -80,7 +83,9 @@ class Kernel:
             write(frame, variant.arithmetic(code, lambda: frame.integer(Call.PARAMETER)))
             return str(code.module)
 
-        has_proofs = self.lists_proofs and variant.task in (Task.CHART, Task.PROOFS) and variant.arithmetic in (Best, Total)
+        has_proofs = (
+            self.lists_proofs and variant.task in (Task.CHART, Task.PROOFS) and variant.arithmetic in (Best, Total)
+        )
         texts = text(Code(), self._write), text(Code(is_inner=True), self._write_listings) if has_proofs else ""
         vars(self).pop("listings", None)  # it has the tensors of a nest that is about to be copied
         return nest, self._shapes, slots, *texts
@@ -137,7 +142,9 @@ class Kernel:
     def _listing_entries(self, frame: Frame, arithmetic: Arithmetic) -> Entries:
         variant, lane = self.variant, frame.integer(Call.LANE) if self.variant.lanes > 1 else None
         rows = [frame.integer(Call.FIRST) + (lane or 0)]
-        return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane, variant.singles, variant.plain)
+        return Entries(
+            frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane, variant.singles, variant.plain
+        )
 
     def _instances(self, entries: Entries, listing: Listing) -> list[tuple[Equation, Instances]]:
         return in_tables(entries, self.nest.proofs[listing.tensor])
@@ -150,7 +157,17 @@ class Kernel:
         code, variant = arithmetic.code, self.variant
 
         def entries(rows: Sequence[Integer], lane: Integer | None = None) -> Entries:
-            return Entries(frame, arithmetic, self._shapes, rows, variant.shared, variant.masks, lane, variant.singles, variant.plain)
+            return Entries(
+                frame,
+                arithmetic,
+                self._shapes,
+                rows,
+                variant.shared,
+                variant.masks,
+                lane,
+                variant.singles,
+                variant.plain,
+            )
 
         if variant.task in (Task.CHART, Task.PROOFS, Task.OUTSIDE) and variant.lanes == 1:
             list_items(entries([code.integer(0)]), list(self.nest.items.values()), self.row_width)

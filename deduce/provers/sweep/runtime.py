@@ -6,6 +6,7 @@ import struct
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ from deduce.support.parallel import all_on_threads
 
 Array = NDArray[Any]
 
-_MOST_SPARE_BYTES, _LEAST_BORROWED = 1 << 28, 1 << 17
+_MOST_SPARE_BYTES = 1 << 28
 _WORTH_A_THREAD = 2e6  # instances of rules; for fewer, a thread costs more than it saves
 _SETTINGS = [0] * (len(Call) - Call.PARAMETER)  # of a call, from its PARAMETER on
 _ALIGNMENT = 64
@@ -239,11 +240,11 @@ class Loan:
     def __init__(self) -> None:
         self._borrowed: list[Memory] = []
 
-    def empty(self, shape: Sequence[int], kind: Any = float) -> Array:
-        if (size := math.prod(shape) * np.dtype(kind).itemsize) < _LEAST_BORROWED:
-            return np.empty(shape, kind)
-        self._borrowed.append(memory := Memory.borrow(size))
-        return memory.bytes[:size].view(kind).reshape(shape)
+    def empty(self, shapes: Sequence[Sequence[int]], kind: Any = float) -> list[Array]:
+        sizes = [math.prod(shape) * np.dtype(kind).itemsize for shape in shapes]
+        *starts, total = accumulate((size + -size % _ALIGNMENT for size in sizes), initial=0)
+        self._borrowed.append(memory := Memory.borrow(total))
+        return [np.ndarray(shape, kind, memory.bytes, start) for shape, start in zip(shapes, starts, strict=True)]
 
     def end(self) -> None:
         while self._borrowed:

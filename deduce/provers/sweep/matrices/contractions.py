@@ -8,11 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from deduce.provers.sweep.matrices.elementwise import OUTER_AXES, add_products
-
 Array = NDArray[Any]
-
-_LEAST_ROW = 4  # labels
 
 
 class Named(NamedTuple):
@@ -46,31 +42,9 @@ def _without(axes: str, others: str) -> str:
     return "".join(axis for axis in axes if axis not in others)
 
 
-def times(one: Named, other: Named) -> Named:
+def _times(one: Named, other: Named) -> Named:
     axes = _without(one.axes, other.axes) + other.axes
     return Named(axes, one.along(axes) * other.along(axes))
-
-
-def add_to(target: Named, weights: Named, operands: Sequence[Named]) -> None:
-    """Adds what `contracted` gives. Where no entry is used often enough for BLAS, it does so row by row."""
-    if len(operands) == 2 and (order := _by_rows(target.axes, weights.axes, operands[0].axes, operands[1].axes)):
-        axes, are_swapped = order
-        arrays = [own.along(axes) for own in (target, weights, *(operands[::-1] if are_swapped else operands))]
-        if arrays[0].shape[-1] >= _LEAST_ROW:
-            return add_products(arrays, list(map(max, *(array.shape for array in arrays))))
-    np.add(target.array, contracted(weights, operands, target.axes, target.array.size), out=target.array)
-    return None
-
-
-@cache
-def _by_rows(target: str, weights: str, first: str, second: str) -> tuple[str, bool] | None:
-    """Gives the order of the loops, and whether the second operand is to come first. An array's last axis is a row."""
-    last, summed = target[-1], _without(weights + _without(first + _without(second, first), weights), target)
-    ends = {operand[-1] for operand in (first, second) if last in operand}
-    is_matrix_product = summed and _without(first, second + summed) and _without(second, first + summed)
-    if ends != {last} or last in weights or is_matrix_product or len(target + summed) > 1 + OUTER_AXES:
-        return None
-    return target[:-1] + summed + last, last not in second
 
 
 def contracted(weights: Named, operands: Sequence[Named], kept: str, size: int) -> Array:
@@ -80,7 +54,7 @@ def contracted(weights: Named, operands: Sequence[Named], kept: str, size: int) 
     first, second = sorted(operands, key=lambda own: (bool(_without(weights.axes, own.axes)), own.array.size))
     if not _without(weights.axes, kept) and (size < first.array.size or _without(weights.axes, first.axes)):
         return _contracted(first, second, kept) * weights.along(kept)
-    return _contracted(times(weights, first), second, kept)
+    return _contracted(_times(weights, first), second, kept)
 
 
 def _contracted(one: Named, other: Named, kept: str) -> Array:

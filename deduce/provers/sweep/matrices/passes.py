@@ -7,14 +7,17 @@ negligible there is no answer from here.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from deduce.provers.sweep.matrices.contractions import Array, Named, add_to, contracted, times
-from deduce.provers.sweep.matrices.plans import HEADS, INPUTS, TERMS, Cells, Finish, MatrixPlan, Product, has_values
-from deduce.provers.sweep.runtime import Memory
+from deduce.machine.compiler import address_of
+from deduce.provers.sweep.matrices.contractions import Array, Named, contracted
+from deduce.provers.sweep.matrices.plans import HEADS, INPUTS, TERMS, MatrixPlan
+from deduce.provers.sweep.matrices.steps import ONE_KEY, WEIGHTS_KEY, Key, Part, Stage, Step, Steps
+from deduce.provers.sweep.runtime import Loan
 from deduce.schedule.equations import LENGTHS, Role, Tensor
 from deduce.support import clock
 
@@ -22,7 +25,8 @@ from deduce.support import clock
 _LEAST_LOG = {4: -38.0, 8: -300.0}
 _MOST_DOUBT = {4: 1e-6, 8: 1e-15}
 _FACTORS = 3  # of a summand that may have been taken as 0: two operands, and their scale
-_ALL = HEADS + TERMS + INPUTS
+_ROWS_TURNED = 16  # at once, so that both sides stay in the cache
+_steps_of = lru_cache(64)(Steps)
 
 
 def bytes_for(plan: MatrixPlan, count: int, kind: Any) -> int:
@@ -32,66 +36,76 @@ def bytes_for(plan: MatrixPlan, count: int, kind: Any) -> int:
 
 
 class Passes:
-    """`arrays` hold doubles or booleans, with a batch axis or not, and no NaN or +inf. Each input has its lengths."""
+    """`arrays` hold floats or booleans, with a batch axis or not, and no NaN or +inf. Each input has its lengths."""
 
     def __init__(self, plan: MatrixPlan, arrays: Mapping[Tensor, Array], lengths: Array, kind: Any) -> None:
+        self._loan = Loan()
         self._plan, self._lengths, self._kind, self._count = plan, lengths, np.dtype(kind), len(lengths)
         self._least_log = _LEAST_LOG[self._kind.itemsize]
-        # Each table is [cell, input, *labels]. An array that the inputs share has no axis for them.
-        self._values: dict[Tensor, Array] = {}
-        self._slopes: dict[Tensor, Array] = {}  # of each input's log total, in the values
-        self._scales: dict[Tensor, Array] = {}  # [cell, input]
-        self._shared: set[Tensor] = set()
-        self._memory = Memory.borrow(size := bytes_for(plan, self._count, kind))
-        free = self._memory.bytes[:size].view(kind)
-        for tensor, extents in plan.extents.items():
-            self._scales[tensor] = self._visible(tensor)
+        shared = frozenset(tensor for tensor, array in arrays.items() if array.ndim == len(tensor.sizes))
+        self._steps = steps = _steps_of(plan, self._count, self._kind, shared)
+        shapes: dict[Key, tuple[int, ...]] = {WEIGHTS_KEY: (steps.terms, self._count)}
+        for tensor, shape in steps.shapes.items():
+            shapes |= {(part, tensor): shape for part in (Part.VALUES, Part.SLOPES)[: 1 + tensor.is_derived]}
+        shapes |= {(Part.TURNED, tensor): steps.shapes[tensor] for tensor in steps.turned}
+        self._tables = dict(zip(shapes, self._loan.empty(list(shapes.values()), kind), strict=True))
+        self._tables[ONE_KEY] = np.ones(1, kind)
+        self._starts = {key: address_of(table) for key, table in self._tables.items()}
+        self._scales = np.zeros((steps.scale_rows, self._count))
+        for tensor in (tensor for tensor in plan.extents if not tensor.is_derived):
+            self._scales[steps.scales[tensor]] = self._visible(tensor)
             if tensor.role is Role.ARRAY:
                 self._read(tensor, arrays[tensor])
-            for tables in (self._values, self._slopes) if tensor.is_derived else ():
-                shape = math.prod(extents), self._count, *plan.labels[tensor]
-                tables[tensor], free = free[: math.prod(shape)].reshape(shape), free[math.prod(shape) :]
-        self._weights: list[tuple[Finish, list[Named], Array]] = []  # of each product's terms; and each cell's raise
         with np.errstate(over="ignore", invalid="ignore"):  # what overflows leaves all in doubt
-            for finish in plan.finishes:
-                self._forward(finish)
-            self.totals: Array = self._scales[plan.goal][0]
-            doubts = self._backward()
+            raises = list(map(self._forward, steps.stages))
+            self.totals: Array = self._scales[steps.scales[plan.goal].start].copy()
+            doubts = self._backward(raises)
         self.is_sure = bool((doubts < _MOST_DOUBT[self._kind.itemsize]).all() and (self.totals < math.inf).all())
 
     def __del__(self) -> None:
-        if hasattr(self, "_memory"):
-            self._memory.give_back()
+        self._loan.end()
 
     def gradient(self, weights: Array, arrays: Sequence[Tensor]) -> list[Array]:
         """Gives that of a weighted sum of the totals. A shared array's has a batch axis of size 1."""
         by_input = np.where(self.totals > -math.inf, weights, 0).astype(self._kind)
-        sums: dict[Tensor, Array] = {}
-        # A factor that is the same in every product of an equation has one product for them all.
-        gathered: dict[tuple[int, Cells], list[tuple[Named, Named]]] = {}
-        for finish, terms, _ in self._weights:
-            clock.check()
-            for product, own in zip(finish.products, terms, strict=True):
-                for factor, operands in self._adjoints(finish, product, arrays):
-                    weighed, entries = Named(own.axes, own.array * by_input), self._view(self._values, factor)
-                    if not factor.axes and len(operands) == 2 and entries.array.size > operands[1].array.size:
-                        pair = times(weighed, operands[0]), operands[1]
-                        gathered.setdefault((product.equation, factor), []).append(_by_instance(pair, product.shape))
-                        continue
-                    if factor.tensor not in sums:
-                        sums[factor.tensor] = np.zeros_like(self._values[factor.tensor])
-                    add_to(self._view(sums, factor), weighed, operands)
-        for (_, factor), pairs in gathered.items():
-            operands = [Named(own[0].axes, np.concatenate([a for _, a in own])) for own in zip(*pairs, strict=True)]
-            entries, values = self._view(self._values, factor), self._values[factor.tensor]
-            part = contracted(operands[0], operands[1:], entries.axes, entries.array.size)
-            if factor.tensor not in sums and part.size == values.size:
-                sums[factor.tensor] = np.ascontiguousarray(part).reshape(values.shape)
-            else:
-                self._view({factor.tensor: sums.setdefault(factor.tensor, np.zeros_like(values))}, factor).array[
-                    ...
-                ] += part
-        return [self._as_given(tensor, sums.get(tensor)) for tensor in arrays]
+        tables = self._tables | {WEIGHTS_KEY: self._tables[WEIGHTS_KEY] * by_input}
+        for (_, factor), steps in self._steps.gathered.items():
+            if factor.tensor in arrays:
+                self._add_at_once(steps, tables)
+        for tensor in arrays:
+            if (Part.SLOPES, tensor) not in tables:
+                tables[Part.SLOPES, tensor] = np.zeros(self._steps.shapes[tensor], self._kind)
+        starts = {key: address_of(table) for key, table in tables.items()}
+        _take((step for tensor in arrays for step in self._steps.to_arrays[tensor]), tables, starts)
+        return [self._as_given(tensor, tables[Part.SLOPES, tensor]) for tensor in arrays]
+
+    def _add_at_once(self, steps: Sequence[Step], tables: dict[Key, Array]) -> None:
+        """Takes steps that have one target as one product, whose operands have a first axis for all their terms."""
+        loan, target, ends = Loan(), steps[0].target, np.cumsum([step.weights.size // self._count for step in steps])
+        first, second = steps[0].operands
+        axes = [first.axes.lstrip(HEADS + TERMS), second.axes.lstrip(HEADS + TERMS)]
+        shapes = [
+            (int(ends[-1]), *view.shape[len(view.axes) - len(own) :])
+            for view, own in zip((first, second), axes, strict=True)
+        ]
+        operands = loan.empty(shapes, self._kind)
+        for step, end in zip(steps, ends.tolist(), strict=True):
+            weights = step.weights.among(tables)
+            terms = weights.along(HEADS + TERMS + INPUTS).shape[:2]
+            heads, others = (own[end - math.prod(terms) : end].reshape(*terms, *own.shape[1:]) for own in operands)
+            slopes = step.operands[0].among(tables).along(HEADS + TERMS + axes[0])
+            np.multiply(slopes, weights.along(HEADS + TERMS + axes[0]), out=heads)
+            others[...] = step.operands[1].among(tables).along(HEADS + TERMS + axes[1])
+        weighed, rest = (Named(HEADS + own, array) for own, array in zip(axes, operands, strict=True))
+        part, tensor = contracted(weighed, [rest], target.axes, target.size), target.table[1]
+        assert tensor
+        shape = self._steps.shapes[tensor]
+        if target.table not in tables and part.size == math.prod(shape):
+            tables[target.table] = np.ascontiguousarray(part).reshape(shape)
+        else:
+            tables.setdefault(target.table, np.zeros(shape, self._kind))
+            target.among(tables).array[...] += part
+        loan.end()
 
     def _visible(self, tensor: Tensor) -> Array:
         """Gives the scale -inf to what is past an input's length, and 0 to the rest."""
@@ -105,21 +119,23 @@ class Passes:
         return scales.reshape(-1, self._count)
 
     def _read(self, tensor: Tensor, array: Array) -> None:
-        if array.ndim == len(tensor.sizes):
-            self._shared.add(tensor)
-            array = array[None]
+        array = array[None] if tensor in self._steps.shared else array
         logs = (np.where(array, 0.0, -math.inf) if array.dtype == bool else array).transpose(_order(tensor))
         tops = logs.max(axis=tuple(range(1 + len(tensor.ordered), logs.ndim)), keepdims=True)
+        values, kind = self._tables[Part.VALUES, tensor], np.result_type(logs, self._kind)
         with np.errstate(over="ignore"):
-            values = np.subtract(logs, np.where(tops > -math.inf, tops, 0), out=np.empty(logs.shape, self._kind))
-        inputs = () if tensor in self._shared else (self._count,)
-        self._values[tensor] = self._exp(values).reshape(-1, *inputs, *self._plan.labels[tensor])
-        self._scales[tensor] += tops.reshape(-1, len(array))
+            np.subtract(logs, np.where(tops > -math.inf, tops, 0), out=values.reshape(logs.shape), dtype=kind)
+        self._exp(values)
+        self._scales[self._steps.scales[tensor]] += tops.reshape(-1, len(array))
+        if tensor in self._steps.turned:
+            cells, rows, columns = values.shape
+            turned = self._tables[Part.TURNED, tensor].reshape(cells, columns, rows)
+            for first in range(0, rows, _ROWS_TURNED):
+                turned[..., first : first + _ROWS_TURNED] = values[:, first : first + _ROWS_TURNED].swapaxes(1, 2)
 
-    def _as_given(self, tensor: Tensor, slopes: Array | None) -> Array:
+    def _as_given(self, tensor: Tensor, slopes: Array) -> Array:
         """Gives the gradient in an array's logs, from that in its values."""
-        values = self._values[tensor]
-        uses = np.zeros_like(values) if slopes is None else np.multiply(slopes, values, out=slopes)
+        uses = np.multiply(slopes, self._tables[Part.VALUES, tensor], out=slopes)
         shape = *self._plan.extents[tensor], -1, *self._plan.labels[tensor]
         return uses.reshape(shape).transpose(np.argsort(_order(tensor)))
 
@@ -130,78 +146,42 @@ class Passes:
         is_kept = logs >= self._least_log
         return np.multiply(np.exp(np.fmax(logs, self._least_log, out=logs), out=logs), is_kept, out=logs)
 
-    def _forward(self, finish: Finish) -> None:
-        clock.check()
-        sums, scales = self._view(self._values, finish.cells).array, _cells_of(self._scales, finish.cells)
-        tops, logs = np.full(scales.shape, -math.inf), []
-        for product in finish.products:
-            logs.append(own := np.zeros((*product.shape, self._count)))
-            for factor in product.factors:
-                own += Named(factor.axes + INPUTS, _cells_of(self._scales, factor)).along(_ALL)
-            np.maximum(tops[product.heads], own.max(axis=1), out=tops[product.heads])
-        lost = _FACTORS * math.exp(self._least_log) * sum(product.summands for product in finish.products)
-        sums[...], finite_tops, terms = lost, np.where(tops > -math.inf, tops, 0)[:, None], []
-        for product, own in zip(finish.products, logs, strict=True):
-            shares = self._exp((own - finite_tops[product.heads]).astype(self._kind))
-            terms.append(Named(_ALL, shares) if product.shape[1] > 1 else Named(HEADS + INPUTS, shares[:, 0]))
-            operands = [self._view(self._values, factor) for factor in product.factors if has_values(factor.tensor)]
-            add_to(Named(HEADS + INPUTS + product.labels, sums[product.heads]), terms[-1], operands)
-        rows = sums.reshape(*scales.shape, -1)
+    def _forward(self, stage: Stage) -> Array:
+        """Gives the raise of each cell's entries."""
+        logs = self._scales.take(stage.factors, axis=0).sum(axis=0)
+        tops = np.maximum.reduceat(logs.take(stage.by_head, axis=0), stage.firsts)
+        is_proved, weights = tops > -math.inf, self._tables[WEIGHTS_KEY][stage.weights]
+        self._exp(np.subtract(logs, np.where(is_proved, tops, 0).take(stage.heads, axis=0), out=weights))
+        rows, lost = stage.values.among(self._tables).array, _FACTORS * math.exp(self._least_log) * stage.summands
+        rows.fill(lost)
+        _take(stage.forward, self._tables, self._starts)
         inverses = 1 / rows.max(axis=2)
         rows *= inverses[..., None]
-        scales[...] = tops - np.log(inverses, dtype=float)
-        for product, own_terms in zip(finish.products, terms, strict=True):
-            own_terms.array[...] *= Named(HEADS + INPUTS, inverses[product.heads]).along(own_terms.axes)
-        self._view(self._slopes, finish.cells).array[...] = 0
-        self._weights.append((finish, terms, np.where(tops > -math.inf, lost * inverses, 0)))
+        weights *= inverses.take(stage.heads, axis=0)
+        self._scales[stage.scales] = tops - np.log(inverses, dtype=float)
+        stage.slopes.among(self._tables).array.fill(0)
+        return np.where(is_proved, lost * inverses, 0)
 
-    def _backward(self) -> Array:
+    def _backward(self, raises: Sequence[Array]) -> Array:
         """Gives the share of each total that is in doubt."""
-        doubts, derived = np.zeros(self._count), list(self._slopes)
-        self._slopes[self._plan.goal][0] = self.totals > -math.inf
-        for finish, terms, raises in reversed(self._weights):
-            clock.check()
-            slopes = self._view(self._slopes, finish.cells).array
-            doubts += (slopes.reshape(*raises.shape, -1).sum(axis=2) * raises).sum(axis=0)
-            for product, own in zip(finish.products, terms, strict=True):
-                for factor, operands in self._adjoints(finish, product, derived):
-                    add_to(self._view(self._slopes, factor), own, operands)
+        doubts = np.zeros(self._count)
+        self._tables[Part.SLOPES, self._plan.goal][0] = self.totals > -math.inf
+        for stage, own in zip(reversed(self._steps.stages), reversed(raises), strict=True):
+            doubts += (np.einsum("hbl->hb", stage.slopes.among(self._tables).array) * own).sum(axis=0)
+            _take(stage.backward, self._tables, self._starts)
         return doubts
 
-    def _adjoints(self, finish: Finish, product: Product, wanted: Sequence[Tensor]) -> list[tuple[Cells, list[Named]]]:
-        """Gives each factor that is wanted, with the operands whose product is its gradient."""
-        factors = [factor for factor in product.factors if has_values(factor.tensor)]
-        head = Named(HEADS + INPUTS + product.labels, _cells_of(self._slopes, finish.cells)[product.heads])
-        return [
-            (factor, [head, *(self._view(self._values, other) for other in factors if other is not factor)])
-            for factor in factors
-            if factor.tensor in wanted
-        ]
 
-    def _view(self, tables: Mapping[Tensor, Array], cells: Cells) -> Named:
-        inputs = "" if cells.tensor in self._shared else INPUTS
-        return Named(cells.axes + inputs + cells.labels, _cells_of(tables, cells))
-
-
-def _cells_of(tables: Mapping[Tensor, Array], cells: Cells) -> Array:
-    table = tables[cells.tensor]
-    shape, (stride, *strides) = (*cells.counts, *table.shape[1:]), table.strides
-    steps = [step * stride for step in cells.steps]
-    return np.ndarray(shape, table.dtype, table, cells.first * stride, (*steps, *strides))
+def _take(steps: Iterable[Step], tables: Mapping[Key, Array], starts: Mapping[Key, int]) -> None:
+    for step in steps:
+        clock.check()
+        if step.function:
+            step.function(*[starts[view.table] + view.offset for view in step.arguments])
+        else:
+            target, weights, *operands = (view.among(tables) for view in (step.target, step.weights, *step.operands))
+            target.array[...] += contracted(weights, operands, target.axes, target.array.size)
 
 
 def _order(tensor: Tensor) -> list[int]:
     """Gives a table's axes among those of a batch of its array."""
     return [*(1 + axis for axis in tensor.ordered), 0, *(1 + axis for axis in tensor.labels)]
-
-
-def _by_instance(pair: tuple[Named, Named], shape: tuple[int, int]) -> tuple[Named, Named]:
-    """Gives two operands one first axis for all their heads and terms."""
-    flat = []
-    for own in pair:
-        rest = own.axes.replace(HEADS, "").replace(TERMS, "")
-        array = own.along(HEADS + TERMS + rest)
-        flat.append(
-            Named(HEADS + rest, np.broadcast_to(array, (*shape, *array.shape[2:])).reshape(-1, *array.shape[2:]))
-        )
-    return flat[0], flat[1]

@@ -102,7 +102,13 @@ class Entries:
 
     @contextmanager
     def spread(
-        self, name: str, first: Integer | int, last: Integer, *, may_overlap: bool = False, is_full: bool = False,
+        self,
+        name: str,
+        first: Integer | int,
+        last: Integer,
+        *,
+        may_overlap: bool = False,
+        is_full: bool = False,
         is_abreast: bool = False,
     ) -> Iterator[Integer]:
         """Loops with one turn in each lane. Lanes past the last turn repeat it, or use a row's padding.
@@ -363,7 +369,9 @@ class Entries:
             number = visible.choose(number, -math.inf)
         if access.tensor in self._plain:
             return number
-        self._sum.set([reduce(Vector.__add__, cut(number, LANES) if number.width > LANES else [number], *self._sum.get())])
+        self._sum.set(
+            [reduce(Vector.__add__, cut(number, LANES) if number.width > LANES else [number], *self._sum.get())]
+        )
         return number.compare("<", math.inf).choose(number, -math.inf)
 
     def visible(self, access: Access, names: Names) -> Vector | None:
