@@ -159,14 +159,15 @@ class Passes:
         rows *= inverses[..., None]
         weights *= inverses.take(stage.heads, axis=0)
         self._scales[stage.scales] = tops - np.log(inverses, dtype=float)
-        stage.slopes.among(self._tables).array.fill(0)
         return np.where(is_proved, lost * inverses, 0)
 
     def _backward(self, raises: Sequence[Array]) -> Array:
         """Gives the share of each total that is in doubt."""
         doubts = np.zeros(self._count)
         self._tables[Part.SLOPES, self._plan.goal][0] = self.totals > -math.inf
-        for stage, own in zip(reversed(self._steps.stages), reversed(raises), strict=True):
+        for stage, own, cleared in reversed(list(zip(self._steps.stages, raises, self._steps.cleared, strict=True))):
+            for slopes in cleared:
+                slopes.among(self._tables).array.fill(0)
             doubts += (np.einsum("hbl->hb", stage.slopes.among(self._tables).array) * own).sum(axis=0)
             _take(stage.backward, self._tables, self._starts)
         return doubts

@@ -93,6 +93,13 @@ class Steps:
         # A factor that is the same in every product of an equation has one product for them all.
         self.gathered: dict[tuple[int, Cells], list[Step]] = {}
         self.stages = list(map(self._stage, plan.finishes))
+        # Slopes are cleared just before the backward pass first adds to them, so that they are still in the cache.
+        self.cleared: list[list[View]] = [[] for _ in self.stages]
+        last_readers = np.zeros(self.scale_rows, int)
+        for number, stage in enumerate(self.stages):
+            last_readers[stage.factors] = number
+        for stage in self.stages[:-1]:
+            self.cleared[last_readers[stage.scales].max()].append(stage.slopes)
 
     def _stage(self, finish: Finish) -> Stage:
         clock.check()
