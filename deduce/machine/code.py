@@ -421,8 +421,8 @@ class Code:
         with self.builder.if_then(condition.value, likely):
             yield
 
-    def either(self, condition: Integer) -> Any:
-        return self.builder.if_else(condition.value)
+    def either(self, condition: Integer, *, likely: bool | None = None) -> Any:
+        return self.builder.if_else(condition.value, likely)
 
     @contextmanager
     def loop(self, first: Integer | int, last: Integer | int, step: int = 1) -> Iterator[Integer]:

@@ -12,14 +12,14 @@ from functools import reduce
 from attrs import evolve
 
 from deduce.machine.arithmetic import Total, Value, power_of_two
-from deduce.machine.code import LANES, WORD, Variable, Vector
+from deduce.machine.code import LANES, WORD, Address, Counter, Integer, Variable, Vector
 from deduce.provers.sweep.loops.nest import Pack, Packed, Product, Take, has_loop
 from deduce.provers.sweep.tables.emit import Emitter, Point
 from deduce.provers.sweep.tables.layout import LINE
 from deduce.provers.sweep.tables.vectors import transposed
 
 _FLOOR = -300  # so that a product of three is still a normal double
-_LEAST_SURE = 2.0**-200
+_LEAST_SURE = -200
 
 
 def block_size(lanes: int) -> int:
@@ -87,21 +87,54 @@ class _Multiplication:
         if self._is_scaled:
             with emitter.inside(product.cells, point) as cell:
                 top.set([self._exponent(cell).at_least(top.get()[0])])
-        results = code.buffer(self._block * inputs)
+        results, is_uneven = code.buffer(self._block * inputs), Counter(code)
         last = emitter.ends(product.labels[product.blocked], point)[1]
         with emitter.inside(product.labels[: product.blocked], point) as outer:
             inner = product.labels[product.blocked + 1 :]
             with code.loop(0, last, self._block) as start, emitter.inside(inner, outer) as row:
                 if inner:
                     self._fetch_next(row.binding(self._label, start), inner[-1].name)
-                for number, vector in enumerate(self._sums(row.binding(self._label, start), top.get()[0])):
-                    (results + number * LANES * WORD).store(vector)
-                end = last.least(start + (self._block - 1))
-                with code.loop(start, end) if inputs > 1 else self._entries.spread(self._label, start, end) as label:
+                with code.when(is_uneven.now == 0):
+                    for number, vector in enumerate(self._sums(row.binding(self._label, start), top.get()[0])):
+                        (results + number * LANES * WORD).store(vector)
+                labels = start, last.least(start + (self._block - 1))
+                if self._is_scaled:
+                    is_uneven.set(self._put_if_sure(results, row, *labels, top.get()[0], is_uneven.now != 0))
+                else:
+                    self._put(results, row, *labels, top.get()[0])
+
+    def _put(self, results: Address, row: Point, first: Integer, last: Integer, top: Vector) -> None:
+        code, inputs = self._code, self._inputs
+        with code.loop(first, last) if inputs > 1 else self._entries.spread(self._label, first, last) as label:
+            result = (results + (label - first) * (inputs * WORD)).vector(LANES)
+            value = self._unpacked(result, top) if self._is_scaled else (result,)
+            self._emitter.put(self._product.assign, row.binding(self._label, label), [value], are_settled=True)
+
+    def _put_if_sure(
+        self, results: Address, row: Point, first: Integer, last: Integer, top: Vector, are_missing: Integer
+    ) -> Integer:
+        """Computes the other results term by term, a few labels at once.
+
+        It says whether that was needed throughout the block, in which case the next block is not tried as a product.
+        """
+        code, emitter, assign, is_uneven = self._code, self._emitter, self._product.assign, Counter(self._code, 1)
+        with code.loop(first, last, LANES) as start:
+            end, own = last.least(start + (LANES - 1)), results + (start - first) * (self._inputs * WORD)
+            least = code.constant(1, LANES)
+            for sums in ((own + k * LANES * WORD).vector(LANES) for k in range(self._inputs)):
+                least = sums.with_bits(("sub", 1)).at_most(least)  # which makes 0 a NaN, and so passes over it
+            is_doubtful = are_missing | (least < 2.0**_LEAST_SURE).any()
+            with code.either(is_doubtful, likely=False) as (then, otherwise):
+                with then, self._entries.spread(self._label, start, end, is_abreast=self._inputs > 1) as label:
                     entry = row.binding(self._label, label)
-                    result = (results + (label - start) * (inputs * WORD)).vector(LANES)
-                    value = self._unpacked(result, top.get()[0], entry) if self._is_scaled else (result,)
-                    emitter.put(product.assign, entry, [value], are_settled=True)
+                    value = emitter.arithmetic.settled(emitter.total(assign, entry)[0])
+                    emitter.put(assign, entry, [value], are_settled=True)
+                    is_low = emitter.arithmetic.is_present(value) & (value[1] < top + _LEAST_SURE)
+                    is_uneven.set(is_low.any().choose(is_uneven.now, 0))
+                with otherwise:
+                    self._put(own, row, start, end, top)
+                    is_uneven.set(0)
+        return is_uneven.now
 
     def _fetch_next(self, point: Point, name: str) -> None:
         """Blocks that are written in turn lie far apart, so the processor cannot foresee the next."""
@@ -162,15 +195,9 @@ class _Multiplication:
             return [row for row in rows for _ in range(self._inputs)]
         return [(place + lane * WORD).vector() for lane in range(width)] * (groups * self._inputs // width)
 
-    def _unpacked(self, result: Vector, top: Vector, entry: Point) -> Value:
+    def _unpacked(self, result: Vector, top: Vector) -> Value:
         """A value that is to be added to another need not be normalised first."""
         arithmetic = self._emitter.arithmetic
         assert isinstance(arithmetic, Total)
-        is_present = result.compare(">", 0)
-        quick = (result, top) if self._product.assign.adds else arithmetic.normalised((result, top))
-        value = Variable(self._code, arithmetic.only(is_present, quick))
-        is_doubtful = is_present & result.compare("<", _LEAST_SURE)
-        with self._code.when(is_doubtful.any(), likely=False):
-            exact = arithmetic.settled(self._emitter.total(self._product.assign, entry)[0])
-            value.set([is_doubtful.choose(new, old) for new, old in zip(exact, value.get(), strict=True)])
-        return value.get()
+        value = (result, top) if self._product.assign.adds else arithmetic.normalised((result, top))
+        return arithmetic.only(result > 0, value)
