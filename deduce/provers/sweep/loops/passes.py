@@ -45,8 +45,8 @@ class Passes:
         self._lower = Lowerer(schedule.domains, tables, products)
         self._outside: dict[Tensor, Tensor] = {}
         self._adjoints = {} if wanted is None else self._adjoint_equations(wanted)
-        self._pulled = self._sole_adjoints()
-        self._lower.expect(self._pulled.values())
+        self._pulled = self._pulled_adjoints()
+        self._lower.expect(equation for own in self._pulled.values() for equation in own)
         self._lower.expect([*schedule.equations, *(a for group in self._adjoints.values() for a, _ in group)])
         once: list[Step] = []
         for step in schedule.steps:
@@ -123,26 +123,25 @@ class Passes:
                     adjoints[equation.head.tensor].append((adjoint, equation.head))
         return adjoints
 
-    def _sole_adjoints(self) -> dict[Tensor, Equation]:
-        """Takes out each equation that alone gives a tensor's outside weight, which is then set and not added up.
+    def _pulled_adjoints(self) -> dict[Tensor, list[Equation]]:
+        """Takes out the equations of each outside weight that can be set as one sum, and not added to term by term.
 
-        It runs at that tensor's own turn, so all that it reads must still be there.
+        They run at that tensor's own turn, so all that they read must still be there.
         """
-        pulled, passing = {}, self._schedule.passing
+        pulled = {}
         for tensor, outside in self._outside.items():
-            uses = [
-                (user, pair)
-                for user, pairs in self._adjoints.items()
-                for pair in pairs
-                if pair[0].head.tensor is outside
-            ]
-            if len(uses) != 1:
-                continue
-            user, (adjoint, head) = uses[0]
-            is_found = not adjoint.found.isdisjoint(adjoint.head.variables)  # so each entry would need a search
-            if not is_found and (tensor in passing or all(map(self._is_kept, adjoint.body))):
-                self._adjoints[user].remove((adjoint, head))
-                pulled[tensor] = adjoint
+            uses = [(user, p) for user, pairs in self._adjoints.items() for p in pairs if p[0].head.tensor is outside]
+            equations = [adjoint for _, (adjoint, _) in uses]
+            are_kept = all(self._is_kept(access) for equation in equations for access in equation.body)
+            if len(uses) == 1:
+                is_pulled = are_kept or tensor in self._schedule.passing
+            else:
+                is_pulled = are_kept and bool(uses) and all(map(_has_only_positions, equations))
+            # An entry whose place is found in an index array would need a search.
+            if is_pulled and all(equation.found.isdisjoint(equation.head.variables) for equation in equations):
+                pulled[tensor] = equations
+                for user, pair in uses:
+                    self._adjoints[user].remove(pair)
         return pulled
 
     def _backward(self) -> Iterator[Statement]:
@@ -181,7 +180,7 @@ class Passes:
                     yield Block((evolve(loop, is_reversed=True),), tuple(body))
             elif step in self._outside:
                 if step in self._pulled:
-                    yield self._lower.finish(self._outside[step], [self._pulled[step]], context, step)
+                    yield self._lower.finish(self._outside[step], self._pulled[step], context, step)
                 if step.role is Role.CLOSURE:
                     yield self._opening(step, context)
                 yield from self._lower.packs(self._outside[step], context, step)
@@ -237,6 +236,11 @@ def without_passing_parts(schedule: Schedule) -> list[Equation]:
         else:
             pending += [equation.unfolded(place, part) for part in schedule.definitions[equation.body[place].tensor]]
     return done
+
+
+def _has_only_positions(equation: Equation) -> bool:
+    """Says whether it has no lists, and no labels but those that are looked up."""
+    return not equation.lists and equation.sizes.keys() <= equation.lookups.keys()
 
 
 def _halves(entry: Access) -> tuple[tuple[Form, ...], tuple[Form, ...]]:
