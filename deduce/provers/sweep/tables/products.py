@@ -7,6 +7,7 @@ absent, and one that is well above the floor has lost nothing. Any other is comp
 
 import math
 from collections.abc import Sequence
+from enum import IntEnum
 from functools import reduce
 
 from attrs import evolve
@@ -20,6 +21,15 @@ from deduce.provers.sweep.tables.vectors import transposed
 
 _FLOOR = -300  # so that a product of three is still a normal double
 _LEAST_SURE = -200
+_MOST_FACTORS = 256  # that are kept on the stack
+
+
+class _Doubt(IntEnum):
+    """How many of a block's results may have lost digits."""
+
+    NONE = 0
+    SOME = 1
+    ALL = 2  # or so it was in the block before, and this one is not even tried as a product
 
 
 def block_size(lanes: int) -> int:
@@ -63,6 +73,14 @@ def _nothing(emitter: Emitter) -> Vector:
     return emitter.code.constant(0 if isinstance(emitter.arithmetic, Total) else -math.inf)
 
 
+def _has_doubt(sums: Sequence[Vector]) -> Integer:
+    """Taking one from its bits makes a 0 into a NaN, which a minimum passes over."""
+    least = sums[0].code.constant(1)
+    for vector in sums:
+        least = vector.with_bits(("sub", 1)).at_most(least)
+    return (least < 2.0**_LEAST_SURE).any()
+
+
 class _Multiplication:
     """A block is the sums for a few labels and for every input. Its vectors run along whichever needs fewer loads."""
 
@@ -87,21 +105,41 @@ class _Multiplication:
         if self._is_scaled:
             with emitter.inside(product.cells, point) as cell:
                 top.set([self._exponent(cell).at_least(top.get()[0])])
-        results, is_uneven = code.buffer(self._block * inputs), Counter(code)
+        if self._scales_cells:
+            self._keep_factors(point, top.get()[0])
+        results, doubt = code.buffer(self._block * inputs), Counter(code, _Doubt.NONE)
         last = emitter.ends(product.labels[product.blocked], point)[1]
         with emitter.inside(product.labels[: product.blocked], point) as outer:
             inner = product.labels[product.blocked + 1 :]
             with code.loop(0, last, self._block) as start, emitter.inside(inner, outer) as row:
                 if inner:
                     self._fetch_next(row.binding(self._label, start), inner[-1].name)
-                with code.when(is_uneven.now == 0):
-                    for number, vector in enumerate(self._sums(row.binding(self._label, start), top.get()[0])):
+                end = last.least(start + (self._block - 1))
+                with code.when(doubt.now != _Doubt.ALL):
+                    sums = self._sums(row.binding(self._label, start), top.get()[0])
+                    for number, vector in enumerate(sums):
                         (results + number * LANES * WORD).store(vector)
-                labels = start, last.least(start + (self._block - 1))
-                if self._is_scaled:
-                    is_uneven.set(self._put_if_sure(results, row, *labels, top.get()[0], is_uneven.now != 0))
-                else:
-                    self._put(results, row, *labels, top.get()[0])
+                    if self._is_scaled:
+                        doubt.set(_has_doubt(sums).choose(_Doubt.SOME, _Doubt.NONE))
+                with code.either(doubt.now == _Doubt.NONE, likely=True) as (then, otherwise):
+                    with then:
+                        self._put(results, row, start, end, top.get()[0])
+                    with otherwise:
+                        if self._is_scaled:
+                            were_all = self._put_if_sure(
+                                results, row, start, end, top.get()[0], doubt.now == _Doubt.ALL
+                            )
+                            doubt.set(were_all.choose(_Doubt.ALL, _Doubt.SOME))
+
+    def _keep_factors(self, point: Point, top: Vector) -> None:
+        """Every block has the same ones, so the first few are worked out once."""
+        code, count = self._code, Counter(self._code)
+        self._factors = code.buffer(_MOST_FACTORS * self._inputs)
+        with (
+            self._emitter.inside(self._product.cells, point) as cell,
+            code.when((number := count.take()) < _MOST_FACTORS),
+        ):
+            (self._factors + number * (self._inputs * WORD)).store(self._scale(cell, top).widened(self._inputs))
 
     def _put(self, results: Address, row: Point, first: Integer, last: Integer, top: Vector) -> None:
         code, inputs = self._code, self._inputs
@@ -115,15 +153,14 @@ class _Multiplication:
     ) -> Integer:
         """Computes the other results term by term, a few labels at once.
 
-        It says whether that was needed throughout the block, in which case the next block is not tried as a product.
+        It says whether that was needed throughout the block.
         """
         code, emitter, assign, is_uneven = self._code, self._emitter, self._product.assign, Counter(self._code, 1)
         with code.loop(first, last, LANES) as start:
             end, own = last.least(start + (LANES - 1)), results + (start - first) * (self._inputs * WORD)
-            least = code.constant(1, LANES)
-            for sums in ((own + k * LANES * WORD).vector(LANES) for k in range(self._inputs)):
-                least = sums.with_bits(("sub", 1)).at_most(least)  # which makes 0 a NaN, and so passes over it
-            is_doubtful = are_missing | (least < 2.0**_LEAST_SURE).any()
+            is_doubtful = are_missing | _has_doubt(
+                [(own + k * LANES * WORD).vector(LANES) for k in range(self._inputs)]
+            )
             with code.either(is_doubtful, likely=False) as (then, otherwise):
                 with then, self._entries.spread(self._label, start, end, is_abreast=self._inputs > 1) as label:
                     entry = row.binding(self._label, label)
@@ -134,7 +171,7 @@ class _Multiplication:
                 with otherwise:
                     self._put(own, row, start, end, top)
                     is_uneven.set(0)
-        return is_uneven.now
+        return is_uneven.now != 0
 
     def _fetch_next(self, point: Point, name: str) -> None:
         """Blocks that are written in turn lie far apart, so the processor cannot foresee the next."""
@@ -152,8 +189,9 @@ class _Multiplication:
         """Gives the block with the labels in order, and the inputs in order within each."""
         emitter, product = self._emitter, self._product
         sums = Variable(self._code, [_nothing(emitter).widened(LANES)] * (self._block * self._inputs // LANES))
+        count = Counter(self._code)
         with self._code.without_looking(), emitter.inside(product.cells, point) as cell:
-            factor = self._factor(cell, top)
+            factor = self._factor(cell, top, count.take())
             with emitter.inside(product.summed, cell) as inner:
                 a, b = sorted(
                     (self._operand(operand, inner) for operand in product.operands), key=lambda v: len(set(v))
@@ -171,16 +209,23 @@ class _Multiplication:
             return vectors
         return [row for first in range(0, len(vectors), LANES) for row in transposed(vectors[first : first + LANES])]
 
-    def _factor(self, cell: Point, top: Vector) -> Vector | None:
+    def _factor(self, cell: Point, top: Vector, number: Integer) -> Vector | None:
         """Gives what all the terms from one pair of cells are multiplied by."""
         if not self._scales_cells:
             return cell.product[0] if cell.product else None
+        factor = Variable(self._code, [self._code.constant(0, self._inputs)])
+        with self._code.either(number < _MOST_FACTORS, likely=True) as (then, otherwise):
+            with then:
+                factor.set([(self._factors + number * (self._inputs * WORD)).vector(self._inputs)])
+            with otherwise:
+                factor.set([self._scale(cell, top)])
+        return factor.get()[0]  # type: ignore[no-any-return]
+
+    def _scale(self, cell: Point, top: Vector) -> Vector:
         scale = power_of_two((self._exponent(cell) - top).at_least(_FLOOR))
-        return (
-            self._emitter.arithmetic.is_present(cell.product).choose(scale * cell.product[0], 0)
-            if cell.product
-            else scale
-        )
+        if not cell.product:
+            return scale
+        return self._emitter.arithmetic.is_present(cell.product).choose(scale * cell.product[0], 0)
 
     def _operand(self, operand: Packed, point: Point) -> list[Vector]:
         """Gives its vector for each of the block's sums. Those that are the same are loaded once."""
