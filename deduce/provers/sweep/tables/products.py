@@ -6,9 +6,12 @@ absent, and one that is well above the floor has lost nothing. Any other is comp
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from enum import IntEnum
 from functools import reduce
+from itertools import product as pairs
+from typing import NamedTuple
 
 from attrs import evolve
 
@@ -16,11 +19,13 @@ from deduce.machine.arithmetic import Total, Value, power_of_two
 from deduce.machine.code import LANES, WORD, Address, Counter, Integer, Variable, Vector
 from deduce.provers.sweep.loops.nest import Pack, Packed, Product, Take, has_loop
 from deduce.provers.sweep.tables.emit import Emitter, Point
+from deduce.provers.sweep.tables.entries import Names
 from deduce.provers.sweep.tables.layout import LINE
 from deduce.provers.sweep.tables.vectors import transposed
 
 _FLOOR = -300  # so that a product of three is still a normal double
 _LEAST_SURE = -200
+_ROWS, _VECTORS_IN_A_ROW = 3, 4  # whose sums leave four of sixteen registers
 _MOST_FACTORS = 256  # that are kept on the stack
 
 
@@ -30,6 +35,14 @@ class _Doubt(IntEnum):
     NONE = 0
     SOME = 1
     ALL = 2  # or so it was in the block before, and this one is not even tried as a product
+
+
+class _Rows(NamedTuple):
+    """The values of a second label that one block has."""
+
+    label: str
+    first: Integer
+    last: Integer
 
 
 def block_size(lanes: int) -> int:
@@ -93,6 +106,20 @@ class _Multiplication:
         has_factor = any(isinstance(scope, Take) for scope in product.cells) or self._scales_cells
         is_shared = all(self._entries.width_of(tensor) == 1 for tensor in blocked)
         self._is_along_labels = self._inputs == 1 or (is_shared and not has_factor)
+        # In an outer product a block has several rows, so that an entry which is loaded serves several sums.
+        *others, innermost = product.labels
+        has_rows = (
+            others
+            and innermost.name == self._label
+            and self._is_scaled
+            and (self._inputs == 1 or not self._is_along_labels)
+        )
+        self._across = others[-1] if has_rows and self._are_apart(others[-1].name, self._label) else None
+
+    def _are_apart(self, one: str, other: str) -> bool:
+        """Says whether each operand has one of these labels."""
+        has = [[name in operand.value.variables for name in (one, other)] for operand in self._product.operands]
+        return sorted(has) == [[False, True], [True, False]]
 
     @property
     def _scales_cells(self) -> bool:
@@ -107,29 +134,56 @@ class _Multiplication:
                 top.set([self._exponent(cell).at_least(top.get()[0])])
         if self._scales_cells:
             self._keep_factors(point, top.get()[0])
-        results, doubt = code.buffer(self._block * inputs), Counter(code, _Doubt.NONE)
+        self._results, self._doubt = code.buffer(_ROWS * self._block * inputs), Counter(code, _Doubt.NONE)
         last = emitter.ends(product.labels[product.blocked], point)[1]
-        with emitter.inside(product.labels[: product.blocked], point) as outer:
-            inner = product.labels[product.blocked + 1 :]
-            with code.loop(0, last, self._block) as start, emitter.inside(inner, outer) as row:
+        outer, inner = product.labels[: product.blocked], product.labels[product.blocked + 1 :]
+        with emitter.inside(outer[:-1] if self._across else outer, point) as around, self._rows(around) as rows:
+            with code.loop(0, last, self._block) as start, emitter.inside(inner, around) as row:
+                block = row.binding(self._label, start)
                 if inner:
-                    self._fetch_next(row.binding(self._label, start), inner[-1].name)
-                end = last.least(start + (self._block - 1))
-                with code.when(doubt.now != _Doubt.ALL):
-                    sums = self._sums(row.binding(self._label, start), top.get()[0])
-                    for number, vector in enumerate(sums):
-                        (results + number * LANES * WORD).store(vector)
-                    if self._is_scaled:
-                        doubt.set(_has_doubt(sums).choose(_Doubt.SOME, _Doubt.NONE))
-                with code.either(doubt.now == _Doubt.NONE, likely=True) as (then, otherwise):
-                    with then:
-                        self._put(results, row, start, end, top.get()[0])
-                    with otherwise:
-                        if self._is_scaled:
-                            were_all = self._put_if_sure(
-                                results, row, start, end, top.get()[0], doubt.now == _Doubt.ALL
-                            )
-                            doubt.set(were_all.choose(_Doubt.ALL, _Doubt.SOME))
+                    self._fetch_next(block, inner[-1].name)
+                self._write_block(block, rows, last.least(start + (self._block - 1)), top.get()[0])
+
+    @contextmanager
+    def _rows(self, point: Point) -> Iterator[_Rows | None]:
+        if self._across is None:
+            yield None
+            return
+        last = self._emitter.ends(self._across, point)[1]
+        with self._code.loop(0, last, _ROWS) as first:
+            yield _Rows(self._across.name, first, last.least(first + (_ROWS - 1)))
+
+    def _write_block(self, point: Point, rows: _Rows | None, end: Integer, top: Vector) -> None:
+        code, doubt, start = self._code, self._doubt, point.names[self._label]
+        row_bytes = self._block * self._inputs * WORD
+
+        @contextmanager
+        def each_row() -> Iterator[tuple[Address, Point]]:
+            if rows is None:
+                yield self._results, point
+                return
+            with code.loop(rows.first, rows.last) as row:
+                yield self._results + (row - rows.first) * row_bytes, point.binding(rows.label, row)
+
+        with code.when(doubt.now != _Doubt.ALL):
+            doubt.set(_Doubt.NONE)
+            names = [{rows.label: rows.last.least(rows.first + k)} for k in range(_ROWS)] if rows else [{}]
+            vectors = range(row_bytes // (LANES * WORD))
+            at_once = _VECTORS_IN_A_ROW if rows else len(vectors)
+            for some in (vectors[first : first + at_once] for first in vectors[::at_once]):
+                sums = self._sums(point, names, some, top)
+                for (row, number), vector in zip(pairs(range(len(names)), some), sums, strict=True):
+                    (self._results + row * row_bytes + number * LANES * WORD).store(vector)
+                if self._is_scaled:
+                    doubt.set(_has_doubt(sums).choose(_Doubt.SOME, doubt.now))
+        with code.when(doubt.now == _Doubt.NONE, likely=True), each_row() as (results, row):
+            self._put(results, row, start, end, top)
+        if self._is_scaled:
+            with code.when(doubt.now != _Doubt.NONE, likely=False):
+                are_missing = doubt.now == _Doubt.ALL
+                doubt.set(_Doubt.ALL)
+                with each_row() as (results, row):
+                    self._put_if_sure(results, row, start, end, top, are_missing)
 
     def _keep_factors(self, point: Point, top: Vector) -> None:
         """Every block has the same ones, so the first few are worked out once."""
@@ -150,28 +204,22 @@ class _Multiplication:
 
     def _put_if_sure(
         self, results: Address, row: Point, first: Integer, last: Integer, top: Vector, are_missing: Integer
-    ) -> Integer:
-        """Computes the other results term by term, a few labels at once.
-
-        It says whether that was needed throughout the block.
-        """
-        code, emitter, assign, is_uneven = self._code, self._emitter, self._product.assign, Counter(self._code, 1)
+    ) -> None:
+        """Computes the other results term by term, a few labels at once. Notes it if some had no need of that."""
+        code, emitter, assign = self._code, self._emitter, self._product.assign
         with code.loop(first, last, LANES) as start:
             end, own = last.least(start + (LANES - 1)), results + (start - first) * (self._inputs * WORD)
-            is_doubtful = are_missing | _has_doubt(
-                [(own + k * LANES * WORD).vector(LANES) for k in range(self._inputs)]
-            )
-            with code.either(is_doubtful, likely=False) as (then, otherwise):
+            sums = [(own + number * LANES * WORD).vector(LANES) for number in range(self._inputs)]
+            with code.either(are_missing | _has_doubt(sums)) as (then, otherwise):
                 with then, self._entries.spread(self._label, start, end, is_abreast=self._inputs > 1) as label:
                     entry = row.binding(self._label, label)
                     value = emitter.arithmetic.settled(emitter.total(assign, entry)[0])
                     emitter.put(assign, entry, [value], are_settled=True)
                     is_low = emitter.arithmetic.is_present(value) & (value[1] < top + _LEAST_SURE)
-                    is_uneven.set(is_low.any().choose(is_uneven.now, 0))
+                    self._doubt.set(is_low.any().choose(self._doubt.now, _Doubt.SOME))
                 with otherwise:
                     self._put(own, row, start, end, top)
-                    is_uneven.set(0)
-        return is_uneven.now != 0
+                    self._doubt.set(_Doubt.SOME)
 
     def _fetch_next(self, point: Point, name: str) -> None:
         """Blocks that are written in turn lie far apart, so the processor cannot foresee the next."""
@@ -185,16 +233,17 @@ class _Multiplication:
         a, b = (place.vector(self._entries.width_of(tensor)) for place, tensor in places)
         return a + b + cell.product[1] if cell.product else a + b
 
-    def _sums(self, point: Point, top: Vector) -> Sequence[Vector]:
-        """Gives the block with the labels in order, and the inputs in order within each."""
+    def _sums(self, point: Point, rows: Sequence[Names], some: range, top: Vector) -> Sequence[Vector]:
+        """Gives some vectors of each row, which has the labels in order, and the inputs in order within each."""
         emitter, product = self._emitter, self._product
-        sums = Variable(self._code, [_nothing(emitter).widened(LANES)] * (self._block * self._inputs // LANES))
+        sums = Variable(self._code, [_nothing(emitter).widened(LANES)] * (len(rows) * len(some)))
         count = Counter(self._code)
         with self._code.without_looking(), emitter.inside(product.cells, point) as cell:
             factor = self._factor(cell, top, count.take())
             with emitter.inside(product.summed, cell) as inner:
                 a, b = sorted(
-                    (self._operand(operand, inner) for operand in product.operands), key=lambda v: len(set(v))
+                    (self._in_rows(operand, inner, rows, some) for operand in product.operands),
+                    key=lambda v: len(set(v)),
                 )
                 if factor:
                     scaled = {x: x * factor if self._is_scaled else x + factor for x in dict.fromkeys(a)}
@@ -226,6 +275,14 @@ class _Multiplication:
         if not cell.product:
             return scale
         return self._emitter.arithmetic.is_present(cell.product).choose(scale * cell.product[0], 0)
+
+    def _in_rows(self, operand: Packed, point: Point, rows: Sequence[Names], some: range) -> list[Vector]:
+        def in_row(names: Names) -> list[Vector]:
+            return self._operand(operand, evolve(point, names={**point.names, **names}))[some.start : some.stop]
+
+        if rows[0].keys().isdisjoint(operand.value.variables):
+            return in_row({}) * len(rows)
+        return [vector for names in rows for vector in in_row(names)]
 
     def _operand(self, operand: Packed, point: Point) -> list[Vector]:
         """Gives its vector for each of the block's sums. Those that are the same are loaded once."""
