@@ -150,6 +150,10 @@ def test_a_band_may_be_as_wide_as_an_array():
     assert swept.marginals["duration"] == pytest.approx(reference.marginals["duration"])
     long = Distribution(rules, {"emit": np.zeros(20_000), "duration": np.zeros(2)}, 20_000, max_memory=8)
     assert long.log_partition == pytest.approx(20_001 * np.log((1 + 5**0.5) / 2) - np.log(5) / 2)
+    pairs = Distribution(rules, {"emit": np.zeros(20_000), "duration": np.array([0.0, 1])}, 20_000, max_memory=8)
+    assert pairs.argmax["duration"].tolist() == [0, 10_000]
+    assert pairs.kmax(2).tolist() == [10_000, 9_999]
+    assert pairs.inside["cut"][:4] == pytest.approx(np.log([1, 1, 1 + np.e, 1 + 2 * np.e]))
 
 
 def test_a_new_weight_compiles_nothing():

@@ -227,7 +227,7 @@ def stays_single(array: Array) -> bool:
 
 
 def snapshot(array: Array) -> Array:
-    """Gives what no change to the array can reach. Most floats become doubles, and an axis that is broadcast stays so."""
+    """Gives what no change to the array can reach. Most floats become doubles. A broadcast axis stays so."""
     kind = _DOUBLE if array.dtype.kind == "f" and not stays_single(array) else array.dtype
     if 0 not in array.strides:
         return np.array(array, kind)

@@ -6,6 +6,7 @@ from array_oracle import SYSTEMS, assert_close, example
 
 from deduce import BadScores, Distribution
 from deduce.api.arrays import multiplied
+from deduce.provers.sweep.matrices import passes, steps
 
 LENGTHS = [9, 0, 1, 4, 7]
 
@@ -58,6 +59,16 @@ def test_so_are_they_for_ragged_batches_in_either_type(system, shared):
     arrays["emit"][3, 4:] = np.nan
     assert by_products(system, arrays, LENGTHS) == np.float64
     assert by_products(system, arrays, LENGTHS, is_single=True) == np.float32
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("limit", ["_MOST_READ_ACROSS", "_LEAST_SIDE"])
+def test_large_matrices_give_the_same_when_they_are_turned_or_go_to_blas(limit, monkeypatch):
+    monkeypatch.setattr(steps, limit, 0)
+    monkeypatch.setattr(passes, "_steps_of", steps.Steps)
+    chance = np.random.default_rng(0)
+    arrays = {"emit": chance.normal(size=(len(LENGTHS), 9, 21)), "move": chance.normal(size=(21, 21))}
+    assert by_products("chain", arrays, LENGTHS) == np.float64
 
 
 @pytest.mark.parametrize(("gap", "kind"), [(5, np.float32), (100, np.float64), (1000, None)])

@@ -120,6 +120,18 @@ def test_one_input_takes_several_cells_at_once(seed):
     assert np.isfinite(totals).any()
 
 
+@seeds("3-5")
+def test_so_does_a_batch_for_its_best_scores(seed):
+    rules, lengths = Rules.from_string(random_array_programs.unlabelled_program(seed)), [11, 5, 9, 10, 0]
+    drawn = random_array_programs.arrays(seed, (5,), size=12)
+    arrays = {"arc": np.where(np.eye(12, k=1), -1.0, drawn["arc"]), "open": drawn["open"]}
+    swept, reference = (Distribution(rules, arrays, lengths, engine=engine) for engine in ("native", "python"))
+    assert_close(swept.max, reference.max)
+    assert_close(swept.kmax(2), reference.kmax(2))
+    assert swept.schedule == "sweep"
+    assert np.isfinite(swept.max).any()
+
+
 @seeds("1-2")
 @pytest.mark.parametrize("semiring", SEMIRINGS)
 def test_a_parser_sweeps_to_the_value_of_the_reference(seed, semiring, tmp_path):

@@ -141,8 +141,8 @@ class Steps:
         head = cells._replace(
             first=cells.first + product.heads.start * cells.steps[0], counts=(heads,), labels=product.labels
         )
-        axes, shape = (HEADS + TERMS, (heads, terms)) if terms > 1 else (HEADS, (heads,))
-        shape = *shape, self.count
+        axes = HEADS + TERMS if terms > 1 else HEADS
+        shape = *product.shape[: len(axes)], self.count
         weights = View(WEIGHTS_KEY, self.terms * self.count * size, axes + INPUTS, shape, _strides(shape, size))
         factors = [factor for factor in product.factors if has_values(factor.tensor)]
         values = [self._view(Part.VALUES, factor) for factor in factors]

@@ -353,7 +353,7 @@ class Entries:
         return WORD // 2 if kind is Kind.GIVEN and tensor in self._singles else WORD
 
     def _is_one_piece(self, kind: Kind, access: Access, names: Names) -> Integer:
-        """Says whether a full vector of turns lies side by side in an array, as it does along most arrays' last axis."""
+        """Says whether a full vector of turns lies side by side in an array, as along most arrays' last axis."""
         name, tensor = next(iter(self._spread[0])), access.tensor
         if not self._lie_together(access):
             return self.code.integer(0).compare("!=", 0)

@@ -7,10 +7,9 @@ absent, and one that is well above the floor has lost nothing. Any other is comp
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from enum import IntEnum
 from functools import reduce
-from itertools import product as pairs
 from typing import NamedTuple
 
 from attrs import evolve
@@ -61,8 +60,7 @@ def pack(emitter: Emitter, statement: Pack, point: Point) -> None:
         with emitter.inside([*outer, along], point) as inner:
             exponent = entries.value(statement.source, inner.names)[1]
             if is_narrow:  # the padding may hold anything
-                lanes = code.gathered([code.constant(lane).scalar() for lane in range(LANES)])
-                exponent = lanes.compare("<=", (end - inner.names[last.name]).as_float()).choose(exponent, -math.inf)
+                exponent = _lanes_up_to(end - inner.names[last.name]).choose(exponent, -math.inf)
             tops.set([exponent.at_least(tops.get()[0])])
         top = reduce(Vector.at_least, map(tops.get()[0].lane, range(LANES))) if is_narrow else tops.get()[0]
         entries.store(target.exponent, point.names, (top,))
@@ -86,6 +84,10 @@ def _nothing(emitter: Emitter) -> Vector:
     return emitter.code.constant(0 if isinstance(emitter.arithmetic, Total) else -math.inf)
 
 
+def _lanes_up_to(last: Integer) -> Vector:
+    return last.code.gathered([last.code.constant(lane).scalar() for lane in range(LANES)]) <= last.as_float()
+
+
 def _has_doubt(sums: Sequence[Vector]) -> Integer:
     """Taking one from its bits makes a 0 into a NaN, which a minimum passes over."""
     least = sums[0].code.constant(1)
@@ -102,19 +104,16 @@ class _Multiplication:
         self._is_scaled, self._label = isinstance(emitter.arithmetic, Total), product.labels[product.blocked].name
         self._inputs = self._entries.width_of(product.assign.target.tensor)
         self._block = block_size(self._entries.width)
+        self._row_bytes = self._block * self._inputs * WORD
         blocked = [operand.value.tensor for operand in product.operands if self._label in operand.value.variables]
         has_factor = any(isinstance(scope, Take) for scope in product.cells) or self._scales_cells
         is_shared = all(self._entries.width_of(tensor) == 1 for tensor in blocked)
         self._is_along_labels = self._inputs == 1 or (is_shared and not has_factor)
         # In an outer product a block has several rows, so that an entry which is loaded serves several sums.
         *others, innermost = product.labels
-        has_rows = (
-            others
-            and innermost.name == self._label
-            and self._is_scaled
-            and (self._inputs == 1 or not self._is_along_labels)
-        )
-        self._across = others[-1] if has_rows and self._are_apart(others[-1].name, self._label) else None
+        is_outer = bool(others) and innermost.name == self._label and self._are_apart(others[-1].name, self._label)
+        has_rows = is_outer and self._is_scaled and (self._inputs == 1 or not self._is_along_labels)
+        self._across = others[-1] if has_rows else None
 
     def _are_apart(self, one: str, other: str) -> bool:
         """Says whether each operand has one of these labels."""
@@ -135,6 +134,8 @@ class _Multiplication:
         if self._scales_cells:
             self._keep_factors(point, top.get()[0])
         self._results, self._doubt = code.buffer(_ROWS * self._block * inputs), Counter(code, _Doubt.NONE)
+        self._exponents = code.buffer(self._block * inputs)  # of one row's results, or else first that of them all
+        self._exponents.store(top.get()[0].widened(LANES))
         last = emitter.ends(product.labels[product.blocked], point)[1]
         outer, inner = product.labels[: product.blocked], product.labels[product.blocked + 1 :]
         with emitter.inside(outer[:-1] if self._across else outer, point) as around, self._rows(around) as rows:
@@ -154,36 +155,42 @@ class _Multiplication:
             yield _Rows(self._across.name, first, last.least(first + (_ROWS - 1)))
 
     def _write_block(self, point: Point, rows: _Rows | None, end: Integer, top: Vector) -> None:
-        code, doubt, start = self._code, self._doubt, point.names[self._label]
-        row_bytes = self._block * self._inputs * WORD
-
-        @contextmanager
-        def each_row() -> Iterator[tuple[Address, Point]]:
-            if rows is None:
-                yield self._results, point
-                return
-            with code.loop(rows.first, rows.last) as row:
-                yield self._results + (row - rows.first) * row_bytes, point.binding(rows.label, row)
-
+        code, doubt, start, inputs = self._code, self._doubt, point.names[self._label], self._inputs
         with code.when(doubt.now != _Doubt.ALL):
             doubt.set(_Doubt.NONE)
-            names = [{rows.label: rows.last.least(rows.first + k)} for k in range(_ROWS)] if rows else [{}]
-            vectors = range(row_bytes // (LANES * WORD))
-            at_once = _VECTORS_IN_A_ROW if rows else len(vectors)
-            for some in (vectors[first : first + at_once] for first in vectors[::at_once]):
-                sums = self._sums(point, names, some, top)
-                for (row, number), vector in zip(pairs(range(len(names)), some), sums, strict=True):
-                    (self._results + row * row_bytes + number * LANES * WORD).store(vector)
+            self._fill(point, rows, top)
+        are_missing, are_uneven = doubt.now == _Doubt.ALL, doubt.now != _Doubt.NONE
+        doubt.set(are_uneven.choose(_Doubt.ALL, _Doubt.NONE))
+        with code.loop(rows.first, rows.last) if rows else nullcontext(code.integer(0)) as number:
+            row = point.binding(rows.label, number) if rows else point
+            results = self._results + (number - rows.first) * self._row_bytes if rows else self._results
+            if self._is_scaled:
+                with code.when(are_uneven, likely=False):
+                    self._mend(results, row, end, top, are_missing)
+            with code.loop(start, end) if inputs > 1 else self._entries.spread(self._label, start, end) as label:
+                offset = (label - start) * (inputs * WORD)
+                value: Value = ((results + offset).vector(LANES),)
                 if self._is_scaled:
-                    doubt.set(_has_doubt(sums).choose(_Doubt.SOME, doubt.now))
-        with code.when(doubt.now == _Doubt.NONE, likely=True), each_row() as (results, row):
-            self._put(results, row, start, end, top)
+                    value = self._unpacked(value[0], (self._exponents + offset * are_uneven.widened()).vector(LANES))
+                self._emitter.put(self._product.assign, row.binding(self._label, label), [value], are_settled=True)
         if self._is_scaled:
-            with code.when(doubt.now != _Doubt.NONE, likely=False):
-                are_missing = doubt.now == _Doubt.ALL
-                doubt.set(_Doubt.ALL)
-                with each_row() as (results, row):
-                    self._put_if_sure(results, row, start, end, top, are_missing)
+            with code.when(are_uneven, likely=False):
+                self._exponents.store(top.widened(LANES))
+
+    def _fill(self, point: Point, rows: _Rows | None, top: Vector) -> None:
+        """Stores a block's sums. One that has rows is taken a few labels at a time."""
+        code, start, vectors = self._code, point.names[self._label], self._row_bytes // (LANES * WORD)
+        names = [{rows.label: rows.last.least(rows.first + k)} for k in range(_ROWS)] if rows else [{}]
+        at_once = min(vectors, _VECTORS_IN_A_ROW) if rows else vectors
+        with code.loop(0, vectors - 1, at_once) if at_once < vectors else nullcontext(code.integer(0)) as first:
+            sums = self._sums(point.binding(self._label, start + first), names, at_once, top)
+            offsets = (
+                k * self._row_bytes + number * LANES * WORD for k in range(len(names)) for number in range(at_once)
+            )
+            for offset, vector in zip(offsets, sums, strict=True):
+                (self._results + first * (LANES * WORD) + offset).store(vector)
+            if self._is_scaled:
+                self._doubt.set(_has_doubt(sums).choose(_Doubt.SOME, self._doubt.now))
 
     def _keep_factors(self, point: Point, top: Vector) -> None:
         """Every block has the same ones, so the first few are worked out once."""
@@ -195,31 +202,24 @@ class _Multiplication:
         ):
             (self._factors + number * (self._inputs * WORD)).store(self._scale(cell, top).widened(self._inputs))
 
-    def _put(self, results: Address, row: Point, first: Integer, last: Integer, top: Vector) -> None:
-        code, inputs = self._code, self._inputs
-        with code.loop(first, last) if inputs > 1 else self._entries.spread(self._label, first, last) as label:
-            result = (results + (label - first) * (inputs * WORD)).vector(LANES)
-            value = self._unpacked(result, top) if self._is_scaled else (result,)
-            self._emitter.put(self._product.assign, row.binding(self._label, label), [value], are_settled=True)
-
-    def _put_if_sure(
-        self, results: Address, row: Point, first: Integer, last: Integer, top: Vector, are_missing: Integer
-    ) -> None:
-        """Computes the other results term by term, a few labels at once. Notes it if some had no need of that."""
-        code, emitter, assign = self._code, self._emitter, self._product.assign
-        with code.loop(first, last, LANES) as start:
-            end, own = last.least(start + (LANES - 1)), results + (start - first) * (self._inputs * WORD)
-            sums = [(own + number * LANES * WORD).vector(LANES) for number in range(self._inputs)]
-            with code.either(are_missing | _has_doubt(sums)) as (then, otherwise):
-                with then, self._entries.spread(self._label, start, end, is_abreast=self._inputs > 1) as label:
-                    entry = row.binding(self._label, label)
-                    value = emitter.arithmetic.settled(emitter.total(assign, entry)[0])
-                    emitter.put(assign, entry, [value], are_settled=True)
-                    is_low = emitter.arithmetic.is_present(value) & (value[1] < top + _LEAST_SURE)
-                    self._doubt.set(is_low.any().choose(self._doubt.now, _Doubt.SOME))
-                with otherwise:
-                    self._put(own, row, start, end, top)
-                    self._doubt.set(_Doubt.SOME)
+    def _mend(self, results: Address, row: Point, end: Integer, top: Vector, are_missing: Integer) -> None:
+        """Gives each result an exponent, and computes those in doubt term by term, a few labels at once."""
+        code, emitter, start = self._code, self._emitter, row.names[self._label]
+        width = LANES * self._inputs
+        with self._entries.spread(self._label, start, end, is_abreast=self._inputs > 1) as label:
+            mantissas, exponents = (own + (label - start) * (self._inputs * WORD) for own in (results, self._exponents))
+            exponents.store(top.widened(width))
+            sums = [(mantissas + number * LANES * WORD).vector(LANES) for number in range(self._inputs)]
+            is_needed = Counter(code)
+            with code.when(are_missing | _has_doubt(sums)):
+                value = emitter.total(self._product.assign, row.binding(self._label, label))[0]
+                value = emitter.arithmetic.settled(value)
+                is_present = emitter.arithmetic.is_present(value)
+                mantissas.store(is_present.choose(value[0], 0).widened(width))
+                exponents.store(value[1].widened(width))
+                is_low = is_present & (value[1] < top + _LEAST_SURE)
+                is_needed.set((is_low if self._inputs > 1 else is_low & _lanes_up_to(end - label)).any().widened())
+            self._doubt.set((is_needed.now != 0).choose(self._doubt.now, _Doubt.SOME))
 
     def _fetch_next(self, point: Point, name: str) -> None:
         """Blocks that are written in turn lie far apart, so the processor cannot foresee the next."""
@@ -233,16 +233,16 @@ class _Multiplication:
         a, b = (place.vector(self._entries.width_of(tensor)) for place, tensor in places)
         return a + b + cell.product[1] if cell.product else a + b
 
-    def _sums(self, point: Point, rows: Sequence[Names], some: range, top: Vector) -> Sequence[Vector]:
-        """Gives some vectors of each row, which has the labels in order, and the inputs in order within each."""
+    def _sums(self, point: Point, rows: Sequence[Names], count: int, top: Vector) -> Sequence[Vector]:
+        """Gives the first vectors of each row, which has the labels in order, and the inputs in order within each."""
         emitter, product = self._emitter, self._product
-        sums = Variable(self._code, [_nothing(emitter).widened(LANES)] * (len(rows) * len(some)))
-        count = Counter(self._code)
+        sums = Variable(self._code, [_nothing(emitter).widened(LANES)] * (len(rows) * count))
+        cells = Counter(self._code)
         with self._code.without_looking(), emitter.inside(product.cells, point) as cell:
-            factor = self._factor(cell, top, count.take())
+            factor = self._factor(cell, top, cells.take())
             with emitter.inside(product.summed, cell) as inner:
                 a, b = sorted(
-                    (self._in_rows(operand, inner, rows, some) for operand in product.operands),
+                    (self._in_rows(operand, inner, rows, count) for operand in product.operands),
                     key=lambda v: len(set(v)),
                 )
                 if factor:
@@ -276,9 +276,9 @@ class _Multiplication:
             return scale
         return self._emitter.arithmetic.is_present(cell.product).choose(scale * cell.product[0], 0)
 
-    def _in_rows(self, operand: Packed, point: Point, rows: Sequence[Names], some: range) -> list[Vector]:
+    def _in_rows(self, operand: Packed, point: Point, rows: Sequence[Names], count: int) -> list[Vector]:
         def in_row(names: Names) -> list[Vector]:
-            return self._operand(operand, evolve(point, names={**point.names, **names}))[some.start : some.stop]
+            return self._operand(operand, evolve(point, names={**point.names, **names}))[:count]
 
         if rows[0].keys().isdisjoint(operand.value.variables):
             return in_row({}) * len(rows)
@@ -297,9 +297,9 @@ class _Multiplication:
             return [row for row in rows for _ in range(self._inputs)]
         return [(place + lane * WORD).vector() for lane in range(width)] * (groups * self._inputs // width)
 
-    def _unpacked(self, result: Vector, top: Vector) -> Value:
+    def _unpacked(self, result: Vector, exponent: Vector) -> Value:
         """A value that is to be added to another need not be normalised first."""
         arithmetic = self._emitter.arithmetic
         assert isinstance(arithmetic, Total)
-        value = (result, top) if self._product.assign.adds else arithmetic.normalised((result, top))
+        value = (result, exponent) if self._product.assign.adds else arithmetic.normalised((result, exponent))
         return arithmetic.only(result > 0, value)
