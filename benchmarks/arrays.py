@@ -124,6 +124,20 @@ def alone(programs, _data):
         against_c(programs, answer, apart=True)
 
 
+def spread(programs, _data):
+    """Scores that lie far apart cannot share an exponent."""
+    for answer in "log_partition", "marginals":
+
+        def times_of(program, answer=answer):
+            def job(factor):
+                arrays = {name: factor * array for name, array in program.arrays.items()}
+                return timed(lambda: asked(Distribution(program.rules, arrays, program.length, copy=False), answer))
+
+            return least_times(job(300), job(1), rounds=3)
+
+        report_all(f"{answer}, spread 300 times as widely", programs, times_of, "as usual")
+
+
 def in_new_process(function, program, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, program.rules, program.arrays, program.length, *arguments).result()
@@ -247,4 +261,4 @@ def main(*benchmarks):
 
 
 if __name__ == "__main__":
-    main(batches, alone, compiling, memory, jobs, structures, libraries)
+    main(batches, alone, spread, compiling, memory, jobs, structures, libraries)

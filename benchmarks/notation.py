@@ -73,12 +73,13 @@ def band():
     shapes = {"emit": (2000, 10), "duration": (8, 10), "move": (10, 10)}
     arrays = {name: CHANCE.normal(size=shape) for name, shape in shapes.items()}
     written, left_out = (Rules.from_string(SEGMENTS.format(test)) for test in (" if J - I < 8", ""))
-    race(
-        "2,000 words in segments that an array bounds",
-        "a written bound",
-        lambda: Distribution(written, arrays, 2000).log_partition,
-        lambda: Distribution(left_out, arrays, 2000).log_partition,
-    )
+    for answer, ask in {"total": lambda d: d.log_partition, "argmax": lambda d: d.argmax["duration"]}.items():
+        race(
+            f"the {answer} of segments that an array bounds",
+            "a written bound",
+            lambda ask=ask: ask(Distribution(written, arrays, 2000)),
+            lambda ask=ask: ask(Distribution(left_out, arrays, 2000)),
+        )
 
 
 if __name__ == "__main__":
