@@ -8,7 +8,6 @@ absent, and one that is well above the floor has lost nothing. Any other is comp
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from enum import IntEnum
 from functools import reduce
 from typing import NamedTuple
 
@@ -23,17 +22,9 @@ from deduce.provers.sweep.tables.layout import LINE
 from deduce.provers.sweep.tables.vectors import transposed
 
 _FLOOR = -300  # so that a product of three is still a normal double
-_LEAST_SURE = -200
+_LEAST_SURE = 2.0**-200
 _ROWS, _VECTORS_IN_A_ROW = 3, 4  # whose sums leave four of sixteen registers
 _MOST_FACTORS = 256  # that are kept on the stack
-
-
-class _Doubt(IntEnum):
-    """How many of a block's results may have lost digits."""
-
-    NONE = 0
-    SOME = 1
-    ALL = 2  # or so it was in the block before, and this one is not even tried as a product
 
 
 class _Rows(NamedTuple):
@@ -60,7 +51,8 @@ def pack(emitter: Emitter, statement: Pack, point: Point) -> None:
         with emitter.inside([*outer, along], point) as inner:
             exponent = entries.value(statement.source, inner.names)[1]
             if is_narrow:  # the padding may hold anything
-                exponent = _lanes_up_to(end - inner.names[last.name]).choose(exponent, -math.inf)
+                lanes = code.gathered([code.constant(lane).scalar() for lane in range(LANES)])
+                exponent = lanes.compare("<=", (end - inner.names[last.name]).as_float()).choose(exponent, -math.inf)
             tops.set([exponent.at_least(tops.get()[0])])
         top = reduce(Vector.at_least, map(tops.get()[0].lane, range(LANES))) if is_narrow else tops.get()[0]
         entries.store(target.exponent, point.names, (top,))
@@ -84,16 +76,12 @@ def _nothing(emitter: Emitter) -> Vector:
     return emitter.code.constant(0 if isinstance(emitter.arithmetic, Total) else -math.inf)
 
 
-def _lanes_up_to(last: Integer) -> Vector:
-    return last.code.gathered([last.code.constant(lane).scalar() for lane in range(LANES)]) <= last.as_float()
-
-
 def _has_doubt(sums: Sequence[Vector]) -> Integer:
     """Taking one from its bits makes a 0 into a NaN, which a minimum passes over."""
     least = sums[0].code.constant(1)
     for vector in sums:
         least = vector.with_bits(("sub", 1)).at_most(least)
-    return (least < 2.0**_LEAST_SURE).any()
+    return (least < _LEAST_SURE).any()
 
 
 class _Multiplication:
@@ -133,7 +121,7 @@ class _Multiplication:
                 top.set([self._exponent(cell).at_least(top.get()[0])])
         if self._scales_cells:
             self._keep_factors(point, top.get()[0])
-        self._results, self._doubt = code.buffer(_ROWS * self._block * inputs), Counter(code, _Doubt.NONE)
+        self._results = code.buffer(_ROWS * self._block * inputs)
         self._exponents = code.buffer(self._block * inputs)  # of one row's results, or else first that of them all
         self._exponents.store(top.get()[0].widened(LANES))
         last = emitter.ends(product.labels[product.blocked], point)[1]
@@ -155,30 +143,27 @@ class _Multiplication:
             yield _Rows(self._across.name, first, last.least(first + (_ROWS - 1)))
 
     def _write_block(self, point: Point, rows: _Rows | None, end: Integer, top: Vector) -> None:
-        code, doubt, start, inputs = self._code, self._doubt, point.names[self._label], self._inputs
-        with code.when(doubt.now != _Doubt.ALL):
-            doubt.set(_Doubt.NONE)
-            self._fill(point, rows, top)
-        are_missing, are_uneven = doubt.now == _Doubt.ALL, doubt.now != _Doubt.NONE
-        doubt.set(are_uneven.choose(_Doubt.ALL, _Doubt.NONE))
+        code, start, inputs = self._code, point.names[self._label], self._inputs
+        has_doubt = self._fill(point, rows, top)
         with code.loop(rows.first, rows.last) if rows else nullcontext(code.integer(0)) as number:
             row = point.binding(rows.label, number) if rows else point
             results = self._results + (number - rows.first) * self._row_bytes if rows else self._results
             if self._is_scaled:
-                with code.when(are_uneven, likely=False):
-                    self._mend(results, row, end, top, are_missing)
+                with code.when(has_doubt, likely=False):
+                    self._mend(results, row, end, top)
             with code.loop(start, end) if inputs > 1 else self._entries.spread(self._label, start, end) as label:
                 offset = (label - start) * (inputs * WORD)
                 value: Value = ((results + offset).vector(LANES),)
                 if self._is_scaled:
-                    value = self._unpacked(value[0], (self._exponents + offset * are_uneven.widened()).vector(LANES))
+                    value = self._unpacked(value[0], (self._exponents + offset * has_doubt.widened()).vector(LANES))
                 self._emitter.put(self._product.assign, row.binding(self._label, label), [value], are_settled=True)
         if self._is_scaled:
-            with code.when(are_uneven, likely=False):
+            with code.when(has_doubt, likely=False):
                 self._exponents.store(top.widened(LANES))
 
-    def _fill(self, point: Point, rows: _Rows | None, top: Vector) -> None:
-        """Stores a block's sums. One that has rows is taken a few labels at a time."""
+    def _fill(self, point: Point, rows: _Rows | None, top: Vector) -> Integer:
+        """Stores a block's sums, and says whether any is in doubt. One that has rows takes a few labels at a time."""
+        doubts = Counter(self._code)
         code, start, vectors = self._code, point.names[self._label], self._row_bytes // (LANES * WORD)
         names = [{rows.label: rows.last.least(rows.first + k)} for k in range(_ROWS)] if rows else [{}]
         at_once = min(vectors, _VECTORS_IN_A_ROW) if rows else vectors
@@ -190,7 +175,8 @@ class _Multiplication:
             for offset, vector in zip(offsets, sums, strict=True):
                 (self._results + first * (LANES * WORD) + offset).store(vector)
             if self._is_scaled:
-                self._doubt.set(_has_doubt(sums).choose(_Doubt.SOME, self._doubt.now))
+                doubts.set(_has_doubt(sums).choose(1, doubts.now))
+        return doubts.now != 0
 
     def _keep_factors(self, point: Point, top: Vector) -> None:
         """Every block has the same ones, so the first few are worked out once."""
@@ -202,24 +188,23 @@ class _Multiplication:
         ):
             (self._factors + number * (self._inputs * WORD)).store(self._scale(cell, top).widened(self._inputs))
 
-    def _mend(self, results: Address, row: Point, end: Integer, top: Vector, are_missing: Integer) -> None:
-        """Gives each result an exponent, and computes those in doubt term by term, a few labels at once."""
+    def _mend(self, results: Address, row: Point, end: Integer, top: Vector) -> None:
+        """Gives each result an exponent, and computes those in doubt term by term, a few labels at once.
+
+        The others stay as they are, so that no input's last digits depend on the inputs beside it.
+        """
         code, emitter, start = self._code, self._emitter, row.names[self._label]
         width = LANES * self._inputs
         with self._entries.spread(self._label, start, end, is_abreast=self._inputs > 1) as label:
             mantissas, exponents = (own + (label - start) * (self._inputs * WORD) for own in (results, self._exponents))
             exponents.store(top.widened(width))
-            sums = [(mantissas + number * LANES * WORD).vector(LANES) for number in range(self._inputs)]
-            is_needed = Counter(code)
-            with code.when(are_missing | _has_doubt(sums)):
+            sums = mantissas.vector(width)
+            is_doubtful = (sums > 0) & (sums < _LEAST_SURE)
+            with code.when(is_doubtful.any()):
                 value = emitter.total(self._product.assign, row.binding(self._label, label))[0]
-                value = emitter.arithmetic.settled(value)
-                is_present = emitter.arithmetic.is_present(value)
-                mantissas.store(is_present.choose(value[0], 0).widened(width))
-                exponents.store(value[1].widened(width))
-                is_low = is_present & (value[1] < top + _LEAST_SURE)
-                is_needed.set((is_low if self._inputs > 1 else is_low & _lanes_up_to(end - label)).any().widened())
-            self._doubt.set((is_needed.now != 0).choose(self._doubt.now, _Doubt.SOME))
+                mantissa, exponent = emitter.arithmetic.settled(value)
+                mantissas.store(is_doubtful.choose(mantissa, sums))
+                exponents.store(is_doubtful.choose(exponent, top))
 
     def _fetch_next(self, point: Point, name: str) -> None:
         """Blocks that are written in turn lie far apart, so the processor cannot foresee the next."""
