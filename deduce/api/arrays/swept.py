@@ -287,12 +287,12 @@ class Swept(Charted):
         """Finds the small arrays that a kernel may read with no care. That pays where entries are looked up."""
         if not self.program.sweeper or not self.program.sweeper.has_indexes:
             return ()
-        scores = (
-            (k, a) for k, a in enumerate(self.given) if not self.shapes.is_mask[k] and a.ndim and a.size <= _MOST_PLAIN
-        )
-        return tuple(
-            k for k, a in scores if not self.shapes.is_batched[k] and a.flags.c_contiguous and a.max() < np.inf
-        )
+        places = []
+        for place, array in enumerate(self.given):
+            is_small = not self.shapes.is_batched[place] and array.ndim > 0 and array.size <= _MOST_PLAIN
+            if is_small and array.dtype.kind == "f" and array.flags.c_contiguous and array.max() < np.inf:
+                places.append(place)
+        return tuple(places)
 
     def _prepare(self, key: Any, wanted: Variant, is_counting: bool, kinds: Any) -> Prepared:
         task, arithmetic = wanted.task, wanted.arithmetic

@@ -53,9 +53,9 @@ class Look:
     @property
     def general(self) -> "Look":
         """The same lookup at any one place, whatever its variable is called."""
-        renamed = {self.name: Form.of("Entry")}
-        access = Access(self.access.tensor, (Form.of("Place"), self.access.at[-1].replace(renamed)))
-        return Look("Entry", access, tuple(test.replace(renamed) for test in self.tests), self.unequal)
+        renamed = {self.name: Form.of("%entry")}
+        access = Access(self.access.tensor, (Form.of("%place"), self.access.at[-1].replace(renamed)))
+        return Look("%entry", access, tuple(test.replace(renamed) for test in self.tests), self.unequal)
 
 
 @frozen

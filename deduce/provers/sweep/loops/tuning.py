@@ -65,9 +65,11 @@ def _parts(nest: Nest) -> Iterator[Scope | Statement]:
 def _with_memos(nest: Nest) -> Nest:
     """Keeps the outcome of each lookup along a sequence, whose tests would otherwise be made for each lane and cell."""
     tables, memos = dict(nest.tables), dict[Look, Tensor]()
+    counted = {part.name for part in _parts(nest) if isinstance(part, For)}
     for look in (part for part in _parts(nest) if isinstance(part, Look)):
         array, place = look.access.tensor, Form.of(axis_name(0))
-        is_alone = not look.unequal and set(variables_in(look.tests)) <= {look.name}
+        others = {*variables_in(look.tests), *counted.intersection(n for test in look.tests for n in test.names)}
+        is_alone = not look.unequal and others <= {look.name}
         if is_alone and len(array.shape) == 1 and array.lengths[0] and look.general not in memos:
             memos[look.general] = memo = Tensor(f"%{array.name}", (None,), Role.PART)
             tables[memo] = Table((place, Form.of(array.shape[0]) - 1 - place), False, has_integers=True)
@@ -103,7 +105,7 @@ def _cells_at_once(loop: For, inside: Block, spare: _Spare, typical: Typical) ->
     if not has_sum or For not in map(type, parts) or any(access.labels for access in accesses):
         return None
     tensors = {tensor for tensor in spare.tensors if tensor.is_derived} if spare.in_all else spare.abreast
-    if not spare.in_all and any(access.tensor.is_index for access in accesses):
+    if not spare.in_all and (Look in map(type, parts) or any(access.tensor.is_index for access in accesses)):
         return None
     interior = interior_of(loop, inside, typical) if tensors and loop.name[0].isupper() else None
     if interior is None or not _can_spread(loop, interior.body, tensors):

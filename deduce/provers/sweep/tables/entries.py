@@ -369,9 +369,8 @@ class Entries:
             number = visible.choose(number, -math.inf)
         if access.tensor in self._plain:
             return number
-        self._sum.set(
-            [reduce(Vector.__add__, cut(number, LANES) if number.width > LANES else [number], *self._sum.get())]
-        )
+        parts = cut(number, LANES) if number.width > LANES else [number]
+        self._sum.set([reduce(Vector.__add__, parts, self._sum.get()[0])])
         return number.compare("<", math.inf).choose(number, -math.inf)
 
     def visible(self, access: Access, names: Names) -> Vector | None:

@@ -97,11 +97,11 @@ class _Multiplication:
         has_factor = any(isinstance(scope, Take) for scope in product.cells) or self._scales_cells
         is_shared = all(self._entries.width_of(tensor) == 1 for tensor in blocked)
         self._is_along_labels = self._inputs == 1 or (is_shared and not has_factor)
-        # In an outer product a block has several rows, so that an entry which is loaded serves several sums.
+        # An outer product summed over all cells outgrows the cache, so its blocks have rows that share their loads.
         *others, innermost = product.labels
         is_outer = bool(others) and innermost.name == self._label and self._are_apart(others[-1].name, self._label)
-        has_rows = is_outer and self._is_scaled and (self._inputs == 1 or not self._is_along_labels)
-        self._across = others[-1] if has_rows else None
+        is_long = self._scales_cells and not product.assign.target.cell
+        self._across = others[-1] if is_outer and is_long else None
 
     def _are_apart(self, one: str, other: str) -> bool:
         """Says whether each operand has one of these labels."""
