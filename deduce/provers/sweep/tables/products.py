@@ -198,11 +198,13 @@ class _Multiplication:
         with self._entries.spread(self._label, start, end, is_abreast=self._inputs > 1) as label:
             mantissas, exponents = (own + (label - start) * (self._inputs * WORD) for own in (results, self._exponents))
             exponents.store(top.widened(width))
-            sums = mantissas.vector(width)
-            is_doubtful = (sums > 0) & (sums < _LEAST_SURE)
-            with code.when(is_doubtful.any()):
-                value = emitter.total(self._product.assign, row.binding(self._label, label))[0]
+            parts = [(mantissas + number * LANES * WORD).vector(LANES) for number in range(self._inputs)]
+            with code.when(_has_doubt(parts)):
+                with code.without_looking():
+                    value = emitter.total(self._product.assign, row.binding(self._label, label))[0]
                 mantissa, exponent = emitter.arithmetic.settled(value)
+                sums = mantissas.vector(width)
+                is_doubtful = (sums > 0) & (sums < _LEAST_SURE)
                 mantissas.store(is_doubtful.choose(mantissa, sums))
                 exponents.store(is_doubtful.choose(exponent, top))
 
