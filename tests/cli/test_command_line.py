@@ -33,6 +33,12 @@ def test_list_takes_a_kind(deduce):
     assert "did you mean systems?" in deduce("list", "system").stderr
 
 
+def test_a_shipped_file_can_be_printed(deduce):
+    assert deduce("list", "systems", "cky").stdout == shipped(".rules")["cky"].read_text(encoding="utf-8")
+    assert "did you mean cky?" in deduce("list", "systems", "cyk").stderr
+    assert "semirings are not files" in deduce("list", "semirings", "inside").stderr
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_has_an_example(name):
     command = group.get_command(click.Context(group), name)

@@ -6,10 +6,10 @@ from itertools import takewhile
 
 import click
 
-from deduce.errors import unknown_choice
+from deduce.errors import DeduceError, unknown_choice
 from deduce.search.priorities import PRIORITIES
 from deduce.semirings import SEMIRINGS
-from deduce.support.files import read_lines, shipped
+from deduce.support.files import read_lines, read_text, shipped
 
 _SUFFIXES = {"grammars": ".pcfg", "systems": ".rules", "configs": ".toml"}
 _USES = {
@@ -23,22 +23,37 @@ _USES = {
 
 @click.command()
 @click.argument("kind", required=False)
-def list(kind: str | None) -> None:
+@click.argument("name", required=False)
+def list(kind: str | None, name: str | None) -> None:
     """Show the shipped grammars, systems, configs, semirings and priorities, or those of one KIND.
+
+    With a NAME, print that shipped file, so that you can copy it and change it.
 
     \b
     Examples:
       deduce list
       deduce list systems
+      deduce list systems cky > mine.rules
     """
     if kind is not None and kind not in _USES:
         raise unknown_choice("kind", kind, _USES)
-    sections = {name: dict(_summaries(name)) for name in _USES if kind in (None, name)}
-    width = max(len(name) for section in sections.values() for name in section)
+    if kind is not None and name is not None:
+        click.echo(_text_of(kind, name), nl=False)
+        return
+    sections = {title: dict(_summaries(title)) for title in _USES if kind in (None, title)}
+    width = max(len(entry) for section in sections.values() for entry in section)
     for number, (title, section) in enumerate(sections.items()):
         click.echo("\n" * (number > 0) + f"{title} ({_USES[title]}):")
-        for name, summary in section.items():
-            click.echo(f"  {name:<{width}}  {summary}".rstrip())
+        for entry, summary in section.items():
+            click.echo(f"  {entry:<{width}}  {summary}".rstrip())
+
+
+def _text_of(kind: str, name: str) -> str:
+    if kind not in _SUFFIXES:
+        raise DeduceError(f"{kind} are not files; only {', '.join(_SUFFIXES)} can be printed")
+    if name not in (files := shipped(_SUFFIXES[kind])):
+        raise unknown_choice(kind.removesuffix("s"), name, files)
+    return read_text(files[name])
 
 
 def _summaries(kind: str) -> Iterator[tuple[str, str]]:
