@@ -158,6 +158,7 @@ def _heading(parser: Parser, reader: Reader, result: Result) -> Data:
     unknown = set(sentence.unknown_words) if reader.system.reads_grammar else set()
     arrays = ", ".join(map(str, parser.plan.arrays.values()))
     lengths = " and ".join(map(str, sentence.lengths))
+    states = [] if sentence.lattice is None or sentence.refusal else sentence.lattice.names_of_positions()
     return {
         "input": printable(result.input or (arrays and f"{arrays}, for a length of {lengths}")),
         "settings": [shown(setting) for setting in settings + ["widen"] * options.widen],
@@ -172,5 +173,6 @@ def _heading(parser: Parser, reader: Reader, result: Result) -> Data:
             {"text": shown(word), "start": start, "end": end, "weight": number(score), "isUnknown": word in unknown}
             for word, start, end, score in arcs_of(sentence)
         ],
+        "states": list(map(shown, states)),
         "finals": [position for position, _ in sentence.finals],
     }

@@ -51,9 +51,7 @@ def read_data(arcs: Iterable[ArcData], finals: FinalsData | None, start: Hashabl
     else:
         final_scores = _final_scores(finals, states, name)
     columns = Arcs.of([word and composed(word) for word in words], labels, starts, ends, np.array(scores, float))
-    return WrittenGraph(
-        first, WrittenArcs(columns, len(states), list(states).__getitem__, lambda _: None), final_scores
-    )
+    return WrittenGraph(first, WrittenArcs(columns, list(map(str, states)), lambda _: None), final_scores)
 
 
 def _final_scores(finals: FinalsData, states: dict[Hashable, int], name: str) -> dict[int, float]:

@@ -94,7 +94,7 @@ class _Size(NamedTuple):
 
 
 class FactPlan:
-    """All of a lattice's facts that does not depend on the semiring."""
+    """All of a lattice's facts that does not depend on the semiring. `states` has the state at each position."""
 
     def __init__(self, arcs: Arcs, finals: Finals) -> None:
         self._vocabulary = arcs.vocabulary
@@ -110,6 +110,7 @@ class FactPlan:
         joined = closure.joined()
         is_ending = joined.words == ending
         self._size = closure.size
+        self.states = closure.positions[:-1]
         self._finals = joined.rows(is_ending)
         rows = joined.rows(~is_ending)
         self._slots = rows.slots
@@ -169,7 +170,8 @@ class _Closure:
         self._empty, self._spoken = exits.rows(exits.words == EMPTY), exits.rows(exits.words != EMPTY)
         is_position = np.bincount(self._spoken.ends, minlength=states) > 0
         is_position[[0, -1]] = True  # the last state is numbered like a position, but no fact has it
-        self._position = numbering(is_position.nonzero()[0], states)
+        self.positions = is_position.nonzero()[0]
+        self._position = numbering(self.positions, states)
         self._first_slot, self._slots = np.zeros((2, states), int)
         self._origin = np.zeros(0, int)  # the position, by slot
         self._words_leaving = np.bincount(self._spoken.starts[self._spoken.ends < states - 1], minlength=states)

@@ -80,15 +80,18 @@ def sorted_vocabulary(spellings: Sequence[str | None], labels: Ints) -> tuple[li
 
 @frozen
 class WrittenArcs:
-    """Arcs as they were written, between states that are numbered below `states` in any order.
+    """Arcs as they were written, between states that are numbered in any order.
 
-    For a message, `name_of` gives the user's name for a state, and `place_of` finds an arc.
+    `names` has the user's name for each state. `place_of` finds an arc, for a message.
     """
 
     columns: Arcs
-    states: int
-    name_of: Callable[[int], object]
+    names: list[str]
     place_of: Callable[[int], Place | None]
+
+    @property
+    def states(self) -> int:
+        return len(self.names)
 
 
 @frozen
@@ -102,8 +105,11 @@ class WrittenGraph:
     notes: Sequence[str] = ()
 
 
-def in_order(graph: WrittenGraph, name: str) -> tuple[Arcs, Finals]:
-    """The arcs and final states that lie on complete paths, numbered from 0 so that every arc goes forward."""
+def in_order(graph: WrittenGraph, name: str) -> tuple[Arcs, Finals, tuple[str, ...]]:
+    """Keeps the states that lie on complete paths, and numbers them from 0 so that every arc goes forward.
+
+    Returns their arcs, those that are final, and the user's name for each.
+    """
     written, arcs = graph.arcs, graph.arcs.columns
     finals = {state: score for state, score in graph.finals.items() if score > -math.inf}
     possible = (arcs.scores > -math.inf).nonzero()[0]
@@ -112,18 +118,20 @@ def in_order(graph: WrittenGraph, name: str) -> tuple[Arcs, Finals]:
         is_useful = _reached([graph.start], arcs.starts[rows], arcs.ends[rows], written.states)
         is_useful &= _reached(finals, arcs.ends[rows], arcs.starts[rows], written.states)
         if not is_useful.any():
-            cause = f"no path leads from the start state {written.name_of(graph.start)} to a final state"
+            cause = f"no path leads from the start state {written.names[graph.start]} to a final state"
             hint = "an arc of probability 0 counts as no arc" if len(possible) < len(arcs.scores) else ""
             raise _refusal(name, graph.place, cause if finals else "the lattice has no final state", hint)
         rows = rows[is_useful[arcs.starts[rows]] & is_useful[arcs.ends[rows]]]
         if (order := _forward_order(written, rows)) is None:
             raise cycle_error(written, rows, name)
-    number = numbering(order if len(rows) else np.array([graph.start]), written.states)
+    kept = order if len(rows) else np.array([graph.start])
+    number = numbering(kept, written.states)
     arcs = evolve(arcs, starts=number[arcs.starts], ends=number[arcs.ends])
     numbered = zip(number[list(finals)].tolist(), finals.values(), strict=True)
     return (
         arcs[rows[grouped(arcs.starts[rows], arcs.ends[rows]).order]],
         tuple(sorted((state, score) for state, score in numbered if state >= 0)),
+        tuple(map(written.names.__getitem__, kept.tolist())),
     )
 
 
@@ -136,7 +144,7 @@ def cycle_error(written: WrittenArcs, rows: Ints, name: str) -> DeduceError:
         component[states] = number
     # The last, because the arc that closes a cycle is usually written after the others.
     last = (component[starts] == component[ends]).nonzero()[0][-1]
-    start, end = written.name_of(starts[last]), written.name_of(ends[last])
+    start, end = written.names[starts[last]], written.names[ends[last]]
     cause = f"the lattice is cyclic: the arc from state {start} to state {end} lies on a cycle"
     return _refusal(name, written.place_of(rows[last]), cause, "remove an arc of the cycle, or unroll it")
 

@@ -27,13 +27,14 @@ class Lattice:
     """The start is state 0, every arc goes to a higher state, and every state is on a complete path.
 
     `columns` has the arcs, sorted by start and end. `finals` pairs each final state with its score. Only an archive's
-    empty lattice has none. `notes` tell the user how doubtful text was read.
+    empty lattice has none. `notes` tell the user how doubtful text was read. `state_names` are as the user wrote them.
     """
 
     columns: Arcs = field(repr=False)
     finals: Finals = field(repr=False)
     name: str = field(eq=False)
     notes: tuple[str, ...] = field(default=(), eq=False, repr=False)
+    state_names: tuple[str, ...] = field(default=(), eq=False, repr=False)
 
     @classmethod
     def load(cls, path: PathName, encoding: str = "utf-8", **options: Any) -> Self:
@@ -100,7 +101,8 @@ class Lattice:
 
     @classmethod
     def _from_graph(cls, graph: WrittenGraph, name: str) -> Self:
-        return cls(*in_order(graph, name), name, tuple(graph.notes))
+        columns, finals, state_names = in_order(graph, name)
+        return cls(columns, finals, name, tuple(graph.notes), state_names)
 
     @lazy
     def arcs(self) -> tuple[Arc, ...]:
@@ -109,6 +111,10 @@ class Lattice:
     def facts(self, semiring: Semiring[Any]) -> LatticeFacts:
         """The lattice without empty or parallel arcs. Each sentence keeps its total in the semiring."""
         return self._plan.facts(semiring)
+
+    def names_of_positions(self) -> list[str]:
+        """The user's name for the state at each position of the facts."""
+        return [self.state_names[state] if self.state_names else str(state) for state in self._plan.states.tolist()]
 
     @lazy
     def _plan(self) -> FactPlan:
@@ -119,7 +125,7 @@ class Lattice:
         return asdict(self, recurse=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update({"state_names": ()} | state)
         if "columns" not in state:  # a pickle from 0.1.0 has only `arcs`
             self.__dict__["columns"] = Arcs.from_rows(state["arcs"])
 

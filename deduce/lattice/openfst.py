@@ -96,7 +96,7 @@ def graph_of(
     if not finals:
         raise rows.field(-1, 1).error("the lattice has no final state", "put each final state on a line of its own")
     columns = Arcs.of(words, labels.numbers, starts[is_arc], ends, scores[is_arc])
-    written = WrittenArcs(columns, len(names), names.text, lambda arc: arcs.field(arc, 0).place)
+    written = WrittenArcs(columns, list(names), lambda arc: arcs.field(arc, 0).place)
     return WrittenGraph(int(starts[0]), written, finals, sources.field(0).place, notes)
 
 

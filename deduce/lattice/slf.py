@@ -58,7 +58,7 @@ def read_slf(passage: Passage, reading: Reading) -> WrittenGraph:
         raise first.error("the lattice has no nodes or links")
     states, links = _States(records), records.links["J"]
     columns = _links(records, states, scales, reading)
-    arcs = WrittenArcs(columns, len(states.names), states.names.text, lambda arc: links.field(arc).place)
+    arcs = WrittenArcs(columns, list(states.names), lambda arc: links.field(arc).place)
     starts = states.outermost(states.named_start, states.starts, states.ends).tolist()
     ends = states.outermost(states.named_end, states.ends, states.starts).tolist()
     if not starts or not ends:
@@ -158,8 +158,7 @@ def _with_first_node(
     )
     longer = WrittenArcs(
         columns,
-        before + 1,
-        lambda state: written.name_of(graph.start if state == before else state),
+        [*written.names, written.names[graph.start]],
         lambda arc: written.place_of(arc) if arc < len(arcs.scores) else node.field(0).place,
     )
     return evolve(graph, start=before, arcs=longer)

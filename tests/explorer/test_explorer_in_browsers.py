@@ -18,6 +18,7 @@ from deduce.explorer import cells, explore, timeline
 AWKWARD = ["<script>alert(1)</script>", '"', "<!--", "&amp;", "$data", "<img/src=x>"]
 THIRTY_WORDS = f"{PARK} and the dog saw a woman with a telescope in the park near the house with a dog in London"
 SCREENS = [(1024, 768), (1280, 800)]
+NOTEBOOK_FRAME = 800, 720  # in JupyterLab, on a screen 1280 wide
 TWO_PATHS = "0 1 a 0.1\n0 2 a 0.9\n1 3 b 0.2\n2 3 b 0.1\n3"  # which spell the same words
 
 pytestmark = pytest.mark.slow
@@ -165,6 +166,24 @@ def test_a_lattice_is_drawn_above_its_chart(show):
     assert page.texts("#lattice .taken .word")[3:] == ["wreck", "a", "nice", "beach"]
 
 
+@pytest.mark.parametrize(
+    ("lattice", "names"),
+    [
+        # State 5 is on no complete path, and only an empty arc enters 8.
+        (Lattice.from_string("70 3 a\n70 5 a\n3 8 <eps>\n8 12345 b\n3 12345 b\n12345"), ["70", "3", "12345"]),
+        (Lattice.from_string("N=3 L=2\nI=0\nI=1\nI=2\nJ=0 S=2 E=0 W=a\nJ=1 S=0 E=1 W=b"), ["2", "0", "1"]),
+        (Lattice.from_arcs([("<i>", "middle", "a"), ("middle", (1, 2), "b")]), ["<i>", "middle", "(1, 2)"]),
+    ],
+    ids=["openfst", "slf", "arcs"],
+)
+def test_states_have_the_names_that_the_user_gave_them(show, lattice, names):
+    page = show(page_under("S -> 'a' 'b' [1]", lattice))
+    assert page.texts("#lattice .state text") == names
+    assert page.each("#lattice .state", "e.firstChild.textContent")[1] == f"state {names[1]}, at position 1"
+    assert page.each("#lattice .state", "e.querySelectorAll('ellipse').length") == [1, 1, 2]
+    assert all(map(lies_in, page.boxes("#lattice .state text"), page.boxes("#lattice ellipse:last-of-type")))
+
+
 def test_says_how_many_parses_the_best_ten_are_of(show):
     count = parser_of(semiring="counting").parse(THIRTY_WORDS).value
     assert count > 1000
@@ -240,6 +259,14 @@ def test_the_goal_has_the_weight_of_its_pop_and_the_best_comes_later(show):
         assert (stopped.stats.pops, stopped.value == about(best)) == (pop, pop == arrival)
     page.press("g")
     assert page.text(".status").endswith(f"arrived at pop {arrival:.0f}.")
+
+
+@pytest.mark.parametrize("size", [NOTEBOOK_FRAME, SCREENS[0]], ids=str)
+def test_the_status_of_each_of_two_agendas_is_shown_whole(show, size):
+    page = show(page_of(PARK, "inside", "boundary"), size)
+    for _ in range(3):
+        page.press("g")
+        assert page.each(".agenda .heading", "e.scrollHeight - e.clientHeight") == [0, 0]
 
 
 def test_two_long_agendas_share_one_clock_on_a_scale_that_is_shown(show, monkeypatch):

@@ -110,6 +110,7 @@ def test_a_pickle_of_rows_still_opens():
     arcs = Arc(0, 1, "a", 0.0), Arc(1, 2, None, 0.0)
     lattice.__setstate__({"arcs": arcs, "finals": ((2, 0.0),), "name": "old", "notes": ()})
     assert lattice == Lattice.from_arcs([(0, 1, "a"), (1, 2, None)])
+    assert lattice.names_of_positions() == ["0", "2"]
 
 
 @given(example=lattices())

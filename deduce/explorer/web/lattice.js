@@ -22,7 +22,7 @@ class Lattice {
   static levels = data.isLattice ? archLevels(data.words, (length) => (length > 1 ? 1 : 0.7)) : [];
   static height = data.isLattice ? 26 * greatest(Lattice.levels) + 46 : 0;
 
-  // Each state is above its position in the triangle. `path` has the numbers of the words to pick out.
+  // Each state has the user's name for it, and is above its position in the triangle. `path` has the numbers of the words to pick out.
   static draw(triangle, path) {
     const base = Lattice.height - 24;
     const arcs = data.words.map(({ text, start, end, weight, isUnknown }, index) => {
@@ -36,10 +36,13 @@ class Lattice {
         svg("text", word, text),
       );
     });
-    const states = Array.from({ length: data.length + 1 }, (_, state) => {
-      const [cx, cy] = [triangle.x(state), base];
-      const rings = (data.finals.includes(state) ? [12, 9] : [9]).map((r) => svg("circle", { cx, cy, r }));
-      return svg("g", {}, rings, svg("text", { class: "position", x: cx, y: cy }, state));
+    const states = data.states.map((name, position) => {
+      const [cx, cy, room] = [triangle.x(position), base, triangle.step - 10];
+      const text = svg("text", { class: "position", x: cx, y: cy });
+      squeezeInto(text, name, SMALLEST_TYPE, room);
+      const rx = Math.max(9, Math.min(textWidth(name, SMALLEST_TYPE), room) / 2 + 4);
+      const rings = (data.finals.includes(position) ? [3, 0] : [0]).map((more) => svg("ellipse", { cx, cy, rx: rx + more, ry: 9 + more }));
+      return svg("g", { class: "state" }, svg("title", {}, `state ${name}, at position ${position}`), rings, text);
     });
     return svg("svg", { id: "lattice", width: triangle.width, height: Lattice.height }, arcs, states);
   }
