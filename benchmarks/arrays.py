@@ -1,7 +1,6 @@
 """Runs rule files over arrays beside the same algorithms in C and in PyTorch, and prints ratios from this one run."""
 
 import argparse
-import importlib
 import multiprocessing
 import os
 import sys
@@ -15,10 +14,12 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-from timing import Data, built_baseline, least_times, report, timed
+from baselines import PROGRAMS, UNBATCHED, WORKLOADS, run_program
+from timing import least_times, options_and_data, report, timed, unless_missing
 
 from deduce import Distribution
 
+BATCH = 64
 # For some shipped systems: a length, a relation, and the shapes of the arrays.
 SHIPPED = {
     "chain": (40, "tags", {"emit": (32, 40, 45), "move": (45, 45)}),
@@ -33,25 +34,25 @@ SHIPPED = {
 class Program:
     """A rule file, a batch of inputs for it, and the C function of its name. `stretch` multiplies the length."""
 
-    def __init__(self, suite, libraries, name, batch=None, stretch=1):
-        self._suite, self._libraries, self.name = suite, libraries, name
-        usual, self._sizes, shapes = suite.WORKLOADS[name]
-        self.length, self.batch = usual * stretch, batch or suite.BATCH
-        self.rules = str(Path(suite.__file__).with_name(f"{name}.rules"))
-        longer = {usual: self.length, usual + 1: self.length + 1}
-        shapes = {array: [longer.get(size, size) for size in shape] for array, shape in shapes.items()}
-        self.arrays = suite.inputs(shapes, batch=self.batch)
+    def __init__(self, name, batch=None, stretch=1):
+        usual, _, shapes = WORKLOADS[name]
+        self.name, self.rules = name, str(PROGRAMS / f"{name}.rules")
+        self.length, self.batch = usual * stretch, batch or BATCH
+        longer, chance = {usual: self.length, usual + 1: self.length + 1}, np.random.default_rng(0)
+        self.arrays = {}
+        for array, shape in shapes.items():
+            sizes = [longer.get(size, size) for size in shape]
+            self.arrays[array] = chance.normal(0, 2, sizes if array in UNBATCHED else (self.batch, *sizes))
 
     def resized(self, batch=None, stretch=1):
-        return Program(self._suite, self._libraries, self.name, batch, stretch)
+        return Program(self.name, batch, stretch)
 
     def inputs_apart(self):
-        shared = self._suite.SHARED
-        return [{name: a if name in shared else a[k] for name, a in self.arrays.items()} for k in range(self.batch)]
+        return [{name: a if name in UNBATCHED else a[k] for name, a in self.arrays.items()} for k in range(self.batch)]
 
     def in_c(self, answer):
-        """Gives each input's value, and the seconds that the faster of the two builds took."""
-        return self._suite.timed(self._libraries, self.name, self.length, self._sizes, self.arrays, answer != "max", 1)
+        values, seconds = run_program(self.name, self.length, self.inputs_apart(), is_total=answer != "max")
+        return np.array(values), seconds
 
     def baseline(self, answer):
         return lambda: self.in_c(answer)[1]
@@ -152,10 +153,6 @@ def first_call(rules, arrays, length):
 
 
 def compiling(programs, data):
-    if data is None:
-        print("compiling is left out: it needs --data and --baseline\n")
-        return
-
     def times_of(program):
         return least_times(lambda: in_new_process(first_call, program), data.baseline("wsj"), rounds=2)
 
@@ -214,50 +211,45 @@ def structures(_programs, _data):
             report(f"{system}: {name}", seconds, times[0], "log_partition")
 
 
-def libraries(programs, _data):
-    """Each layer gets the same float32 tensors. Training is the total and its gradient, over C's total alone."""
+def layer_job(program, layer, answer):
+    """Gives the job of running a layer on float32 tensors: for the best score, or for the total and its gradient."""
     import torch
-    from layers import installed_layers
 
     torch.set_num_threads(1)
+    tensors = {name: torch.tensor(array, dtype=torch.float32) for name, array in program.arrays.items()}
+
+    def step():
+        values = layer({name: tensor.detach().requires_grad_() for name, tensor in tensors.items()}, answer)
+        if answer != "max":
+            values.sum().backward()
+        return values.detach()
+
+    program.check(step().numpy(), answer, tolerance=1e-4)
+    return timed(step)
+
+
+def libraries(programs, _data):
+    """Training is the total and its gradient, over C's total alone."""
+    from layers import installed_layers
+
     for usual in programs:
         for library, batch, layer in installed_layers(usual):
             program = usual.resized(batch)
-            tensors = {name: torch.tensor(a, dtype=torch.float32) for name, a in program.arrays.items()}
             for answer, work in ("max", "best"), ("log_partition", "training"):
-
-                def step(layer=layer, answer=answer, tensors=tensors):
-                    values = layer({name: t.detach().requires_grad_() for name, t in tensors.items()}, answer)
-                    if answer != "max":
-                        values.sum().backward()
-                    return values.detach()
-
-                program.check(step().numpy(), answer, tolerance=1e-4)
-                times = least_times(timed(step), program.baseline(answer), rounds=1 if batch else 3)
+                jobs = layer_job(program, layer, answer), program.baseline(answer)
+                times = least_times(*jobs, rounds=1 if batch else 3)
                 report(f"{program.name}: {library}, {work}, batch of {program.batch}", *times, "C")
 
 
 def main(*benchmarks):
     by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=Path, required=True, help="the folder of programs.py, its C and its rules")
-    parser.add_argument("--only", action="append", metavar="PROGRAM", help="run this program alone; may be repeated")
-    parser.add_argument("--data", type=Path, help="the folder that holds wsj/, for compiling")
-    parser.add_argument("--baseline", type=Path, help="cky.c, for compiling")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(by_name))
-    options = parser.parse_args()
-    sys.path.append(str(options.programs))
-    sys.dont_write_bytecode = True  # the folder is not ours
-    suite = importlib.import_module("programs")
-    for chosen, known in (options.names, by_name), (options.only or [], suite.WORKLOADS):
-        if unknown := set(chosen) - set(known):
-            parser.error(f"there is no {min(unknown)}: choose from {', '.join(known)}")
-    builds = suite.build()
-    programs = [Program(suite, builds, name) for name in options.only or suite.WORKLOADS]
-    with tempfile.TemporaryDirectory() as folder:
-        data = options.data and options.baseline and Data(options.data, built_baseline(options.baseline, folder))
-        for name in options.names or by_name:
-            by_name[name](programs, data)
+    parser.add_argument("--only", action="append", choices=WORKLOADS, help="run this program alone; may be repeated")
+    with options_and_data(parser, by_name) as (options, data, _):
+        programs = [Program(name) for name in options.only or WORKLOADS]
+        for name in options.names:
+            with unless_missing(name):
+                by_name[name](programs, data)
 
 
 if __name__ == "__main__":

@@ -3,13 +3,11 @@
 Each time is from the user's input to the answer as the user reads it, and the answers must agree.
 """
 
-import argparse
-import importlib.util
 import random
 import sys
 
 import numpy as np
-from timing import least_times, report, timed
+from timing import least_times, main, report, timed
 
 from deduce import Facts, Grammar, Lattice, Parser, Rules
 
@@ -50,7 +48,7 @@ def json_text(tokens):
     return f"[{','.join(records)}]"
 
 
-def long_input():
+def long_input(*_):
     import lark
 
     text = json_text(50_000)
@@ -75,7 +73,7 @@ def random_roads(places, count):
     return *np.divmod(chance.choice(places * places, count, replace=False), places), chance.integers(1, 100, count)
 
 
-def shortest_paths():
+def shortest_paths(*_):
     from scipy.sparse import csgraph, csr_array
 
     for what, rules, query, places, count, sources in (
@@ -98,7 +96,7 @@ def shortest_paths():
         race(f"shortest paths {what}", ours, theirs, "SciPy", agree)
 
 
-def lattices():
+def lattices(*_):
     import pywrapfst
 
     chance, states = random.Random(0), 10_000
@@ -130,14 +128,5 @@ def lattices():
         race(f"{what}, from text", lambda: ours(read_ours()), lambda: theirs(read_theirs()), "OpenFst", np.isclose)
 
 
-RACES = {"long-input": (long_input, "lark"), "graphs": (shortest_paths, "scipy"), "lattices": (lattices, "pynini")}
-
 if __name__ == "__main__":
-    flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("names", nargs="*", metavar="NAME", help=", ".join(RACES))
-    for name in flags.parse_args().names or RACES:
-        run, package = RACES[name]
-        if importlib.util.find_spec(package):
-            run()
-        else:
-            print(f"{name} is left out: it needs {package}")
+    main(__doc__, long_input, shortest_paths, lattices)

@@ -1,6 +1,7 @@
 """Runs deduce and its peers side by side, and prints ratios of times from this one run."""
 
 import itertools
+import math
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -32,7 +33,8 @@ def parsing(data, name, **options):
     def work():
         for line, log_value in zip(data.lines, expected, strict=True):
             result = parser.parse(line)
-            if abs(result.log_value - log_value) > 1e-8 or bool(result.tree) != parser.builds_trees:
+            is_wrong = log_value is not None and abs(result.log_value - log_value) > 1e-8
+            if is_wrong or bool(result.tree) != parser.builds_trees:
                 sys.exit(f"wrong answer for {name} with {options}: {line}")
             for found in result.kbest or [result]:
                 str(found.tree)
@@ -102,8 +104,8 @@ def jobs(data, scratch):
 def atis(data, _scratch):
     import nltk
 
-    path = data.folder / "atis" / "atis.cfg"
-    lines = (data.folder / "atis" / "atis_sentences.txt").read_text(encoding="latin-1").splitlines()
+    path = data.atis / "atis.cfg"
+    lines = (data.atis / "atis_sentences.txt").read_text(encoding="latin-1").splitlines()
     cases = [(int(count), words.split()) for count, _, words in (x.partition(" : ") for x in lines if x[:1].isdigit())]
 
     def ours():
@@ -121,15 +123,24 @@ def atis(data, _scratch):
     report("ATIS: load and count", least_times(timed(ours))[0], timed(theirs)(), "NLTK")
 
 
-def python_prover(data, _scratch):
+def against_nltk(data, name, engine):
+    """Gives both times for the short sentences. NLTK is too slow to be given the others, or a second round."""
     import nltk
 
     short = [line.split() for line in data.lines if len(line.split()) <= 10]
+    grammar, trees = Grammar.load(data.grammar(name)), []
+    parser, peer = Parser(grammar, engine=engine), nltk.ViterbiParser(grammar.to_nltk(), max_time=None)
+    values = [parser.parse(words).value for words in short]
+    (ours,) = least_times(timed(lambda: [str(parser.parse(words).tree) for words in short]), rounds=2)
+    (theirs,) = least_times(timed(lambda: trees.extend(map(peer.parse_one, short))), rounds=1)
+    if not all(math.isclose(value, tree.prob() if tree else 0) for value, tree in zip(values, trees, strict=True)):
+        sys.exit(f"deduce and NLTK disagree under {name}")
+    return ours, theirs
+
+
+def python_prover(data, _scratch):
     for name in GRAMMARS:
-        grammar = Grammar.load(data.grammar(name))
-        ours, theirs = Parser(grammar, engine="python"), nltk.ViterbiParser(grammar.to_nltk(), max_time=None)
-        times = (timed(lambda p=parse: [p(words) for words in short])() for parse in (ours.parse, theirs.parse_one))
-        report(f"{name}: Python prover, up to 10 words", *times, "NLTK")
+        report(f"{name}: Python prover, up to 10 words", *against_nltk(data, name, "python"), "NLTK")
 
 
 def compiling(data, scratch):

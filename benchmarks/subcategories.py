@@ -1,12 +1,9 @@
-"""Measures `induce --split-merge 4` against the baseline's time on wsj.pcfg, and the F1 of its grammar.
-
-python benchmarks/subcategories.py --data DATA --baseline cky.c
-"""
+"""Measures `induce --split-merge 4` against the baseline's time on wsj.pcfg, and the F1 of its grammar."""
 
 import subprocess
 
+from corpus import files
 from timing import DEDUCE, least_times, main, report, timed
-from treebank import files
 
 from deduce import evaluate, induce, read_treebank
 from deduce.treebank.evaluation import gold_words
@@ -14,7 +11,7 @@ from deduce.treebank.evaluation import gold_words
 
 def split_merge(data, scratch):
     """From the files of wsj_0001-0179 to the grammar's file. It is then given the raw words of wsj_0180-0189."""
-    folder, grammar, parsed = data.folder / "treebank", scratch / "split.pcfg", scratch / "parsed.txt"
+    folder, grammar, parsed = data.treebank, scratch / "split.pcfg", scratch / "parsed.txt"
     induce(read_treebank(*files(folder, 1, 1)), split_merge=1)  # which compiles the passes
     learning = timed(lambda: induce(read_treebank(*files(folder, 1, 179)), split_merge=4).save(grammar))
     before, ours, after = least_times(data.baseline("wsj"), learning, data.baseline("wsj"), rounds=1)

@@ -1,4 +1,4 @@
-"""What the benchmarks share: their options, the baseline, and how they time and print."""
+"""What the benchmarks share: their options, and how they time and print."""
 
 import argparse
 import os
@@ -9,31 +9,13 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from baselines import Missing
+from corpus import Data, add_data_flag
+
 GRAMMARS = ["wsj", "wsj-markov"]
 DEDUCE = Path(sys.executable).with_name("deduce")
-
-
-class Data:
-    def __init__(self, folder, baseline):
-        self.folder, self._baseline = folder, baseline
-        self.sentences = folder / "wsj" / "wsj-dev.txt"
-        self.lines = self.sentences.read_text(encoding="utf-8").splitlines()
-
-    def grammar(self, name):
-        return self.folder / "wsj" / f"{name}.pcfg"
-
-    def expected(self, name, semiring):
-        head, *rows = map(str.split, (self.folder / "wsj" / f"{name}.expected.tsv").read_text().splitlines())
-        return [float(row[head.index(semiring)]) for row in rows]
-
-    def baseline(self, name):
-        command = [self._baseline, self.grammar(name), self.sentences]
-        return lambda: float(subprocess.run(command, check=True, capture_output=True).stderr)
-
-
-def built_baseline(source, folder):
-    subprocess.run(["cc", "-O3", "-march=native", source, "-o", Path(folder, "cky"), "-lm"], check=True)
-    return Path(folder, "cky")
+PACKAGES = {"pywrapfst": "pynini", "genlm": "genlm-grammar", "torch_struct": "torch-struct"}  # by module
+REPORTED = {}  # both sides' seconds, by the title of the race
 
 
 def least_times(*jobs, rounds=5, cores=1):
@@ -73,17 +55,37 @@ def command(*arguments, **environment):
 
 
 def report(what, ours, theirs, peer):
+    REPORTED[what] = ours, theirs
     print(f"{what:<50} {ours:8.4f} s  ÷ {peer} {theirs:.4f} s  = {ours / theirs:.3g}", flush=True)
+
+
+@contextmanager
+def unless_missing(name):
+    """Leaves out a benchmark whose peer, data or compiler is not there, and says so."""
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        print(f"{name} is left out: it needs {PACKAGES.get(missing.name, missing.name)}", flush=True)
+    except Missing as missing:
+        print(f"{name} is left out: {missing}", flush=True)
+
+
+@contextmanager
+def options_and_data(parser, names):
+    """Reads the command line. Gives its options, with the names that were chosen, the data and a scratch folder."""
+    add_data_flag(parser)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(names))
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(names):
+        parser.error(f"there is no {min(unknown)}: choose from {', '.join(names)}")
+    options.names = options.names or list(names)
+    with tempfile.TemporaryDirectory() as folder:
+        yield options, Data(options.data, Path(folder)), Path(folder)
 
 
 def main(description, *benchmarks):
     by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds wsj/ and atis/")
-    parser.add_argument("--baseline", type=Path, help="the C source of the baseline")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(by_name))
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        baseline = options.baseline and built_baseline(options.baseline, folder)
-        for name in options.names or by_name:
-            by_name[name](Data(options.data, baseline), Path(folder))
+    with options_and_data(argparse.ArgumentParser(description=description), by_name) as (options, data, scratch):
+        for name in options.names:
+            with unless_missing(name):
+                by_name[name](data, scratch)

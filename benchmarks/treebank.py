@@ -1,13 +1,7 @@
-"""Measures induction against NLTK, in one run, and the accuracy of induced grammars.
+"""Measures induction against NLTK, in one run, and the accuracy of induced grammars."""
 
-python benchmarks/treebank.py --data DATA [NAME ...]
-"""
-
-import argparse
-import time
-from pathlib import Path
-
-from run import least_times, report
+from corpus import files
+from timing import least_times, main, report, timed
 
 from deduce import Parser
 from deduce.tools.induction import induce
@@ -21,24 +15,12 @@ RECIPES = {
 }
 
 
-def files(folder, first, last):
-    return [folder / f"wsj_{number:04}.mrg" for number in range(first, last + 1)]
-
-
-def timed(work):
-    def job():
-        began = time.process_time()
-        work()
-        return time.process_time() - began
-
-    return job
-
-
-def speed(folder):
+def speed(data, _scratch):
     """From the files to a grammar in memory. Neither side's time includes its imports."""
     import nltk
     from nltk.corpus.reader import BracketParseCorpusReader
 
+    folder = data.treebank
     nltk.data.path.append(str(folder.resolve()))  # NLTK reads corpora only from its own path
 
     def theirs():
@@ -50,9 +32,9 @@ def speed(folder):
     report("induce, with no options", *times, "NLTK")
 
 
-def accuracy(folder):
+def accuracy(data, _scratch):
     """Trained on wsj_0001-0179, and given the words of wsj_0180-0189."""
-    training, gold = (list(read_treebank(*files(folder, *span))) for span in ((1, 179), (180, 189)))
+    training, gold = (list(read_treebank(*files(data.treebank, *span))) for span in ((1, 179), (180, 189)))
     for name, options in RECIPES.items():
         grammar = induce(training, **options)
         parsed = [result.tree for result in Parser(grammar, engine="native").parse_many(map(gold_words, gold))]
@@ -65,17 +47,5 @@ def accuracy(folder):
         )
 
 
-def main():
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (speed, accuracy)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds treebank/")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(benchmarks))
-    options = parser.parse_args()
-    if unknown := set(options.names) - set(benchmarks):
-        parser.error(f"no benchmark is called {min(unknown)}")
-    for name in options.names or benchmarks:
-        benchmarks[name](options.data / "treebank")
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, speed, accuracy)

@@ -1,6 +1,5 @@
 """Times states that advance word by word. The races need `pip install llguidance genlm-grammar`, and skip without."""
 
-import importlib.util
 import math
 import sys
 import tracemalloc
@@ -60,15 +59,7 @@ def growth(*_):
     print(f"{'their memory':<50} {peaks[0]:8.2f} MB ÷ 400 {peaks[1]:.2f} MB  = {peaks[0] / peaks[1]:.3g}")
 
 
-def is_missing(module):
-    if missing := importlib.util.find_spec(module) is None:
-        print(f"skipped: {module} is not installed", file=sys.stderr)
-    return missing
-
-
 def llguidance(*_):
-    if is_missing("llguidance"):
-        return
     import llguidance.numpy
 
     class Marks:
@@ -101,8 +92,6 @@ def llguidance(*_):
 
 
 def genlm(data, _):
-    if is_missing("genlm"):
-        return
     from genlm.grammar import CFG, EOS, Float
     from genlm.grammar.parse.earley_rescaled import EarleyLM
 
