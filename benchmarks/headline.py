@@ -64,7 +64,7 @@ ROWS = {
     ),
     "torch-struct": Row("a dependency CRF and its gradient, 64 × 40 words", "torch-struct", against_torch_struct),
     "pytorch": Row(
-        "CTC loss and its gradient, 16 × 500 frames",
+        "CTC loss and its gradient, 16 × 500 frames of 32 symbols",
         "PyTorch's `ctc_loss`",
         reported(notation.ctc, "ctc over 32 symbols, with its gradient"),
     ),
