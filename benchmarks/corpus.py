@@ -105,7 +105,10 @@ def located(given, name, resource):
 
 
 def files(folder, first, last):
-    return [folder / f"wsj_{number:04}.mrg" for number in range(first, last + 1)]
+    paths = [folder / f"wsj_{number:04}.mrg" for number in range(first, last + 1)]
+    if absent := [path for path in paths if not path.is_file()]:
+        raise Missing(f"it needs {absent[0]}")
+    return paths
 
 
 def write_corpus(given, folder, *, with_markov):
