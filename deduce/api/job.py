@@ -199,7 +199,7 @@ class Job:
         return self._find_stuck(tokens, self.limits)
 
     def _add_extras(self, fields: dict[str, Any], options: Options) -> None:
-        if options.decode == "max-recall":
+        if options.decode != "best":
             fields["tree"] = fields["words"] = None  # with no posterior, the best tree must not pass for this one
         if options.kbest:
             self._collect(fields, "kbest", islice(self.forest().derivations(), options.kbest))
@@ -214,8 +214,10 @@ class Job:
             fields["entropy"] = self.forest().entropy()
         if options.samples:
             self._collect(fields, "samples", islice(self.forest().samples(options.seed), options.samples))
-        if options.decode == "max-recall":
-            fields["tree"], words = self.forest().max_recall_with_words()
+        if options.decode != "best":
+            forest = self.forest()
+            decode = forest.max_rule_with_words if options.decode == "max-rule" else forest.max_recall_with_words
+            fields["tree"], words = decode()
             if fields["tree"] and self.sentence.lattice is not None:
                 fields["words"] = words
 

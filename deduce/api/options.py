@@ -22,7 +22,7 @@ SCHEDULES = ("auto", "sweep", "agenda")
 WIDTHS = ("overparse", "beam", "beam_delta", "span_beam")  # of a search
 LIMITS = ("max_items", "max_memory", "max_words", "timeout")  # on one sentence
 FALLBACKS = ("pieces",)
-DECODERS = ("best", "max-recall")
+DECODERS = ("best", "max-recall", "max-rule")
 _MOST_ITEMS = 200_000_000  # the compiled agenda numbers items in 28 bits
 
 _Validator = Callable[[Any, Any, Any], None]

@@ -77,7 +77,9 @@ class Parses:
     def _parses(self, result: Result, options: Options, searches: Sequence[Search]) -> Iterator[_Parse]:
         chart = self._reader.chart
         if options.decode != "best" and result.tree:
-            yield _Parse("most constituents right", result.tree)
+            yield _Parse(
+                "most constituents right" if options.decode == "max-recall" else "likeliest rules", result.tree
+            )
         if chart.goal is not None and chart.values([chart.goal])[0] < math.inf:
             ranked = islice(KBest(self._reader).with_steps(), options.kbest or _USUAL_PARSES)
             for rank, (weight, tree, steps) in enumerate(ranked, 1):

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
@@ -16,11 +16,14 @@ from deduce.forest.trees import words_in_order
 from deduce.model.flat_tree import FlatTree
 from deduce.model.tree import Tree
 from deduce.provers.common.chart import Node
-from deduce.provers.compiled.chart import CompiledChart
+from deduce.provers.compiled.chart import CompiledChart, CompiledOutside
+from deduce.provers.compiled.columns import Nodes
 from deduce.provers.compiled.unfolding import Unfolding
 from deduce.readers.best import Best, NoWayOut
 from deduce.readers.derivations import Deriver
+from deduce.readers.items import Items
 from deduce.readers.listing import Cycles, Lister
+from deduce.readers.max_rule import FIRST_CHILD, LEAST_POSTERIOR, MaxRule
 from deduce.readers.ranks import Ranker
 from deduce.readers.recall import Recall
 from deduce.readers.samples import Sampler
@@ -61,6 +64,31 @@ class CompiledDerivations(Derivations):
             if not recall.derive(self._goal):
                 return super().most_gaining(gains, deadline)
         return tree_maker(self._reader, recall)(), self._words(recall)
+
+    def max_rule(self, codes: Sequence[int]) -> tuple[Tree, list[str]]:
+        reader, chart, plan = self._reader, self._chart, self._reader.system.plan
+        weighted = [relation for relation in sorted(plan.dynamic.derived) if not plan.relations[relation].boolean]
+        nodes = self._narrow_first(weighted)
+        assert isinstance(reader.outside, CompiledOutside)
+        uses = reader.outside.log_uses(nodes)
+        nodes, uses = nodes[uses > math.log(LEAST_POSTERIOR)], uses[uses > math.log(LEAST_POSTERIOR)]
+        decoder = self._deriver(MaxRule, chart.lister)
+        decoder.codes.borrow(codes)
+        decoder.heads.borrow(nodes)
+        decoder.outsides.borrow(uses - chart.numbers(nodes))
+        decoder.coarse = Items(width=plan.width)
+        decoder.rules = Items(width=FIRST_CHILD + max(len(clause.factors) for clause in plan.dynamic.clauses))
+        decoder.derive(self._goal)
+        return tree_maker(reader, decoder)(), words_in_order(reader, decoder.steps.view()["node"].tolist())
+
+    def _narrow_first(self, relations: Sequence[int]) -> Nodes:
+        chart, nodes, widths = self._chart, [], []
+        for relation in relations:
+            nodes.append(chart.node_array(relation))
+            places = [1 + column for column in chart.system.plan.relations[relation].positions]
+            ends = chart.cells[nodes[-1]][:, places]
+            widths.append(np.ptp(ends, axis=1) if places else np.full(len(ends), chart.sentence.length))
+        return np.concatenate(nodes)[np.argsort(np.concatenate(widths), kind="stable")]
 
     def ranked(self) -> Iterator[tuple[float, Tree | None]]:
         ranker, tokens = self._ranker(keeps_facts=False)

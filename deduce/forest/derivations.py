@@ -4,7 +4,7 @@
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from deduce.forest.best import Best
@@ -45,6 +45,14 @@ class Derivations:
 
         reader, goal = self._reader, self._reader.chart.goal
         children = max_recall_children(reader, gains, deadline).__getitem__
+        return StructureBuilder(reader, children).tree(goal), words_in_order(reader, reachable([goal], children))
+
+    def max_rule(self, codes: Sequence[int]) -> tuple[Tree, list[str]]:
+        """Gives the max-rule tree and its words. Symbols with the same code count as one. The chart is under inside."""
+        from deduce.forest.max_rule import max_rule_children  # NumPy is slow to import
+
+        reader, goal = self._reader, self._reader.chart.goal
+        children = max_rule_children(reader, codes).__getitem__
         return StructureBuilder(reader, children).tree(goal), words_in_order(reader, reachable([goal], children))
 
     def ranked(self) -> Iterator[tuple[float, Tree | None]]:

@@ -21,6 +21,7 @@ from deduce.grammar.model import Grammar, Rule
 from deduce.model.annotation import Arc, Tag
 from deduce.model.tree import Tree
 from deduce.semirings import INSIDE, VITERBI, Semiring
+from deduce.support import clock
 from deduce.support.clock import Deadline
 
 if TYPE_CHECKING:
@@ -107,6 +108,19 @@ class Forest:
             tree = max_recall_tree(reader, self.marginals())
             return tree, tree.leaves()
         return derivations_of(reader).most_gaining(gains_of(reader), self._deadline)
+
+    def max_rule(self) -> Tree | None:
+        """The tree with the greatest product of its rules' posteriors, summed over annotations and subcategories."""
+        return self.max_rule_with_words()[0]
+
+    def max_rule_with_words(self) -> tuple[Tree | None, list[str]]:
+        """That tree, in the treebank's labels, and its words in the order of the input."""
+        self._require_trees()
+        if not (reader := self._posterior):
+            return None, []
+        with clock.running_to(self._deadline):
+            tree, words = derivations_of(reader).max_rule(reader.naming.coarse_codes)
+        return reader.naming.projection.tree(tree), words
 
     def sample(self, count: int, seed: int | None = None) -> list[Tree]:
         """Drawn from the posterior. With a seed, the draws depend only on it and the sentence's forest."""

@@ -4,10 +4,11 @@ import contextlib
 import copy
 import math
 import threading
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from deduce.grammar.model import Grammar
 from deduce.grammar.rule_book import RuleBook
@@ -22,6 +23,10 @@ from deduce.rules.clauses import WEIGHTS, Item, span_of
 from deduce.rules.inputs import WORD
 from deduce.rules.syntax import CONS, NIL
 from deduce.semirings import INSIDE, VITERBI, Semiring
+from deduce.support.lazy import lazy
+
+if TYPE_CHECKING:
+    from deduce.treebank.projection import Projection
 
 TermFinder = Callable[[int], Item]
 NO_CHART: Any = None  # for a reader that only names items
@@ -36,6 +41,7 @@ class Naming:
 
     def __init__(self, system: System, rename: Callable[[str], str | None], grammar: Grammar | None = None) -> None:
         self.system, self.rename = system, rename
+        self._grammar = grammar
         self.rule_book = RuleBook(grammar, system.word_codes)
         labeller = grammar.labeller if grammar else None
         self._written_names = labeller.names if labeller else {}
@@ -63,6 +69,20 @@ class Naming:
         from deduce.rules.paths import path_faults  # only a failure needs it
 
         return bool(self.chains and self.chains.ignores_unknown_words) and not any(path_faults(self.system.plan))
+
+    @lazy
+    def projection(self) -> "Projection":
+        from deduce.treebank.projection import Projection  # few runs need it
+
+        return Projection(self._grammar)
+
+    @lazy
+    def coarse_codes(self) -> Sequence[int]:
+        """By symbol: the code of the one that stands for it once annotations are left out. It is empty with none."""
+        from deduce.treebank.projection import coarse_codes
+
+        projection = self.projection
+        return array("i", () if projection.changes_nothing else coarse_codes(self.system.symbols, projection.category))
 
     def name(self, label: Item, text_of: Callable[[int], str], *, as_proved: bool = False) -> str | None:
         """None unless the label is a tree node's. Pieces of binarised rules and dotted rules never are."""
