@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property, reduce
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from attrs import evolve, field, frozen
+from attrs import evolve, field, fields_dict, frozen
 
 from deduce.errors import DeduceError, Diagnostic, Place, SourceError, did_you_mean, require_type
 from deduce.grammar.dialects import Dialect
@@ -49,6 +50,34 @@ class Rule:
         return f"{rule_text(self.category, self.body)}{name_text(self.name)} [{self.weight}]"
 
 
+class _RuleColumns(NamedTuple):
+    categories: list[str]
+    bodies: list[tuple[str | Word, ...]]
+    weights: str
+    places: list[list[Any]]  # a column for each field
+    unusual: dict[int, Rule]  # by number: the rules that those do not describe
+
+    @staticmethod
+    def of(rules: Sequence[Rule]) -> "_RuleColumns":
+        places = [rule.place or Place("", 0) for rule in rules]
+        return _RuleColumns(
+            [rule.category for rule in rules],
+            [rule.body for rule in rules],
+            " ".join([str(rule.weight) for rule in rules]),
+            [list(map(attrgetter(name), places)) for name in fields_dict(Place)],
+            {
+                number: rule
+                for number, rule in enumerate(rules)
+                if rule.repeats or rule.is_free or rule.name or not rule.place
+            },
+        )
+
+    def rules(self) -> tuple[Rule, ...]:
+        weights = map(Decimal, self.weights.split())
+        usual = map(Rule, self.categories, self.bodies, weights, map(Place, *self.places))
+        return tuple([self.unusual.get(number, rule) for number, rule in enumerate(usual)])
+
+
 def refuse_negative_weights(rules: Iterable[Rule]) -> None:
     """Guards whatever reads the weights as probabilities with no semiring to ask."""
     for rule in rules:
@@ -73,6 +102,17 @@ class Grammar:
 
     def __attrs_post_init__(self) -> None:
         require_type(self.rules, tuple | list, "rules (for a file use Grammar.load, and for text Grammar.from_string)")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle would take several times as long over a million objects as over their columns."""
+        if self.expansion:  # which refers to the rules themselves
+            return vars(self)
+        state = {name: value for name, value in vars(self).items() if name not in ("categories", "undefined")}
+        return state | {"rules": _RuleColumns.of(self.rules)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        rules = state["rules"]
+        vars(self).update(state, rules=rules.rules() if isinstance(rules, _RuleColumns) else rules)
 
     # These modules build this one's classes, so each is imported where it is used.
 
