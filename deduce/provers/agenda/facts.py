@@ -10,6 +10,7 @@ from deduce.machine.encoding import OF_SCORES, Encoding
 from deduce.provers.agenda.joiner import Indexed
 from deduce.provers.common.system import System
 from deduce.provers.compiled.columns import cells_from, cells_of, entered, fact_cells, fact_numbers
+from deduce.provers.compiled.summed import stored_after
 from deduce.support.lazy import lazy
 
 
@@ -65,10 +66,3 @@ class AgendaFacts:
         if encoding not in self._stored:
             self._stored[encoding] = stored_after(1, self.numbers(encoding), encoding)
         return self._stored[encoding]
-
-
-def stored_after(unused: int, numbers: Floats, encoding: Encoding) -> Floats:
-    """Gives values as sums hold them, after some that are never read."""
-    if not encoding.is_own:
-        numbers = np.where(np.isnan(numbers), math.inf, numbers)  # a sum in doubt
-    return np.concatenate([np.zeros((unused, encoding.arithmetic.parts)), encoding.arithmetic.stored(numbers)])
