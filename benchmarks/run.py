@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from timing import DEDUCE, GRAMMARS, command, least_times, main, report, timed
 
 from deduce import Grammar, Parser
-from deduce.cli.config import Settings
 
 SHUFFLED_CKY = """
 %tree c(To, Name, From)
@@ -72,19 +71,6 @@ def forests(data, _scratch):
         marginals, inside, kbest, viterbi = least_times(*(parsing(data, name, **s) for s in settings), rounds=4)
         report(f"{name}: marginals", marginals, inside, "inside")
         report(f"{name}: 50-best", kbest, viterbi, "Viterbi")
-
-
-def beam(data, _scratch):
-    options = Settings.of({"config": "fast"}, ["text"]).options
-    for name in GRAMMARS:
-        parser = Parser(Grammar.load(data.grammar(name)), engine="native", **options)
-
-        def work(parser=parser):
-            return [parser.parse(line).log_value for line in data.lines]
-
-        best = sum(abs(a - b) < 1e-8 for a, b in zip(work(), data.expected(name, "viterbi"), strict=True))
-        times = least_times(timed(work), parsing(data, name))
-        report(f"{name}: fast, with {best / len(data.lines):.0%} of the best parses", *times, "Viterbi")
 
 
 def jobs(data, scratch):
@@ -173,4 +159,4 @@ def startup(data, _scratch):
 
 
 if __name__ == "__main__":
-    main(__doc__, exhaustive, earley, best_first, forests, beam, jobs, atis, python_prover, compiling, startup)
+    main(__doc__, exhaustive, earley, best_first, forests, jobs, atis, python_prover, compiling, startup)

@@ -42,8 +42,10 @@ class CheckedParser(Parser):
         has_beam = options.beam is not None or options.beam_delta is not None
         if options.engine != "auto":
             assert ran.engine == options.engine
-            assert ran.storage in {"python": ["python"], "native": ["rows", "tables", "hashed"]}[options.engine]
+            assert (
+                ran.storage in {"python": ["python"], "native": ["rows", "tables", "spans", "hashed"]}[options.engine]
+            )
         if options.engine == "python" or options.schedule == "agenda" or is_ordered or has_beam:
             assert ran.schedule == "agenda"
-        elif options.engine == "native" and options.span_beam is None:  # where weights gain, the agenda keeps that beam
+        elif options.engine == "native" and (options.span_beam, options.prune) == (None, None):  # or the agenda may run
             assert ran.schedule == "sweep"

@@ -128,6 +128,8 @@ class Engines:
 
     def _attempts(self, sentence: Sentence, policy: Policy) -> Iterator[_Attempt]:
         """Yields the provers that may serve, the quickest first. The last never gives up."""
+        if policy.prune < math.inf:
+            yield _Attempt(self._pruned, None)
         why = self._why_no_sweep(sentence, policy)
         if why is None and self._schedule == "auto" and self._is_long(sentence, policy) and self._joins_spans:
             yield _Attempt(self._on_sparse_agenda, "the input is long, and its chart is mostly empty")
@@ -219,6 +221,13 @@ class Engines:
 
     def _sweep(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         return self._once(Engines._sweeps).prove(sentence, semiring, policy, self.encoding)
+
+    def _pruned(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+        from deduce.provers.pruned.prover import pruner_of
+
+        self._python_steps, pruner = 0, pruner_of(self._system)
+        assert pruner  # or the policy would have a span beam
+        return pruner.prove(self._system, sentence, self.encoding(semiring), policy)
 
     def _search_in_rows(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         return self._once(Engines._sweeps).search(sentence, policy)

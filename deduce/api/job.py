@@ -132,7 +132,7 @@ class Job:
         except (LimitError, MemoryError) as error:
             fields["reason"] = "ran out of memory" if isinstance(error, MemoryError) else str(error)
             fields["cut_short"] = grounds.is_cut_short = True
-        if reads_forest(options):  # its searches may prune where the first one stopped early
+        if options.reads_forest:  # its searches may prune where the first one stopped early
             grounds.forests = [reader.chart for reader in self._whole.values()]
         fields["exact"], fields["stats"].seconds = grounds.is_exact, clock.now() - began
         log_value = -math.inf if not fields["parsed"] else semiring.log and semiring.log(value)
@@ -237,8 +237,3 @@ class Job:
                 fields.setdefault(name, []).append(one)
                 self._deadline.check()
         fields.setdefault(name, [])
-
-
-def reads_forest(options: Options) -> bool:
-    counts = options.marginals or options.rule_counts or options.fact_counts or options.entropy
-    return bool(counts or options.kbest or options.samples or options.decode != "best")

@@ -19,7 +19,7 @@ from deduce.support.plugins import is_plugin
 
 ENGINES = ("auto", "python", "native")
 SCHEDULES = ("auto", "sweep", "agenda")
-WIDTHS = ("overparse", "beam", "beam_delta", "span_beam")  # of a search
+WIDTHS = ("overparse", "beam", "beam_delta", "span_beam", "prune")  # of a search
 LIMITS = ("max_items", "max_memory", "max_words", "timeout")  # on one sentence
 FALLBACKS = ("pieces",)
 DECODERS = ("best", "max-recall", "max-rule")
@@ -101,6 +101,7 @@ class Options:
     beam: int | None = field(default=None, validator=_count(10**18))
     beam_delta: float | None = field(default=None, validator=_number_from(0))
     span_beam: float | None = field(default=None, validator=_number_from(0))
+    prune: float | None = field(default=None, validator=_number_from(0))
     widen: bool = field(default=False, validator=_SWITCH)
 
     kbest: int | None = field(default=None, validator=_count(10**9))
@@ -124,6 +125,12 @@ class Options:
     def rules_name(self) -> str:
         """What messages call the rules."""
         return self.rules.file if isinstance(self.rules, Rules) else str(self.rules)
+
+    @property
+    def reads_forest(self) -> bool:
+        """Whether a result has anything that depends on more parses than the best."""
+        counts = self.marginals or self.rule_counts or self.fact_counts or self.entropy
+        return bool(counts or self.kbest or self.samples or self.decode != "best")
 
     @staticmethod
     def of(keywords: dict[str, Any]) -> "Options":

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, Self
 
-from deduce.api.job import reads_forest
 from deduce.api.stepping import Prefix
 from deduce.errors import DeduceError, in_quotes
 from deduce.forest.answers import Answers, Spelling, shown, within
@@ -39,7 +38,7 @@ class State(Prefix):
         """Gives what `parse` would for the words so far. For a tree, or any option that reads one, it parses them."""
         stepper, began, words = self._stepper, clock.now(), self.words
         parser, semiring, options = stepper.parser, stepper.parser.semiring, stepper.parser.options
-        if not stepper.is_in_columns or reads_forest(options) or options.fallback:
+        if not stepper.is_in_columns or options.reads_forest or options.fallback:
             return parser.parse(words)
         values = stepper.items(self, parser.plan.goal, stepper.limits()).values
         if values and parser.builds_trees:

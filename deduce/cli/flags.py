@@ -162,6 +162,7 @@ search_flags = flags(
     _width_flag("--beam", click.INT, "N", "Keep at most N entries on the agenda."),
     _width_flag("--beam-delta", click.FLOAT, "BITS", "Drop what is this far behind the agenda's best."),
     _width_flag("--span-beam", click.FLOAT, "BITS", "Drop what is this far behind its span's best."),
+    _width_flag("--prune", click.FLOAT, "BITS", "Drop what seems this far behind the best parse; the quickest beam."),
     switch("widen", "Try again with a wider beam when the parse is lost."),
     engine_flags,
 )

@@ -10,8 +10,9 @@ import numpy as np
 
 from deduce.estimates.boundary import totals_of
 from deduce.estimates.contexts import BEST, Contexts
+from deduce.estimates.grounding import Array
 from deduce.estimates.sides import CONTEXTS_KEPT, FLOOR, Emissions
-from deduce.estimates.skeleton import EDGE, Array, Skeleton
+from deduce.estimates.skeleton import EDGE, Skeleton
 from deduce.provers.common.sentence import Sentence
 from deduce.search.outlook import ContextTable, Outlook, Sides
 

@@ -7,16 +7,17 @@ how likely a symbol is after one tag and before another. A priority is then minu
 import numpy as np
 
 from deduce.estimates.contexts import TOTAL, Contexts
+from deduce.estimates.grounding import Array
 from deduce.estimates.sides import Emissions
-from deduce.estimates.skeleton import EDGE, Array, Skeleton
-from deduce.estimates.tagging import tagged
+from deduce.estimates.skeleton import EDGE, Skeleton
+from deduce.estimates.tagging import Tagger, TagModel
 from deduce.provers.common.sentence import Sentence
 from deduce.search.outlook import ContextTable, Outlook
 
 _TINY = 1e-30
-# Nats for each word outside a span. The outside is a sum over taggings and the inside only a best proof, so
-# without this the search would favour short spans (Charniak, Goldwater and Johnson 1998).
-_HANDICAP = 0.25
+# Nats for each word outside a span. Without it the search would favour short spans (Charniak, Goldwater and Johnson
+# 1998), since the best tagging of some words stands for all their parses.
+_HANDICAP = 0.1
 
 
 def totals_of(skeleton: Skeleton) -> tuple[Contexts, Array, Array]:
@@ -35,24 +36,28 @@ class Boundary:
         contexts, inside, outside = totals_of(skeleton)
         before, after = contexts.beside(inside, outside)
         self._tags = tags = skeleton.tags
+        self.is_dense = skeleton.is_dense
+        self.uses = inside * outside  # by symbol: how often a derivation is expected to use it
         counts = np.maximum(outside[:tags], 1e-200)
         counts[EDGE] = max(inside[skeleton.goal], 1e-200)
         starts, ends = before / counts, after / np.maximum(outside, 1e-200)[:, None]
         bigrams = starts[:tags].T + 1e-9
         bigrams[:, EDGE] += ends[:tags, EDGE]
-        self._bigrams = np.array([bigrams, bigrams.T], order="C")
+        self.model = TagModel(np.log(bigrams), Emissions(skeleton))
         # The last context says nothing, for an estimate that does not look to the right.
         scores = np.log(np.hstack([starts, ends, np.ones((skeleton.size, 1))]) + _TINY)
-        self._table = ContextTable(scores, is_joint=False, columns=skeleton.columns)
-        self._emissions = Emissions(skeleton)
+        self.table = ContextTable(scores, is_joint=False, columns=skeleton.columns)
 
     def both_sides(self, sentence: Sentence) -> Outlook:
-        sides, _, log_total = tagged(self._bigrams, self._emissions, sentence, _HANDICAP, looks_right=True)
-        return Outlook(self._table, sides, _HANDICAP * sentence.length - log_total)
+        (tagger := Tagger.of(self.model)).read(sentence)
+        total = tagger.tag(_HANDICAP, True)
+        return Outlook(self.table, tagger.sides(), -total)
 
     def left_side(self, sentence: Sentence) -> Outlook:
         """Divides by the probability of the words up to an item's end, so that all ends can be compared."""
-        sides, prefixes, _ = tagged(self._bigrams, self._emissions, sentence, 0, looks_right=False)
+        (tagger := Tagger.of(self.model)).read(sentence)
+        tagger.tag(0.0, False)
+        sides, prefixes = tagger.sides(), tagger.prefixes.array()
         nothing = np.full((len(prefixes), 1), 2 * self._tags)
         best_end = max(score + prefixes.item(position) for position, score in sentence.finals)
-        return Outlook(self._table, sides._replace(right_contexts=nothing, right_scores=-prefixes[:, None]), -best_end)
+        return Outlook(self.table, sides._replace(right_contexts=nothing, right_scores=-prefixes[:, None]), -best_end)

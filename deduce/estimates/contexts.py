@@ -9,7 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deduce.estimates.skeleton import EDGE, Array, Skeleton
+from deduce.estimates.grounding import Array
+from deduce.estimates.skeleton import EDGE, Skeleton
+
+_NEGLIGIBLE = 1e-60  # products of less would soon underflow, which is slow
+_Flow = tuple[Array, Array, Array]  # by rule: a target, a source and a factor
 
 
 class Algebra(NamedTuple):
@@ -45,6 +49,7 @@ class Contexts:
 
     def __init__(self, skeleton: Skeleton, weights: Array, algebra: Algebra) -> None:
         self._skeleton, self._weights, self._algebra = skeleton, weights, algebra
+        self._is_dense = skeleton.is_dense and algebra is TOTAL
         self._to_heads = Scatter(skeleton.heads, algebra)
         self._by_head = [column[self._to_heads.order] for column in (weights, skeleton.lefts, skeleton.rights)]
 
@@ -70,9 +75,7 @@ class Contexts:
         for near, far, facing in zip((s.rights, s.lefts), (s.lefts, s.rights), self._facing(inside), strict=True):
             table = np.full((s.size, s.tags), algebra.zero)
             table[s.goal, EDGE] = algebra.one
-            to_near = Scatter(near, algebra)
-            meeting = algebra.times(algebra.times(self._weights, outside[s.heads])[:, None], facing[far])
-            table = to_near(table, meeting[to_near.order])
+            table = self._carrier((near, far, outside[s.heads]))(table, facing)
             tables.append(self._linear(table, (near, s.heads, empty[far]), (far, s.heads, inside[near])))
         return tables[0], tables[1]
 
@@ -105,15 +108,39 @@ class Contexts:
     def _unit(self, symbol: int) -> Array:
         return np.where(np.arange(self._skeleton.size) == symbol, self._algebra.one, self._algebra.zero)
 
-    def _linear(self, base: Array, *flows: tuple[Array, Array, Array]) -> Array:
+    def _linear(self, base: Array, *flows: _Flow) -> Array:
         """Solves for values that flow, for each rule, to a target from a source, times a factor and its weight."""
-        algebra = self._algebra
+        if self._is_dense:  # each squaring doubles the rounds that have been taken
+            power, rounds = self._matrix(*flows), 1
+            while not TOTAL.settled(base, base := base + power @ base) and (rounds := 2 * rounds) < TOTAL.most_rounds:
+                power[power < _NEGLIGIBLE] = 0
+                power = power @ power
+            return base
+        carried = self._carrier(*flows)
+        return self._fixed_point(base, lambda values: carried(base, values))
+
+    def _carrier(self, *flows: _Flow) -> Callable[[Array, Array], Array]:
+        """Gives a function that adds to a base what one round of those flows takes from some values."""
+        if self._is_dense:
+            return lambda base, values: base + self._matrix(*flows) @ values
+        algebra, (pairs, factors) = self._algebra, self._live(*flows)
+        pairs, places = np.unique(pairs, return_inverse=True)
+        joined = np.full(len(pairs), algebra.zero)
+        algebra.plus.at(joined, places, factors)
+        targets, sources = np.divmod(pairs, self._skeleton.size)
+        scatter = Scatter(targets, algebra)
+        return lambda base, values: scatter(base, algebra.times(joined[:, None], values[sources]))
+
+    def _matrix(self, *flows: _Flow) -> Array:
+        size = self._skeleton.size
+        return np.bincount(*self._live(*flows), size * size).reshape(size, size)
+
+    def _live(self, *flows: _Flow) -> tuple[Array, Array]:
+        """Gives the flat index of [target, source] for each rule that carries anything, and what it multiplies by."""
         targets, sources, factors = (np.concatenate(column) for column in zip(*flows, strict=True))
-        factors = algebra.times(factors, np.tile(self._weights, len(flows)))
-        live = np.flatnonzero((factors != algebra.zero) & (targets != self._skeleton.nothing))
-        scatter = Scatter(targets[live], algebra)
-        sources, factors = sources[live[scatter.order]], factors[live[scatter.order], None]
-        return self._fixed_point(base, lambda values: scatter(base, algebra.times(factors, values[sources])))
+        factors = self._algebra.times(factors, np.tile(self._weights, len(flows)))
+        is_live = (factors != self._algebra.zero) & (targets != self._skeleton.nothing)
+        return (targets * self._skeleton.size + sources)[is_live], factors[is_live]
 
     def _fixed_point(self, values: Array, step: Callable[[Array], Array]) -> Array:
         rounds = 0

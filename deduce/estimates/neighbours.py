@@ -10,7 +10,7 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
-from deduce.estimates.skeleton import Rule, rules_of
+from deduce.estimates.grounding import grounding_of
 from deduce.provers.common.system import System
 from deduce.rules.chains import Chains, NotAChain
 from deduce.rules.clauses import Item
@@ -29,12 +29,17 @@ class Neighbours(NamedTuple):
     sets: dict[Item, tuple[int, int]]  # by the label of a weighted item: the words before it, and those after
 
 
+class Rule(NamedTuple):
+    head: Item
+    children: tuple[Item, ...]
+
+
 def neighbours_of(system: System) -> Neighbours | None:
     """Is None unless the goal covers the input, and no item outside its proofs can have a say in them."""
     try:
         if not Chains.of(system.plan).ignores_unknown_words or rules_that_filter(system):
             return None
-        rules = rules_of(system)
+        rules = _rules_of(system)
     except NotAChain:
         return None
     bits = {code: place for place, code in enumerate(system.word_codes.values(), EDGE.bit_length())}
@@ -42,6 +47,12 @@ def neighbours_of(system: System) -> Neighbours | None:
     after = _following(rules, goal, bits, empty)
     before = _following([rule._replace(children=rule.children[::-1]) for rule in rules], goal, bits, empty)
     return Neighbours(bits, {rule.head: (before[rule.head], after[rule.head]) for rule in rules if rule.head != goal})
+
+
+def _rules_of(system: System) -> list[Rule]:
+    labels, _, _, clauses = grounding_of(system)
+    pairs = (pair for own in clauses for pair in zip(own.heads.tolist(), own.children.tolist(), strict=True))
+    return [Rule(labels[head], tuple([labels[child] for child in children])) for head, children in pairs]
 
 
 def _may_be_empty(rules: list[Rule]) -> set[Item]:
@@ -63,14 +74,14 @@ def _may_be_empty(rules: list[Rule]) -> set[Item]:
 def _following(rules: list[Rule], goal: Item, bits: Mapping[int, int], empty: set[Item]) -> dict[Item, int]:
     """Gives what is known as FOLLOW, from the first words of each label."""
     starts: dict[Item, list[Item]] = defaultdict(list)
-    for head, children, _ in rules:
+    for head, children in rules:
         for child in children:
             starts[head].append(child)
             if child not in empty:
                 break
     firsts = _gathered({(WORD, code): 1 << place for code, place in bits.items()}, starts)
     direct, parents = defaultdict(int, {goal: EDGE}), defaultdict(list)
-    for head, children, _ in rules:
+    for head, children in rules:
         later, is_last = 0, True
         for child in reversed(children):
             direct[child] |= later

@@ -3,12 +3,12 @@
 from deduce.errors import DeduceError
 from deduce.estimates.astar import AStar
 from deduce.estimates.boundary import Boundary
-from deduce.estimates.skeleton import Plus, Skeleton, skeleton_of
+from deduce.estimates.grounding import grounding_of
+from deduce.estimates.skeleton import best_scores, skeleton_of, total_scores
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
 from deduce.rules.chains import Chains, NotAChain
 from deduce.search.outlook import Outlook
-from deduce.semirings.inside import log_add
 from deduce.support.cache import remembered
 from deduce.support.lazy import lazy
 
@@ -43,19 +43,30 @@ class Outlooks:
             return self._astar.outlook(sentence) if self._astar else None
         return self._boundary.left_side(sentence) if name == "left-outside" else self._boundary.both_sides(sentence)
 
+    def is_rough(self, sentence: Sentence) -> bool:
+        """Whether the tags beside a span say too little: of a label's subcategory, or of the path through a lattice."""
+        return self._boundary.is_dense or sentence.lattice is not None
+
     @lazy
     def _ignores_unknown_words(self) -> bool:
         return Chains.of(self._system.plan).ignores_unknown_words
 
     @lazy
     def _boundary(self) -> Boundary:
-        return remembered(("boundary", self._system.digest), lambda: Boundary(self._skeleton(log_add)))
+        return boundary_of(self._system)
 
     @lazy
     def _astar(self) -> AStar | None:
         if self._system.gains_weight:
             return None
-        return remembered(("astar", self._system.digest), lambda: AStar(self._skeleton(max), self._skeleton(log_add)))
 
-    def _skeleton(self, plus: Plus) -> Skeleton:
-        return skeleton_of(self._system, plus)
+        def make() -> AStar:
+            grounding = grounding_of(self._system)
+            return AStar(*(skeleton_of(grounding, plus, pairs_tags=True) for plus in (best_scores, total_scores)))
+
+        return remembered(("astar", self._system.digest), make)
+
+
+def boundary_of(system: System) -> Boundary:
+    """Raises NotAChain."""
+    return remembered(("boundary", system.digest), lambda: Boundary(skeleton_of(grounding_of(system), total_scores)))

@@ -1,26 +1,22 @@
-"""A grounded program as a binary grammar over tags. Side conditions are dropped, which only adds proofs."""
+"""A grounded program as a binary grammar over tags."""
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from deduce.provers.common.system import System
-from deduce.rules.chains import Chain, Chains, Head, NotAChain
+from deduce.estimates.grounding import Array, Grounding, distinct_rows
 from deduce.rules.clauses import Item
-from deduce.rules.inputs import FINAL, POSITION, WORD
-from deduce.schedule.labels import of_chains
-from deduce.support.graphs import reachable
+from deduce.rules.inputs import WORD
 
-Array = Any
-Plus = Callable[[float, float], float]
+# From each score's group, the scores and the number of groups, to the best or the total score of each group.
+Plus = Callable[[Array, Array, int], Array]
 
 # Tag 0 is the edge of the sentence. Tables grow with the number of tags, so the rarest share the last.
-EDGE, MOST_TAGS = 0, 64
+EDGE, USUAL_TAGS = 0, 64
 _MOST_CELLS = 50_000_000  # in a table by symbol and two tags
-_NOTHING: Item = ()
+_MOST_DENSE_SYMBOLS, _RULES_FOR_A_DENSE_SYMBOL = 4096, 50
 
 
 class Skeleton(NamedTuple):
@@ -34,102 +30,113 @@ class Skeleton(NamedTuple):
     lefts: Array
     rights: Array
     scores: Array
-    emissions: dict[int, dict[int, float]]  # by a word's code: the score with which each tag emits it
+    emissions: tuple[Array, Array, Array]  # a word's code, a tag and a score, in the order of the codes
     columns: dict[Item, tuple[int, float]]  # by label: the symbol with its outside weight, and a score to add
+    is_dense: bool  # it has few symbols and many rules for each, as a grammar with subcategories has
 
 
-class Rule(NamedTuple):
-    head: Item
-    children: tuple[Item, ...]
-    score: float
+class _Rules(NamedTuple):
+    """Over a grounding's labels, which are followed by `nothing` and then by the pieces of long rules."""
+
+    heads: Array
+    lefts: Array
+    rights: Array
+    scores: Array
+
+    def only(self, chosen: Array) -> "_Rules":
+        return _Rules(*(column[chosen] for column in self))
 
 
-def skeleton_of(system: System, plus: Plus) -> Skeleton:
-    """`plus` adds two scores. Raises NotAChain unless the goal covers the whole sentence."""
-    written = rules_of(system)
-    rules, aliases = _inline_words(written)
-    lexicon: dict[Item, list[Rule]] = defaultdict(list)
-    phrasal = []
-    for rule in rules:
-        if len(rule.children) == 1 and rule.children[0][0] == WORD:
-            lexicon[rule.head].append(rule)
-        else:
-            phrasal.append(rule)
-    for word in sorted({child for rule in phrasal for child in rule.children if child[0] == WORD}):
-        lexicon[word].append(Rule(word, (word,), 0.0))
-
-    symbols = 1 + len(lexicon) + len({rule.head for rule in phrasal})
-    tags = min(1 + len(lexicon), MOST_TAGS, max(2, math.isqrt(_MOST_CELLS // symbols)))
-    numbers: dict[Item, int] = defaultdict(lambda: tags + len(numbers))
-    nothing, goal = numbers[_NOTHING], numbers[system.plan.goal,]
-    table: list[tuple[int, int, int, float]] = []
-    emissions: dict[int, dict[int, float]] = defaultdict(dict)
-    for rank, head in enumerate(sorted(lexicon, key=lambda label: -len(lexicon[label])), 1):
-        tag, total = min(rank, tags - 1), -math.inf
-        for rule in lexicon[head]:
-            total = plus(total, rule.score)
-        table.append((numbers[head], tag, nothing, total))
-        for _, ((_, code),), score in lexicon[head]:
-            emissions[code][tag] = max(score - total, emissions[code].get(tag, -math.inf))
-    for number, (head, children, score) in enumerate(phrasal):
-        left, *middle, right = (numbers[child] for child in (*children, _NOTHING, _NOTHING)[: max(2, len(children))])
-        for place, child in enumerate(middle):
-            table.append((numbers[-1, number, place], left, child, 0.0))
-            left = table[-1][0]
-        table.append((numbers[head], left, right, score))
-    columns = {label: (number, 0.0) for label, number in numbers.items() if label and label[0] > FINAL}
-    columns |= {label: (numbers[user], score) for label, (user, score) in aliases.items()}
-    # An empty label in a skipped rule has uses that the skeleton lacks, so it must go without an estimate.
-    for label in {child for rule in written if rule.head in aliases for child in rule.children}:
-        columns.pop(label, None)
-    *parts, scores = np.array(table, float).reshape(-1, 4).T
-    heads, lefts, rights = np.array(parts, int)
-    return Skeleton(tags, tags + len(numbers), nothing, goal, heads, lefts, rights, scores, dict(emissions), columns)
+def best_scores(groups: Array, scores: Array, size: int) -> Array:
+    bests = np.full(size, -math.inf)
+    np.maximum.at(bests, groups, scores)
+    return bests
 
 
-def rules_of(system: System) -> list[Rule]:
-    """Lists the weighted instances. Raises NotAChain unless the goal covers the whole sentence."""
-    rules, scores, is_mirrored = [], system.facts.scores, Chains.of(system.plan).mirrored
-    for chain, instances in of_chains(system):
-        if chain.head is Head.NOWHERE:
-            _require_whole_sentence(chain.mirrored() if is_mirrored else chain)
-        if not chain.is_boolean:
-            factors = chain.factors  # the plan has put them in the order of their spans
-            for head, labels, _, facts in instances:
-                children = tuple([labels[k] for k in factors if labels[k][0] not in (POSITION, FINAL)])
-                rules.append(Rule(head, children, sum(map(scores.__getitem__, facts))))
-    return rules
+def total_scores(groups: Array, scores: Array, size: int) -> Array:
+    bests = best_scores(groups, scores, size)
+    return bests + np.log(np.maximum(np.bincount(groups, np.exp(scores - bests[groups]), size), 1))
 
 
-def _require_whole_sentence(chain: Chain) -> None:
-    ends = [point for atom, point in chain.pins if chain.clause.body[atom].relation == FINAL]
-    if chain.clause.slots[chain.points[0]].constant != 0 or len(chain.spans) not in ends:
-        raise NotAChain(f"{chain.clause.name} does not span the input from 0 to its final position")
+def skeleton_of(grounding: Grounding, plus: Plus, *, pairs_tags: bool = False) -> Skeleton:
+    """A dense grammar keeps all its tags apart, unless its user `pairs_tags` and so needs few."""
+    rules, size = _binarised(grounding)
+    nothing, words = len(grounding.labels), np.flatnonzero(grounding.relations == WORD)
+    is_word = np.isin(np.arange(size), words)
+    rules, aliases, unjudged = _with_words_inlined(rules, is_word, nothing)
+    is_lexical = is_word[rules.lefts] & (rules.rights == nothing)
+    phrasal = rules.only(~is_lexical)
+    bare = np.intersect1d(words, np.concatenate([phrasal.lefts, phrasal.rights]))  # each is a tag of its own
+    lexicon = _joined([rules.only(is_lexical), _Rules(bare, bare, np.full(len(bare), nothing), np.zeros(len(bare)))])
+
+    used = np.unique(np.concatenate([[nothing, grounding.goal], lexicon.heads, *phrasal[:3]]))
+    sizes = np.bincount(lexicon.heads, minlength=size)
+    ranked = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    is_dense = len(used) <= _MOST_DENSE_SYMBOLS and len(phrasal.heads) >= _RULES_FOR_A_DENSE_SYMBOL * len(used)
+    most_tags = min(USUAL_TAGS, max(2, math.isqrt(_MOST_CELLS // (len(ranked) + len(used)))))
+    tags = 1 + len(ranked) if is_dense and not pairs_tags else min(1 + len(ranked), most_tags)
+    numbers, tag_of = np.full(size, -1), np.zeros(size, np.int64)
+    numbers[used], tag_of[ranked] = tags + np.arange(len(used)), np.minimum(1 + np.arange(len(ranked)), tags - 1)
+
+    totals = plus(lexicon.heads, lexicon.scores, size)
+    of_tags = _Rules(numbers[ranked], tag_of[ranked], np.full(len(ranked), numbers[nothing]), totals[ranked])
+    table = _joined(
+        [of_tags, _Rules(numbers[phrasal.heads], numbers[phrasal.lefts], numbers[phrasal.rights], phrasal.scores)]
+    )
+    codes = np.array([label[1] if label[0] == WORD else 0 for label in grounding.labels])
+    emissions = _emissions(codes[lexicon.lefts], tag_of[lexicon.heads], lexicon.scores - totals[lexicon.heads])
+
+    symbols, offsets = numbers.copy(), np.zeros(size)
+    symbols[aliases.lefts], offsets[aliases.lefts] = numbers[aliases.heads], aliases.scores
+    symbols[unjudged] = symbols[words] = -1
+    found = zip(grounding.labels, symbols.tolist(), offsets.tolist(), strict=False)
+    columns = {label: (symbol, offset) for label, symbol, offset in found if symbol >= 0}
+    ends = int(numbers[nothing]), int(numbers[grounding.goal])
+    return Skeleton(tags, tags + len(used), *ends, *table, emissions, columns, is_dense)
 
 
-def _inline_words(rules: list[Rule]) -> tuple[list[Rule], dict[Item, tuple[Item, float]]]:
+def _joined(parts: list[_Rules]) -> _Rules:
+    return _Rules(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _binarised(grounding: Grounding) -> tuple[_Rules, int]:
+    """Gives the number of symbols too."""
+    nothing, none = len(grounding.labels), np.zeros(0, np.int64)
+    parts, size = [_Rules(none, none, none, np.zeros(0))], nothing + 1
+    for _, heads, children, _, scores in grounding.clauses:
+        columns: list[Array] = list(children.T) + [np.full(len(heads), nothing)] * (2 - children.shape[1])
+        left, *middle, right = columns
+        for child in middle:
+            parts.append(_Rules(np.arange(size, size := size + len(heads)), left, child, np.zeros(len(heads))))
+            left = parts[-1].heads
+        parts.append(_Rules(heads, left, right, scores))
+    return _joined(parts), size
+
+
+def _emissions(codes: Array, tags: Array, scores: Array) -> tuple[Array, Array, Array]:
+    places, numbers = distinct_rows(codes, tags)
+    return codes[places], tags[places], best_scores(numbers, scores, len(places))
+
+
+def _with_words_inlined(rules: _Rules, is_word: Array, nothing: int) -> tuple[_Rules, _Rules, Array]:
     """Skips the labels that only pass one word on to one parent, as a dotted lexical rule does.
 
-    Each would otherwise be a tag. Returns the new rules, and each such label's parent and outside score.
+    Each would otherwise be a tag. It gives the new rules, and the old ones that used such a label. Last come the empty
+    labels of the skipped rules. They have uses that the skeleton lacks, and so must go without an estimate.
     """
-    by_head, parents = defaultdict(list), defaultdict(list)
-    for rule in rules:
-        by_head[rule.head].append(rule)
-        for child in rule.children:
-            parents[child].append(rule.head)
-    wide = reachable([label for label in parents if label[0] == WORD], lambda label: parents.get(label, ()))
-    # A label whose one rule is empty is a constant.
-    constants = {h: r.score for h, (r, *more) in by_head.items() if not more and not r.children and h not in wide}
-    words: dict[Item, tuple[Item, float]] = {}
-    for head, (rule, *more) in by_head.items():
-        children = [child for child in rule.children if child not in constants]
-        if not more and len(children) == 1 and children[0][0] == WORD:
-            words[head] = children[0], rule.score + sum(constants.get(child, 0.0) for child in rule.children)
-    uses, aliases, inlined = Counter(child for rule in rules for child in rule.children), {}, []
-    for rule in rules:
-        if len(rule.children) == 1 and rule.children[0] in words and uses[rule.children[0]] == 1:
-            word, score = words[rule.children[0]]
-            aliases[rule.children[0]] = rule.head, rule.score
-            rule = Rule(rule.head, (word,), rule.score + score)
-        inlined.append(rule)
-    return [rule for rule in inlined if rule.head not in aliases], aliases
+    heads, lefts, rights, scores = rules
+    size = len(is_word)
+    is_sole = np.bincount(heads, minlength=size)[heads] == 1
+    is_constant = is_sole & (lefts == nothing)
+    constants = np.full(size, math.nan)  # the score of a label whose one rule is empty
+    constants[heads[is_constant]], constants[nothing] = scores[is_constant], 0.0
+    words, others = np.where(is_word[lefts], lefts, rights), np.where(is_word[lefts], rights, lefts)
+    passes_on = is_sole & is_word[words] & ~np.isnan(constants[others])
+    passing_rule = np.full(size, -1)
+    passing_rule[heads[passes_on]] = np.flatnonzero(passes_on)
+    uses = np.bincount(np.concatenate([lefts, rights]), minlength=size)
+    users = np.flatnonzero((rights == nothing) & (passing_rule[lefts] >= 0) & (uses[lefts] == 1))
+    skipped, inlined = passing_rule[lefts[users]], _Rules(heads, lefts.copy(), rights, scores.copy())
+    inlined.lefts[users] = words[skipped]
+    inlined.scores[users] += scores[skipped] + constants[others[skipped]]
+    return inlined.only(np.delete(np.arange(len(heads)), skipped)), rules.only(users), others[skipped]

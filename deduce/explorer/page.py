@@ -45,7 +45,7 @@ _SCRIPTS = (
     "player",
     "main",
 )
-_SHOWN_OPTIONS = "beam", "beam_delta", "span_beam", "overparse", "start"
+_SHOWN_OPTIONS = "beam", "beam_delta", "span_beam", "prune", "overparse", "start"
 _FRAME_STYLE = "width: 100%; height: 720px; border: 0"
 
 

@@ -102,6 +102,6 @@ class Search:
 
 
 def beam_text(policy: Policy) -> str:
-    bits = {"beam-delta": policy.beam_delta, "span-beam": policy.span_beam}
+    bits = {"beam-delta": policy.beam_delta, "span-beam": policy.span_beam, "prune": policy.prune}
     widths = [f"beam {policy.beam}"] * bool(policy.beam) + [f"{n} {w:g}" for n, w in bits.items() if w < math.inf]
     return " and ".join(widths) or "no beam"

@@ -79,7 +79,10 @@ class CompiledDerivations(Derivations):
         decoder.coarse = Items(width=plan.width)
         decoder.rules = Items(width=FIRST_CHILD + max(len(clause.factors) for clause in plan.dynamic.clauses))
         decoder.derive(self._goal)
-        return tree_maker(reader, decoder)(), words_in_order(reader, decoder.steps.view()["node"].tolist())
+        tree = tree_maker(reader, decoder)()
+        if isinstance(tree, FlatTree):
+            return tree, tree.leaves()
+        return tree, words_in_order(reader, decoder.steps.view()["node"].tolist())
 
     def _narrow_first(self, relations: Sequence[int]) -> Nodes:
         chart, nodes, widths = self._chart, [], []

@@ -36,7 +36,7 @@ def max_rule_children(reader: Reader, codes: Sequence[int]) -> dict[Node, Sequen
         clock.check()
         if chart.item(node)[0] not in derived:
             return []
-        (logs, proof, _), (outside,), below = chart.proofs(node), reader.outside.logs([node]), []
+        (logs, proof, _), (outside,), below = chart.proofs(node), reader.outside.logs([node]), list[Node]()
         for number, log in enumerate(logs):
             if (posterior := math.exp(outside + log - total)) > LEAST_POSTERIOR:
                 clause, children = proof(number)

@@ -100,7 +100,7 @@ class Result:
     semiring: str  # its name
     engine: str
     schedule: str | None = None  # sweep or agenda; None if a limit stopped the work before there was a chart
-    storage: str | None = None  # of that chart: rows, tables, columns, hashed or python
+    storage: str | None = None  # of that chart: rows, tables, columns, spans, hashed or python
     why_no_sweep: str | None = None
     advice: str | None = None  # on other rules, where a long input's chart has grown faster than the input
     stats: Stats

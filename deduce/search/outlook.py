@@ -1,9 +1,10 @@
 """An estimate of outside weights for one sentence, in the one form that every prover reads."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
 from deduce.rules.clauses import Item
 
@@ -36,8 +37,13 @@ class Outlook:
     table: ContextTable
     sides: Sides
     of_goal: float
+    known: Mapping[Item, float] = field(factory=dict)  # the outside scores that a first pass has found
+    penalty: float = 0.0  # for any other item
 
-    def score(self, label: Item, start: int, end: int) -> float:
+    def score(self, item: Item, label: Item, start: int, end: int) -> float:
+        return self.known[item] if item in self.known else self._by_contexts(label, start, end) - self.penalty
+
+    def _by_contexts(self, label: Item, start: int, end: int) -> float:
         if label not in self.table.columns:
             return 0.0
         symbol, offset = self.table.columns[label]

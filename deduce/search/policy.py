@@ -41,6 +41,8 @@ class Policy:
     beam_delta: float = math.inf
     span_beam: float = math.inf
     span_outlook: Outlook | None = None
+    prune: float = math.inf  # bits. It is finite only where the pruned prover is to run
+    wants_only_best: bool = False  # so that prover keeps no proof that is worse than another of the same item
 
     overparse: float = math.inf  # stop at this many times the pops that the goal took
     first_is_best: bool = False
@@ -53,7 +55,7 @@ class Policy:
 
     @property
     def has_beam(self) -> bool:
-        return self.beam > 0 or min(self.beam_delta, self.span_beam) < math.inf
+        return self.beam > 0 or min(self.beam_delta, self.span_beam, self.prune) < math.inf
 
     @property
     def is_plain_best_first(self) -> bool:

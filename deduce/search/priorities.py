@@ -56,7 +56,7 @@ class Ranking:
         assert policy.outlook is not None
         if not self._relations[item[0]].positions:
             return (score + policy.outlook.of_goal) / -NATS_IN_A_BIT
-        return (score + policy.outlook.score(label_of(item, self._relations), start, end)) / -NATS_IN_A_BIT
+        return (score + policy.outlook.score(item, label_of(item, self._relations), start, end)) / -NATS_IN_A_BIT
 
     def own(self, function: OwnPriority, item: Item, cost: float) -> float:
         relation, (start, end) = self._relations[item[0]], span_of(item, self._relations, self._length)
@@ -77,5 +77,5 @@ class Ranking:
         if not self._relations[item[0]].positions or not 0 <= start < end <= self._length:
             return None
         outlook = self._policy.span_outlook
-        estimate = outlook.score(label_of(item, self._relations), start, end) if outlook else 0.0
+        estimate = outlook.score(item, label_of(item, self._relations), start, end) if outlook else 0.0
         return (start, end), score + estimate

@@ -15,10 +15,14 @@ from deduce.api.options import LIMITS, WIDTHS, Options
 from deduce.api.parser import Parser
 from deduce.errors import DeduceError, NotCompilable
 from deduce.grammar.model import Grammar
+from deduce.model.tree import Tree
 from deduce.provers.common.chart import Stats
 from deduce.search.priorities import NATS_IN_A_BIT, PRIORITIES
 from deduce.semirings import VITERBI
 from deduce.support.notes import Once
+from deduce.treebank.evaluation import evaluate
+from deduce.treebank.projection import Projection
+from deduce.treebank.reader import Trees, entries
 
 Setting = Mapping[str, Any]  # keywords of Parser
 
@@ -40,6 +44,7 @@ class Measurement:
     parsed: float  # of all the sentences
     best: float | None  # of those judged
     loss: float | None  # in bits, the mean over those that were both judged and parsed
+    f1: float | None = None  # of labelled brackets, from 0 to 100, if there are gold trees
 
 
 def combinations(**choices: Any) -> list[Setting]:
@@ -57,7 +62,9 @@ def describe(setting: Setting) -> str:
         parts.append(Path(priority).name if isinstance(priority, str) else getattr(priority, "__name__", "own"))
     widths = {name.replace("_", "-"): getattr(options, name) for name in WIDTHS}
     parts += [f"{name} {width:.12g}" for name, width in widths.items() if width is not None]
-    return ", ".join(parts + ["widen"] * options.widen)
+    if options.widen:
+        parts.append("widen")
+    return ", ".join(parts if options.decode == "best" else [*parts, options.decode])
 
 
 def compare(
@@ -65,13 +72,14 @@ def compare(
     sentences: Iterable[Input],
     settings: Iterable[Setting] | Mapping[str, Setting],
     *,
+    gold: Trees | None = None,
     progress: Callable[[int], None] = lambda _total: None,
     **shared: Any,
 ) -> list[Measurement]:
     """Finds best parses under each setting, in order. A mapping gives the settings their names.
 
     `shared` has options for every run, and overrides the settings. `progress` is called after each parse,
-    with the number of parses in all.
+    with the number of parses in all. `gold` has a tree for each sentence, against which F1 is scored.
     """
     refuse_one_string(sentences)
     given = list(settings.values() if isinstance(settings, Mapping) else settings)
@@ -88,8 +96,13 @@ def compare(
         corpus = list(map(lasting, sentences))
         if not corpus:
             raise DeduceError("there are no sentences to compare on")
+        trees = None if gold is None else list(entries(gold))
+        if trees is not None and len(trees) != len(corpus):
+            raise DeduceError(
+                f"the gold trees number {len(trees):,} and the sentences {len(corpus):,}; give one for each"
+            )
         total = len(corpus) * (len(runs) + len(set(tasks)))
-        bench = _Bench(grammar, corpus, lambda: progress(total))
+        bench = _Bench(grammar, corpus, trees, lambda: progress(total))
         limits = {key: shared[key] for key in ("jobs", *LIMITS) if key in shared}
         truths = {task: bench.best_weights(dict(task) | limits | {"engine": engine}) for task in dict.fromkeys(tasks)}
         engine = bench.one_engine(runs) if engine == "auto" else engine
@@ -98,8 +111,10 @@ def compare(
 
 
 class _Bench:
-    def __init__(self, grammar: Grammar | None, corpus: Sequence[Input], advance: Callable[[], None]) -> None:
-        self._grammar, self._corpus, self._advance = grammar, corpus, advance
+    def __init__(
+        self, grammar: Grammar | None, corpus: Sequence[Input], gold: Trees | None, advance: Callable[[], None]
+    ) -> None:
+        self._grammar, self._corpus, self._gold, self._advance = grammar, corpus, gold, advance
         self._is_large = False
 
     def best_weights(self, options: Setting) -> list[float | None]:
@@ -128,12 +143,14 @@ class _Bench:
 
     def measure(self, name: str, options: Setting, truths: Sequence[float | None]) -> Measurement:
         parser, work, parsed, losses = Parser(self._grammar, **options), Stats(), 0, []
+        trees = []
         parser.parse(self._corpus[0])  # or the first row alone would pay for late imports
         for result, truth in zip(parser.parse_many(self._corpus), truths, strict=True):
             work.pops += result.stats.pops
             work.pushes += result.stats.pushes
             work.seconds += result.stats.seconds
             parsed += result.parsed
+            trees.append(result.tree if self._gold is not None else None)
             if result.parsed and result.log_value is not None and truth is not None:
                 is_best = math.isclose(result.log_value, truth, rel_tol=1e-12, abs_tol=_SAME_WEIGHT)
                 losses.append(0.0 if is_best else (truth - result.log_value) / NATS_IN_A_BIT)
@@ -150,7 +167,15 @@ class _Bench:
             parsed=parsed / len(truths),
             best=losses.count(0.0) / judged if judged else None,
             loss=fmean(losses) if losses else None,
+            f1=None if self._gold is None else evaluate(self._gold, _in_treebank_labels(parser, trees)).f1,
         )
+
+
+def _in_treebank_labels(parser: Parser, trees: list[Tree | None]) -> list[Tree | None]:
+    if parser.options.decode == "max-rule":
+        return trees
+    projection = Projection(parser.grammar)
+    return [tree and projection.tree(tree) for tree in trees]
 
 
 def _task(run: Setting) -> tuple[tuple[str, Any], ...]:

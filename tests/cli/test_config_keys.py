@@ -49,7 +49,7 @@ def meaning(name, arguments):
         own = {key: flags.pop(key) for key in named if key not in ("config", "priority")}
         if name == "compare":  # it takes several of each
             flags["config"] = flags["config"][0] if flags["config"] else None
-        for key in "rules", "priority", "overparse", "beam", "beam_delta", "span_beam":
+        for key in "rules", "priority", "overparse", "beam", "beam_delta", "span_beam", "prune":
             if isinstance(flags.get(key), tuple):
                 flags[key] = next(map(str if key == "rules" else as_written, flags[key]), None)
         settings = Settings.of(flags, ["json", "text"])

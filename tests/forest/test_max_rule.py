@@ -102,3 +102,11 @@ def test_in_a_lattice_subcategories_join_to_choose_the_path(prover):
 
 def test_with_no_parse_there_is_no_tree():
     assert Parser(Grammar.load("english"), decode="max-rule").parse("the the").tree is None
+
+
+def test_a_berkeley_unary_rule_that_stands_for_a_chain_gets_its_middle_back():
+    rules = ["ROOT_0 -> S_0 0.5", "S_0 -> S_0 1.0", "S_0 -> VP_0 0.2", "ROOT_0 -> VP_0 {}", "S_0 -> NN_0 VP_0 0.8"]
+    text, lexicon = "\n".join([*rules, "VP_0 -> VB_0 NN_0 1.0"]), "NN owls [1.0]\nVB hunt [1.0]\n"
+    chained, direct = (Grammar.from_string(text.format(weight), lexicon=lexicon) for weight in (0.1, 0.5))
+    assert str(Parser(chained).forest("hunt owls").max_rule()) == "(ROOT (S (VP (VB hunt) (NN owls))))"
+    assert str(Parser(direct).forest("hunt owls").max_rule()) == "(ROOT (VP (VB hunt) (NN owls)))"

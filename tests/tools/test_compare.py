@@ -123,7 +123,7 @@ def test_flags_give_their_product_and_each_config_one_more_row(deduce):
             "cky, beam 50",
             "cky, astar",
             "cky, astar, beam 50",
-            "fast: cky, span-beam 8, widen",
+            "fast: cky, prune 9.5, widen",
             "own: earley, beam-delta 9.5",
         )
     ]
@@ -199,3 +199,33 @@ def test_a_plot_without_matplotlib_says_what_to_install(monkeypatch):
 def test_the_exact_run_keeps_to_max_words():
     (row,) = compare(Grammar.load("john-loves-mary"), ["John loves Mary"], [{}], max_words=2)
     assert (row.judged, row.best) == (0, None)
+
+
+LATENT = """
+ROOT_0 -> A_0 [0.3] | A_1 [0.3] | B_0 [0.4]
+A_0 -> X_0 X_0 [1]
+A_1 -> X_0 X_0 [1]
+B_0 -> X_0 X_0 [1]
+X_0 -> 'a' [1]
+"""
+
+
+def test_gold_trees_give_each_row_its_f1_in_the_treebanks_labels(deduce):
+    files = {"g.pcfg": LATENT, "in.txt": "a a\na a\n", "gold": "(ROOT (A (X a) (X a)))\n" * 2}
+    flags = "compare", "g.pcfg", "--input", "in.txt", "--config", "accurate", "--gold", "gold"
+    assert [row["f1"] for row in records(deduce(*flags, "--format=json", files=files))] == [0, 100]
+    head, best, max_rule, *_ = deduce(*flags, files=files).stdout.splitlines()
+    assert [line.split()[-1] for line in (head, best, max_rule)] == ["F1", "0.00", "100.00"]
+    assert "max-rule" in max_rule
+
+
+@pytest.mark.parametrize(
+    ("gold", "message"),
+    [
+        ("(ROOT (A (X a) (X a)))\n" * 2, "gold trees number 2 and the sentences 1"),
+        ("(ROOT (A (X b) (X a)))", "same order"),
+    ],
+)
+def test_gold_trees_of_other_sentences_are_a_mistake(deduce, gold, message):
+    done = deduce("compare", "g.pcfg", "a a", "--gold", "gold", files={"g.pcfg": LATENT, "gold": gold})
+    assert (done.returncode, message in done.stderr) == (2, True)

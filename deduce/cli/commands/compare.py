@@ -32,6 +32,7 @@ from deduce.support.files import write_text
 from deduce.support.plugins import plugin_file
 from deduce.tools import comparison
 from deduce.tools.comparison import Measurement, Setting, combinations, describe
+from deduce.treebank.reader import read_treebank
 
 _FORMATS = ["text", "json"]
 _VARIED: dict[str, Callable[[str], Any]] = {
@@ -41,6 +42,7 @@ _VARIED: dict[str, Callable[[str], Any]] = {
     "beam": int,
     "beam_delta": float,
     "span_beam": float,
+    "prune": float,
 }
 
 
@@ -55,8 +57,10 @@ _VARIED: dict[str, Callable[[str], Any]] = {
 @click.option("--beam", metavar="N,…", multiple=True, help="Keep at most N entries on the agenda; none is no beam.")
 @click.option("--beam-delta", metavar="BITS,…", multiple=True, help="Drop what is this far behind the agenda's best.")
 @click.option("--span-beam", metavar="BITS,…", multiple=True, help="Drop what is this far behind its span's best.")
+@click.option("--prune", metavar="BITS,…", multiple=True, help="Drop what seems this far behind the best parse.")
 @config_flag("One more setting, as a config of deduce parse.", multiple=True)
 @switch("widen", "Try again with a wider beam when the parse is lost.")
+@click.option("--gold", metavar="FILE", help="A tree for each sentence, so that F1 is shown too.")
 @format_flag(_FORMATS)
 @output_flag("Draw work against quality, as SVG. It needs matplotlib.", "--plot")
 @jobs_flag
@@ -64,10 +68,12 @@ _VARIED: dict[str, Callable[[str], Any]] = {
 @facts_flag
 @unk_flag
 @reading_flags
-def compare(file: str, sentence: tuple[str, ...], config: list[ConfigFile], plot: str | None, **flags: Any) -> None:
+def compare(
+    file: str, sentence: tuple[str, ...], config: list[ConfigFile], gold: str | None, plot: str | None, **flags: Any
+) -> None:
     """Measure what each way of searching saves, and how often it still finds the best parse.
 
-    The flags from --rules to --span-beam may be repeated or take lists, and give a row for each combination.
+    The flags from --rules to --prune may be repeated or take lists, and give a row for each combination.
     Each --config gives one more. The other flags hold for every row. After RULES, --rules names more rule files.
 
     \b
@@ -94,8 +100,9 @@ def compare(file: str, sentence: tuple[str, ...], config: list[ConfigFile], plot
         total = parses
         progress.advance(total)
 
+    trees = None if gold is None else read_treebank(gold, encoding=common.encoding)
     with Progress("comparing", lambda: total) as progress:
-        rows = comparison.compare(loaded, sentences, _distinct(named), progress=advance, **shared.options)
+        rows = comparison.compare(loaded, sentences, _distinct(named), gold=trees, progress=advance, **shared.options)
     click.echo("\n".join(strict_json(asdict(row)) for row in rows) if common.format == "json" else _table(rows))
     if plot is not None:
         from deduce.cli.plot import as_svg
@@ -147,11 +154,15 @@ def _check_plot(path: str) -> None:
 def _table(rows: Sequence[Measurement]) -> str:
     from rich.cells import cell_len
 
-    cells = [("setting", "pops", "pushes", "seconds", "parsed", "best", "loss (bits)")]
+    cells = [["setting", "pops", "pushes", "seconds", "parsed", "best", "loss (bits)"]]
+    if rows[0].f1 is not None:
+        cells[0].append("F1")
     for row in rows:
         work = f"{row.pops:,}", f"{row.pushes:,}", f"{row.seconds:.3f}"
         best, loss = "-" if row.best is None else f"{row.best:.1%}", "-" if row.loss is None else f"{row.loss:.3f}"
-        cells.append((printable(row.name), *work, f"{row.parsed:.1%}", best, loss))
+        cells.append([printable(row.name), *work, f"{row.parsed:.1%}", best, loss])
+        if row.f1 is not None:
+            cells[-1].append(f"{row.f1:.2f}")
     first, *widths = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
     lines = ["  ".join([name + " " * (first - cell_len(name)), *map(str.rjust, rest, widths)]) for name, *rest in cells]
     count = rows[0].sentences

@@ -128,6 +128,10 @@ class AgendaProver:
         if outlook.table not in self._estimates:
             self._estimates[outlook.table] = self._estimates_of(outlook.table)
         guide.is_used, guide.table, guide.of_goal = True, self._estimates[outlook.table], outlook.of_goal
+        if known := outlook.known:
+            guide.known = entered(Items(width=self._layout.width), cells_of(list(known), self._layout.width))
+            guide.known_scores.borrow(list(known.values()))
+            guide.penalty = outlook.penalty
         for side, (contexts, scores) in (guide.left, outlook.sides[:2]), (guide.right, outlook.sides[2:]):
             side.contexts, side.scores, side.width = contexts, scores, scores.shape[1]
 

@@ -4,7 +4,7 @@ import math
 
 from deduce.machine.records import Record, Shared, Struct, Vec, call_for_float
 from deduce.provers.agenda.joiner import Joiner
-from deduce.readers.items import Items
+from deduce.readers.items import WHOLE, Items
 from deduce.search.policy import Order
 from deduce.search.priorities import NATS_IN_A_BIT
 
@@ -44,8 +44,16 @@ class Guide(Struct):
     left: Side
     right: Side
     of_goal: float
+    known: Shared[Items]
+    known_scores: Vec[float]  # by those items, less 1
+    penalty: float
 
     def estimate(self, joiner: Joiner, node: int) -> float:
+        if self.known_scores and (known := self.known.find(joiner.items.cells, node * joiner.items.width, WHOLE)):
+            return self.known_scores[known - 1]
+        return self._by_contexts(joiner, node) - self.penalty
+
+    def _by_contexts(self, joiner: Joiner, node: int) -> float:
         table, items = self.table, joiner.items
         positions = joiner.shapes[items.cell(node, 0)].positions
         if not (label := table.labels.find(items.cells, node * items.width, ~positions)):

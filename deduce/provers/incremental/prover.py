@@ -13,9 +13,9 @@ from deduce.machine.arithmetic import Floats, Total
 from deduce.machine.encoding import OF_TOTALS, Encoding
 from deduce.machine.records import dtype_of
 from deduce.model.symbols import FIRST_SYMBOL
-from deduce.provers.agenda.facts import stored_after
 from deduce.provers.common.system import System
 from deduce.provers.compiled.columns import fact_numbers
+from deduce.provers.compiled.summed import stored_after
 from deduce.provers.incremental.advancer import Advancer, Answer, Header
 from deduce.provers.incremental.firing import firing_kernel
 from deduce.provers.incremental.tables import Tabulator
