@@ -36,7 +36,7 @@ class Boundary:
         contexts, inside, outside = totals_of(skeleton)
         before, after = contexts.beside(inside, outside)
         self._tags = tags = skeleton.tags
-        self.is_dense = skeleton.is_dense
+        self.is_dense, self.tagged_labels = skeleton.is_dense, skeleton.tagged_labels
         self.uses = inside * outside  # by symbol: how often a derivation is expected to use it
         counts = np.maximum(outside[:tags], 1e-200)
         counts[EDGE] = max(inside[skeleton.goal], 1e-200)

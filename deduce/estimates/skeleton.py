@@ -13,9 +13,10 @@ from deduce.rules.inputs import WORD
 # From each score's group, the scores and the number of groups, to the best or the total score of each group.
 Plus = Callable[[Array, Array, int], Array]
 
-# Tag 0 is the edge of the sentence. Tables grow with the number of tags, so the rarest share the last.
+# Tag 0 is the edge of the sentence. Tables grow with the number of tags, so a rare label shares that of another.
 EDGE, USUAL_TAGS = 0, 64
 _MOST_CELLS = 50_000_000  # in a table by symbol and two tags
+_DEEPEST_TREE, _LEAST_USES = 30, 1e-12  # in ranking the tags
 _MOST_DENSE_SYMBOLS, _RULES_FOR_A_DENSE_SYMBOL = 4096, 50
 
 
@@ -32,6 +33,7 @@ class Skeleton(NamedTuple):
     scores: Array
     emissions: tuple[Array, Array, Array]  # a word's code, a tag and a score, in the order of the codes
     columns: dict[Item, tuple[int, float]]  # by label: the symbol with its outside weight, and a score to add
+    tagged_labels: int  # those that have a word under them
     is_dense: bool  # it has few symbols and many rules for each, as a grammar with subcategories has
 
 
@@ -70,21 +72,28 @@ def skeleton_of(grounding: Grounding, plus: Plus, *, pairs_tags: bool = False) -
     lexicon = _joined([rules.only(is_lexical), _Rules(bare, bare, np.full(len(bare), nothing), np.zeros(len(bare)))])
 
     used = np.unique(np.concatenate([[nothing, grounding.goal], lexicon.heads, *phrasal[:3]]))
-    sizes = np.bincount(lexicon.heads, minlength=size)
-    ranked = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    totals = plus(lexicon.heads, lexicon.scores, size)
+    uses = _lexical_uses(phrasal, lexicon, grounding.goal, size)
+    ranked = np.unique(lexicon.heads)
+    ranked = ranked[np.argsort(-uses[ranked], kind="stable")]
     is_dense = len(used) <= _MOST_DENSE_SYMBOLS and len(phrasal.heads) >= _RULES_FOR_A_DENSE_SYMBOL * len(used)
     most_tags = min(USUAL_TAGS, max(2, math.isqrt(_MOST_CELLS // (len(ranked) + len(used)))))
     tags = 1 + len(ranked) if is_dense and not pairs_tags else min(1 + len(ranked), most_tags)
     numbers, tag_of = np.full(size, -1), np.zeros(size, np.int64)
     numbers[used], tag_of[ranked] = tags + np.arange(len(used)), np.minimum(1 + np.arange(len(ranked)), tags - 1)
 
-    totals = plus(lexicon.heads, lexicon.scores, size)
+    if len(ranked) >= tags:
+        _join_alike(tag_of, tags - 1, lexicon._replace(scores=lexicon.scores - totals[lexicon.heads]))
     of_tags = _Rules(numbers[ranked], tag_of[ranked], np.full(len(ranked), numbers[nothing]), totals[ranked])
     table = _joined(
         [of_tags, _Rules(numbers[phrasal.heads], numbers[phrasal.lefts], numbers[phrasal.rights], phrasal.scores)]
     )
     codes = np.array([label[1] if label[0] == WORD else 0 for label in grounding.labels])
-    emissions = _emissions(codes[lexicon.lefts], tag_of[lexicon.heads], lexicon.scores - totals[lexicon.heads])
+    emitted = lexicon.scores - totals[lexicon.heads]
+    if plus is total_scores:  # labels that share a tag emit in proportion to their uses. A bound takes the best of them
+        emitted += np.log(uses[lexicon.heads] / np.bincount(tag_of[ranked], uses[ranked])[tag_of[lexicon.heads]])
+    places, pairs = distinct_rows(codes[lexicon.lefts], tag_of[lexicon.heads])
+    emissions = codes[lexicon.lefts[places]], tag_of[lexicon.heads[places]], plus(pairs, emitted, len(places))
 
     symbols, offsets = numbers.copy(), np.zeros(size)
     symbols[aliases.lefts], offsets[aliases.lefts] = numbers[aliases.heads], aliases.scores
@@ -92,7 +101,7 @@ def skeleton_of(grounding: Grounding, plus: Plus, *, pairs_tags: bool = False) -
     found = zip(grounding.labels, symbols.tolist(), offsets.tolist(), strict=False)
     columns = {label: (symbol, offset) for label, symbol, offset in found if symbol >= 0}
     ends = int(numbers[nothing]), int(numbers[grounding.goal])
-    return Skeleton(tags, tags + len(used), *ends, *table, emissions, columns, is_dense)
+    return Skeleton(tags, tags + len(used), *ends, *table, emissions, columns, len(ranked), is_dense)
 
 
 def _joined(parts: list[_Rules]) -> _Rules:
@@ -113,9 +122,29 @@ def _binarised(grounding: Grounding) -> tuple[_Rules, int]:
     return _joined(parts), size
 
 
-def _emissions(codes: Array, tags: Array, scores: Array) -> tuple[Array, Array, Array]:
-    places, numbers = distinct_rows(codes, tags)
-    return codes[places], tags[places], best_scores(numbers, scores, len(places))
+def _lexical_uses(phrasal: _Rules, lexicon: _Rules, goal: int, size: int) -> Array:
+    """Estimates how often each symbol stands over one word, if each one's rules are scaled to sum to one."""
+    both = _joined([phrasal, lexicon])
+    totals = total_scores(both.heads, both.scores, size)
+    of_phrasal, of_lexicon = (np.exp(rules.scores - totals[rules.heads]) for rules in (phrasal, lexicon))
+    heads, children = np.tile(phrasal.heads, 2), np.concatenate([phrasal.lefts, phrasal.rights])
+    places, pairs = distinct_rows(heads, children)
+    heads, children, shares = heads[places], children[places], np.bincount(pairs, np.tile(of_phrasal, 2))
+    uses = np.zeros(size)
+    for _ in range(_DEEPEST_TREE):
+        uses[goal] = 1
+        uses = np.bincount(children, uses[heads] * shares, size).astype(float)
+    return np.maximum(uses * np.bincount(lexicon.heads, of_lexicon, size), _LEAST_USES)
+
+
+def _join_alike(tag_of: Array, last: int, lexicon: _Rules) -> None:
+    """Moves each label that has the last tag to the one whose words are most like its own, if they share any."""
+    roots, tags = np.exp(lexicon.scores / 2), tag_of[lexicon.heads]
+    rare, rare_roots, likeness = lexicon.only(tags == last), roots[tags == last], np.zeros(len(tag_of))
+    for tag in range(1, last):
+        of_words = np.bincount(lexicon.lefts[tags == tag], roots[tags == tag], len(tag_of))
+        shared = np.bincount(rare.heads, rare_roots * of_words[rare.lefts], len(tag_of))
+        tag_of[shared > likeness], likeness = tag, np.maximum(shared, likeness)
 
 
 def _with_words_inlined(rules: _Rules, is_word: Array, nothing: int) -> tuple[_Rules, _Rules, Array]:

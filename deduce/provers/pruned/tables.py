@@ -26,6 +26,7 @@ from deduce.support.graphs import components
 
 GOAL_LABEL, NO_KEY = 0, -1
 _MOST_PAIRS = 1 << 26
+_WIDTH_FOR_SPLITTING = 1.4
 
 
 class Form(IntEnum):
@@ -111,7 +112,7 @@ def tables_of(system: System) -> Tables:
         tag_model=boundary.model,
         contexts=np.ascontiguousarray(contexts),
         # So many tags are subcategories, and the best parse's item is one of several that share its category's chance.
-        more_width=1.75 * math.log(max(1, len(boundary.model.bigrams) / USUAL_TAGS)),
+        more_width=_WIDTH_FOR_SPLITTING * math.log(max(1, boundary.tagged_labels / USUAL_TAGS)),
     )
 
 
