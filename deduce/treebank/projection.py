@@ -13,9 +13,6 @@ from deduce.support.lazy import lazy
 from deduce.treebank.recipe import Recipe
 from deduce.treebank.transforms import Children, rebuilt, relabelled
 
-Coarsening = Callable[[str], str]
-
-_NUMBERED_ROOTS = ("ROOT_0", "TOP_0")
 _SUBCATEGORY = re.compile(r"(?<=.)(?:\^g)?_[0-9]+'?\Z", re.DOTALL)  # NP_3, as the Berkeley parser has it
 _MARKS = re.compile(r"(?<=.)[\^~&+].*", re.DOTALL)  # as `induce` writes them
 _SAME_WEIGHT = 0.01  # relative
@@ -72,7 +69,7 @@ class Projection:
         }
 
 
-def coarse_codes(symbols: SymbolTable, coarsened: Coarsening) -> list[int]:
+def coarse_codes(symbols: SymbolTable, coarsened: Callable[[str], str]) -> list[int]:
     """Gives each symbol, in order, the code of the first that becomes the same as it does."""
 
     def key(symbol: Symbol | None) -> object:
@@ -86,13 +83,9 @@ def coarse_codes(symbols: SymbolTable, coarsened: Coarsening) -> list[int]:
 
 def _has_subcategories(grammar: Grammar) -> bool:
     if grammar.recipe is not None:
-        return _is_numbered(grammar)
-    return _is_berkeleys(grammar) or (grammar.start in _NUMBERED_ROOTS and _is_numbered(grammar))
+        return Recipe.from_line(grammar.recipe).split_merge is not None
+    return _is_berkeleys(grammar) or (grammar.start == "ROOT_0" and all(map(_SUBCATEGORY.search, grammar.categories)))
 
 
 def _is_berkeleys(grammar: Grammar) -> bool:
     return grammar.dialect is not None and grammar.dialect.notation == "berkeley"
-
-
-def _is_numbered(grammar: Grammar) -> bool:
-    return all(_SUBCATEGORY.search(category) or category == grammar.start for category in grammar.categories)

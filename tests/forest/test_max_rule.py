@@ -84,7 +84,7 @@ def test_a_plain_grammar_keeps_names_that_look_annotated(prover):
 
 
 @on_every_prover
-@pytest.mark.parametrize("recipe", [{"preset": "parsing"}, {"parent": True}], ids=str)
+@pytest.mark.parametrize("recipe", [{"preset": "parsing"}, {"parent": True}, {"split_merge": 1}], ids=str)
 def test_an_induced_grammars_tree_has_the_treebanks_labels(prover, recipe):
     text = "(TOP (S (NP (DT the) (JJ old) (NN cat)) (VP (VBD saw) (NP (DT the) (NN cat)))))"
     grammar = induce([Tree.from_string(text)] * 2, **recipe)

@@ -217,3 +217,18 @@ def test_the_shipped_configs_prune(deduce):
     for config in "fast", "accurate":
         done = deduce("parse", "english", sentence, "--config", config, "--format", "brackets")
         assert (done.returncode, done.stdout.strip()) == (0, str(Parser(ENGLISH).parse(sentence).tree))
+
+
+def test_tags_that_are_merged_still_foretell_the_best_parse():
+    """Most tags have one rare word, and the commonest has only one word too."""
+    lines = [
+        "S -> P S [0.5] | P [0.5]",
+        "P -> D N [0.9] | D R [0.1]",
+        "D -> 'the' [1]",
+        "N -> 'dog' [0.5] | 'cat' [0.5]",
+    ]
+    lines += [f"R -> R{k} [0.01]\nR{k} -> 'w{k}' [0.5] | 'dog' [0.5]" for k in range(100)]
+    grammar, words = Grammar.from_string("\n".join(lines)), "the dog the w99 the w3 the cat the w80"
+    result = Parser(grammar, priority="boundary", overparse=1).trace(words)
+    assert result.tree == Parser(grammar).parse(words).tree
+    assert max(abs(step.priority) for step in result.steps if step.action == "pop") < 3
