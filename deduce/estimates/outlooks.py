@@ -62,7 +62,7 @@ class Outlooks:
 
         def make() -> AStar:
             grounding = grounding_of(self._system)
-            return AStar(*(skeleton_of(grounding, plus, pairs_tags=True) for plus in (best_scores, total_scores)))
+            return AStar(*(skeleton_of(grounding, plus, for_a_bound=True) for plus in (best_scores, total_scores)))
 
         return remembered(("astar", self._system.digest), make)
 

@@ -60,8 +60,11 @@ def total_scores(groups: Array, scores: Array, size: int) -> Array:
     return bests + np.log(np.maximum(np.bincount(groups, np.exp(scores - bests[groups]), size), 1))
 
 
-def skeleton_of(grounding: Grounding, plus: Plus, *, pairs_tags: bool = False) -> Skeleton:
-    """A dense grammar keeps all its tags apart, unless its user `pairs_tags` and so needs few."""
+def skeleton_of(grounding: Grounding, plus: Plus, *, for_a_bound: bool = False) -> Skeleton:
+    """A bound's table has two tags on its axes, so it keeps few apart even in a dense grammar.
+
+    It takes the best of all that share a tag, and so is tightest if those are the ones with the fewest words.
+    """
     rules, size = _binarised(grounding)
     nothing, words = len(grounding.labels), np.flatnonzero(grounding.relations == WORD)
     is_word = np.isin(np.arange(size), words)
@@ -75,14 +78,15 @@ def skeleton_of(grounding: Grounding, plus: Plus, *, pairs_tags: bool = False) -
     totals = plus(lexicon.heads, lexicon.scores, size)
     uses = _lexical_uses(phrasal, lexicon, grounding.goal, size)
     ranked = np.unique(lexicon.heads)
-    ranked = ranked[np.argsort(-uses[ranked], kind="stable")]
+    worth = np.bincount(lexicon.heads, minlength=size) if for_a_bound else uses
+    ranked = ranked[np.argsort(-worth[ranked], kind="stable")]
     is_dense = len(used) <= _MOST_DENSE_SYMBOLS and len(phrasal.heads) >= _RULES_FOR_A_DENSE_SYMBOL * len(used)
     most_tags = min(USUAL_TAGS, max(2, math.isqrt(_MOST_CELLS // (len(ranked) + len(used)))))
-    tags = 1 + len(ranked) if is_dense and not pairs_tags else min(1 + len(ranked), most_tags)
+    tags = 1 + len(ranked) if is_dense and not for_a_bound else min(1 + len(ranked), most_tags)
     numbers, tag_of = np.full(size, -1), np.zeros(size, np.int64)
     numbers[used], tag_of[ranked] = tags + np.arange(len(used)), np.minimum(1 + np.arange(len(ranked)), tags - 1)
 
-    if len(ranked) >= tags:
+    if len(ranked) >= tags and not for_a_bound:
         _join_alike(tag_of, tags - 1, lexicon._replace(scores=lexicon.scores - totals[lexicon.heads]))
     of_tags = _Rules(numbers[ranked], tag_of[ranked], np.full(len(ranked), numbers[nothing]), totals[ranked])
     table = _joined(
