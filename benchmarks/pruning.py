@@ -8,6 +8,7 @@ import random
 import subprocess
 import sys
 
+from baselines import Missing
 from timing import GRAMMARS, kept_to, least_times, main, report, timed
 
 from deduce import Grammar, Lattice, Parser, evaluate, read_treebank
@@ -28,7 +29,9 @@ def config(name):
 
 
 def latent_files(data):
-    return data.folder / "latent" / "sm4.grammar.gz", data.folder / "latent" / "sm4.lexicon.gz"
+    if not (folder := data.folder / "latent").is_dir():
+        raise Missing(f"it needs the folder {folder}, with a grammar that the Berkeley parser has learnt")
+    return folder / "sm4.grammar.gz", folder / "sm4.lexicon.gz"
 
 
 def load(rules, lexicon):
