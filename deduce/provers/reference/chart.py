@@ -14,7 +14,7 @@ from deduce.rules.clauses import Item, label_of
 from deduce.rules.inputs import POSITION
 from deduce.search.policy import Policy
 from deduce.search.priorities import Ranking
-from deduce.semirings import BOOLEAN, INSIDE, VITERBI, Semiring
+from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.semirings.base import Equations
 
 _PRODUCTS_IN_A_STEP = 10
@@ -54,8 +54,7 @@ class PythonChart(Chart):
             policy,
             ranking,
         )
-        # A sum lists every proof again, which takes as many steps as finding them did.
-        deduction.run(goal, budget if semiring in (VITERBI, BOOLEAN) else budget / 2)
+        deduction.run(goal, budget)
         self._deduction, self.stats, self.events = deduction, deduction.stats, deduction.agenda.events
         self.goal = goal if goal in deduction.chart.scores else None
         self.ran_to_the_end = not deduction.agenda
