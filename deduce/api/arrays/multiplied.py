@@ -1,5 +1,6 @@
 """Chooses matrix products for a batch's totals and their gradient, where those are quicker than the kernels."""
 
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -8,16 +9,18 @@ import numpy as np
 from deduce.api.arrays.batch import PerArray, Pullback
 from deduce.api.arrays.shapes import Array
 from deduce.machine.arithmetic import Total
+from deduce.provers.sweep.matrices.decisive import DecisivePasses, spreads
 from deduce.provers.sweep.matrices.passes import Passes, bytes_for
 from deduce.provers.sweep.matrices.plans import MatrixPlan, Unsuited
 from deduce.provers.sweep.runtime import Sweeper
-from deduce.schedule.equations import LEAST_LENGTHS
+from deduce.schedule.equations import LEAST_LENGTHS, Tensor
 
 if TYPE_CHECKING:
     from deduce.api.arrays.swept import Swept
 
 # The least numbers of multiplications that pay for calling NumPy for a product, and for reading an entry for it.
 FOR_A_PRODUCT, FOR_AN_ENTRY = 200_000, 8
+_WIDEST_SPREADS = {np.float32: 12, np.float64: 60}
 
 
 def multiplied(batch: "Swept") -> tuple[Array, Pullback] | None:
@@ -37,12 +40,7 @@ def multiplied(batch: "Swept") -> tuple[Array, Pullback] | None:
     batch.check_entries()
     tensors = list(sweeper.arrays.values())
     arrays = {tensor: _without_faults(array) for tensor, array in zip(tensors, batch.given, strict=True)}
-    for kind in (np.float32, np.float64) if batch.is_single else (np.float64,):
-        if bytes_for(plan, lengths.count, kind) > program.options.max_memory << 20:
-            return None
-        if (passes := Passes(plan, arrays, lengths.table, kind)).is_sure:
-            break
-    else:
+    if (passes := next((own for own in _attempts(batch, plan, arrays) if own.is_sure), None)) is None:
         return None
     batch.check_infinities(passes.totals, Total)
     wanted = [t for t, is_mask in zip(tensors, batch.shapes.is_mask, strict=True) if not is_mask and t in plan.extents]
@@ -56,6 +54,16 @@ def multiplied(batch: "Swept") -> tuple[Array, Pullback] | None:
         ]
 
     return passes.totals, pullback
+
+
+def _attempts(batch: "Swept", plan: MatrixPlan, arrays: Mapping[Tensor, Array]) -> Iterator[Passes]:
+    """The quickest comes first. Floats that are plainly too narrow for the scores are not tried."""
+    for kind in (np.float32, np.float64) if batch.is_single else (np.float64,):
+        if bytes_for(plan, batch.lengths.count, kind) > batch.program.options.max_memory << 20:
+            return
+        if any(spread < _WIDEST_SPREADS[kind] for spread in spreads(arrays)):
+            yield Passes(plan, arrays, batch.lengths.table, kind)
+    yield DecisivePasses(plan, arrays, batch.lengths.table)
 
 
 @lru_cache(256)

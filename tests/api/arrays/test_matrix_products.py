@@ -6,7 +6,7 @@ from array_oracle import SYSTEMS, assert_close, example
 
 from deduce import BadScores, Distribution
 from deduce.api.arrays import multiplied
-from deduce.provers.sweep.matrices import passes, steps
+from deduce.provers.sweep.matrices import decisive, passes, steps
 
 LENGTHS = [9, 0, 1, 4, 7]
 
@@ -71,11 +71,44 @@ def test_large_matrices_give_the_same_when_they_are_turned_or_go_to_blas(limit, 
     assert by_products("chain", arrays, LENGTHS) == np.float64
 
 
-@pytest.mark.parametrize(("gap", "kind"), [(5, np.float32), (100, np.float64), (1000, None)])
+@pytest.mark.parametrize(("gap", "kind"), [(5, np.float32), (100, np.float64), (10**5, None)])
 def test_floats_too_narrow_for_the_scores_give_no_answer(gap, kind):
     """The only proof takes a tag that is far below the other."""
     arrays = {"emit": np.array([[[0.0, -gap], [-np.inf, 0]]]), "move": np.array([[0, -np.inf], [0, 0.0]])}
     assert by_products("chain", arrays, [2], is_single=True) == kind
+
+
+@pytest.mark.parametrize("shared", [True, False])
+@pytest.mark.parametrize(
+    "system",
+    ["chain", *(pytest.param(s, marks=pytest.mark.slow) for s in ["dense-pcfg", "compound-pcfg", "low-rank-pcfg"])],
+)
+@pytest.mark.parametrize("spread", [1, 30, 300])
+def test_the_decisive_terms_alone_give_the_same(system, shared, spread, monkeypatch):
+    monkeypatch.setattr(multiplied, "_WIDEST_SPREADS", {np.float64: 0})
+    monkeypatch.setattr(decisive, "_COST_OF_A_TERM", 1e-3)
+    monkeypatch.setattr(decisive, "_LEAST_SAMPLE", 1)
+    monkeypatch.setattr(decisive, "_TEMPERED_SPREAD", 10)
+    arrays = {name: spread * array for name, array in longer(system, shared).items()}
+    arrays["emit"][3, 4:] = np.nan
+    assert by_products(system, arrays, LENGTHS) == np.float64
+
+
+def test_many_proofs_that_tie_are_not_dropped_for_a_better_one(monkeypatch):
+    """Each term of the ties is too light to pass the bar, but together they matter."""
+    monkeypatch.setattr(multiplied, "_WIDEST_SPREADS", {np.float64: 0})
+    monkeypatch.setattr(decisive, "_LEAST_LOG", -1)
+    monkeypatch.setattr(decisive, "_COST_OF_A_TERM", 1e-3)
+    move = np.zeros((40, 40))
+    move[0, 1:] = move[1:, 0] = -np.inf
+    move[0, 0] = 6
+    assert by_products("chain", {"emit": np.zeros((1, 9, 40)), "move": move}, [9]) in (None, np.float64)
+
+
+def test_a_large_chain_whose_scores_are_far_apart_needs_no_kernel():
+    chance = np.random.default_rng(0)
+    arrays = {"emit": chance.normal(0, 300, (len(LENGTHS), 9, 200)), "move": chance.normal(0, 300, (200, 200))}
+    assert by_products("chain", arrays, LENGTHS) == np.float64
 
 
 def test_a_nan_in_a_proof_is_an_error():

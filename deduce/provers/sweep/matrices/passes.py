@@ -38,8 +38,11 @@ def bytes_for(plan: MatrixPlan, count: int, kind: Any) -> int:
 class Passes:
     """`arrays` hold floats or booleans, with a batch axis or not, and no NaN or +inf. Each input has its lengths."""
 
-    def __init__(self, plan: MatrixPlan, arrays: Mapping[Tensor, Array], lengths: Array, kind: Any) -> None:
-        self._loan = Loan()
+    def __init__(
+        self, plan: MatrixPlan, arrays: Mapping[Tensor, Array], lengths: Array, kind: Any, temperature: float = 1
+    ) -> None:
+        """All scores are divided by the temperature."""
+        self._loan, self._temperature = Loan(), temperature
         self._plan, self._lengths, self._kind, self._count = plan, lengths, np.dtype(kind), len(lengths)
         self._least_log = _LEAST_LOG[self._kind.itemsize]
         shared = frozenset(tensor for tensor, array in arrays.items() if array.ndim == len(tensor.sizes))
@@ -60,10 +63,13 @@ class Passes:
             raises = list(map(self._forward, steps.stages))
             self.totals: Array = self._scales[steps.scales[plan.goal].start].copy()
             doubts = self._backward(raises)
-        self.is_sure = bool((doubts < _MOST_DOUBT[self._kind.itemsize]).all() and (self.totals < math.inf).all())
+        self.is_sure = self._are_negligible(doubts) and bool((self.totals < math.inf).all())
 
     def __del__(self) -> None:
         self._loan.end()
+
+    def _are_negligible(self, doubts: Array) -> bool:
+        return bool((doubts < _MOST_DOUBT[self._kind.itemsize]).all())
 
     def gradient(self, weights: Array, arrays: Sequence[Tensor]) -> list[Array]:
         """Gives that of a weighted sum of the totals. A shared array's has a batch axis of size 1."""
@@ -77,6 +83,8 @@ class Passes:
                 tables[Part.SLOPES, tensor] = np.zeros(self._steps.shapes[tensor], self._kind)
         starts = {key: address_of(table) for key, table in tables.items()}
         _take((step for tensor in arrays for step in self._steps.to_arrays[tensor]), tables, starts)
+        for tensor in arrays:  # from the gradient in its values to that in their logs
+            tables[Part.SLOPES, tensor] *= tables[Part.VALUES, tensor]
         return [self._as_given(tensor, tables[Part.SLOPES, tensor]) for tensor in arrays]
 
     def _add_at_once(self, steps: Sequence[Step], tables: dict[Key, Array]) -> None:
@@ -120,24 +128,22 @@ class Passes:
 
     def _read(self, tensor: Tensor, array: Array) -> None:
         array = array[None] if tensor in self._steps.shared else array
-        logs = (np.where(array, 0.0, -math.inf) if array.dtype == bool else array).transpose(_order(tensor))
+        logs = (np.where(array, 0.0, -math.inf) if array.dtype == bool else array).transpose(table_axes(tensor))
         tops = logs.max(axis=tuple(range(1 + len(tensor.ordered), logs.ndim)), keepdims=True)
         values, kind = self._tables[Part.VALUES, tensor], np.result_type(logs, self._kind)
         with np.errstate(over="ignore"):
             np.subtract(logs, np.where(tops > -math.inf, tops, 0), out=values.reshape(logs.shape), dtype=kind)
-        self._exp(values)
-        self._scales[self._steps.scales[tensor]] += tops.reshape(-1, len(array))
+        self._exp(values if self._temperature == 1 else np.multiply(values, 1 / self._temperature, out=values))
+        self._scales[self._steps.scales[tensor]] += tops.reshape(-1, len(array)).astype(float) / self._temperature
         if tensor in self._steps.turned:
             cells, rows, columns = values.shape
             turned = self._tables[Part.TURNED, tensor].reshape(cells, columns, rows)
             for first in range(0, rows, _ROWS_TURNED):
                 turned[..., first : first + _ROWS_TURNED] = values[:, first : first + _ROWS_TURNED].swapaxes(1, 2)
 
-    def _as_given(self, tensor: Tensor, slopes: Array) -> Array:
-        """Gives the gradient in an array's logs, from that in its values."""
-        uses = np.multiply(slopes, self._tables[Part.VALUES, tensor], out=slopes)
+    def _as_given(self, tensor: Tensor, table: Array) -> Array:
         shape = *self._plan.extents[tensor], -1, *self._plan.labels[tensor]
-        return uses.reshape(shape).transpose(np.argsort(_order(tensor)))
+        return table.reshape(shape).transpose(np.argsort(table_axes(tensor)))
 
     def _exp(self, logs: Array) -> Array:
         """Works in place. Floats that are too small to be normal would make the products very slow."""
@@ -183,6 +189,6 @@ def _take(steps: Iterable[Step], tables: Mapping[Key, Array], starts: Mapping[Ke
             target.array[...] += contracted(weights, operands, target.axes, target.array.size)
 
 
-def _order(tensor: Tensor) -> list[int]:
+def table_axes(tensor: Tensor) -> list[int]:
     """Gives a table's axes among those of a batch of its array."""
     return [*(1 + axis for axis in tensor.ordered), 0, *(1 + axis for axis in tensor.labels)]
