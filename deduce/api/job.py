@@ -56,10 +56,17 @@ class Job:
         self._whole: dict[Semiring[Any], Reader] = {}
 
     def search(
-        self, semiring: Semiring[Any], *, whole: bool = False, events: int = 0, losers: bool = True
+        self,
+        semiring: Semiring[Any],
+        *,
+        whole: bool = False,
+        events: int = 0,
+        losers: bool = True,
+        for_goal: bool = False,
     ) -> tuple[Chart, list[Policy]]:
         """Gives a chart, and the policies that were tried. The last made it, and each before that lost the parse."""
-        tries = [self.policies.first(self.sentence, semiring, self._deadline, whole, events, losers)]
+        first = self.policies.first(self.sentence, semiring, self._deadline, whole, events, losers)
+        tries = [evolve(first, is_for_goal=for_goal)]
         chart, wider = self._engines.prove(self.sentence, semiring, tries[0]), self.policies.wider(tries[0])
         while chart.goal is None and (spent := chart.stats).pruned and (policy := next(wider, None)):
             tries.append(policy)
@@ -70,16 +77,21 @@ class Job:
             chart.stats.pops += spent.pops
         return chart, tries
 
-    def exhaust(self, semiring: Semiring[Any], deadline: clock.Deadline | None = None) -> Chart:
+    def exhaust(
+        self, semiring: Semiring[Any], deadline: clock.Deadline | None = None, *, for_goal: bool = False
+    ) -> Chart:
         """Proves all, in any order and with no beam."""
         policy = self.policies.exhaustive(self.sentence, deadline or self._deadline)
-        return self._engines.prove(self.sentence, semiring, policy)
+        return self._engines.prove(self.sentence, semiring, evolve(policy, is_for_goal=for_goal))
 
-    def reader(self, semiring: Semiring[Any]) -> Reader:
-        """Of a chart with all the parses that the beams allow."""
-        if semiring not in self._whole:
+    def reader(self, semiring: Semiring[Any], for_goal: bool = False) -> Reader:
+        """Of a chart with all the parses that the beams allow. If it is for the goal, it may lack other items."""
+        if semiring not in self._whole or (self._whole[semiring].chart.is_narrowed and not for_goal):
             with self.limits.applied():
-                chart = self.exhaust(semiring) if self.policies.loses_nothing else self.search(semiring, whole=True)[0]
+                if self.policies.loses_nothing:
+                    chart = self.exhaust(semiring, for_goal=for_goal)
+                else:
+                    chart = self.search(semiring, whole=True, for_goal=for_goal)[0]
                 if chart.goal is not None:
                     chart.values([chart.goal])  # some provers sum only when asked
             self._whole[semiring] = Reader(self.naming, self.sentence, chart)
@@ -103,7 +115,7 @@ class Job:
             fields["guessed"] = failure.guessed_words(self._grammar, self.sentence) or None
         try:
             whole = bool(options.kbest or options.query)
-            chart, tries = self.search(semiring, whole=whole, events=events)
+            chart, tries = self.search(semiring, whole=whole, events=events, for_goal=True)
             reader, fields["stats"] = Reader(self.naming, self.sentence, chart), chart.stats
             fields.update(engine=chart.engine, schedule=chart.schedule, storage=chart.storage, why_no_sweep=chart.why)
             if whole or (chart.ran_to_the_end and semiring is not BOOLEAN):

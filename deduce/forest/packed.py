@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from deduce.grammar.language.syntax import WrittenRule
 
 T = TypeVar("T")
+_NO_POSTERIOR = "the parses have no posterior, since their total weight is infinite"
 
 
 class Forest:
@@ -36,13 +37,13 @@ class Forest:
 
     def __init__(
         self,
-        read: Callable[[Semiring[Any]], Reader],
+        read: Callable[[Semiring[Any], bool], Reader],
         grammar: Grammar | None,
         text: str,
         has_trees: bool,
         deadline: Deadline,
     ) -> None:
-        self._read, self._grammar, self._text, self._has_trees = read, grammar, text, has_trees
+        self._reader, self._grammar, self._text, self._has_trees = read, grammar, text, has_trees
         self._deadline = deadline
 
     def __iter__(self) -> Iterator[Tree]:
@@ -139,7 +140,7 @@ class Forest:
 
     def items(self) -> dict[str, ItemWeights]:
         """Every weighted item that was proved, by its text. One that is in no parse has no outside weight."""
-        if not (reader := self._posterior):
+        if not (reader := self._finite(INSIDE, _NO_POSTERIOR, for_goal=False)):
             return {}
         plan, chart = reader.system.plan, reader.chart
         nodes = [node for r in sorted(plan.dynamic.derived) if not plan.relations[r].boolean for node in chart.nodes(r)]
@@ -159,10 +160,13 @@ class Forest:
 
     @cached_property
     def _posterior(self) -> Reader | None:
-        return self._finite(INSIDE, "the parses have no posterior, since their total weight is infinite")
+        return self._finite(INSIDE, _NO_POSTERIOR)
 
-    def _finite(self, semiring: Semiring[Any], otherwise: str) -> Reader | None:
-        reader = self._read(semiring)
+    def _read(self, semiring: Semiring[Any]) -> Reader:
+        return self._reader(semiring, True)
+
+    def _finite(self, semiring: Semiring[Any], otherwise: str, *, for_goal: bool = True) -> Reader | None:
+        reader = self._reader(semiring, for_goal)
         if reader.chart.goal is None:
             return None
         if reader.chart.values([reader.chart.goal])[0] == math.inf:

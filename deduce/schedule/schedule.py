@@ -118,6 +118,17 @@ class Schedule:
         return self if self.rows else evolve(self, domains=within_bands(self.equations, self.domains, drops_items=True))
 
     @lazy
+    def narrowed(self) -> frozenset[Tensor]:
+        """The tensors of which a chart needs only a band, unless all their items are to be listed."""
+        if self.has_cycles:  # whose written rules may read items that their solved equations do not
+            return frozenset()
+        return frozenset(t for t, cell in self.domains.cells.items() if cell != self.for_goal.domains.cells[t])
+
+    def may_narrow(self, listed: int | None = None) -> bool:
+        """Says whether a chart would gain by that, and still have all the items of one relation."""
+        return bool(self.narrowed) and all(listed is None or tensor.relation != listed for tensor in self.narrowed)
+
+    @lazy
     def windows(self) -> Mapping[Tensor, tuple[int, int]]:
         """The tensors of which the goal's value needs only the last few ranks, each with its axis and that number.
 

@@ -34,6 +34,7 @@ class Order(IntEnum):
 class Policy:
     order: Order = Order.COST
     any_order: bool = True  # so a sweep may run
+    is_for_goal: bool = False  # so it may leave out items that are in no proof of the goal or of the query
     outlook: Outlook | None = None
     own_priority: OwnPriority | None = None
 

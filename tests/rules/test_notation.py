@@ -133,16 +133,19 @@ def test_a_band_takes_only_its_own_cells():
     assert Distribution(rules, arrays, (20_000, 19_999), max_memory=8).max == -0.5 * 19_999 - 1
 
 
+RUNS = """
+    %array emit(Start)
+    %array duration(Extra)
+    run(I, I + 1) += emit(I).
+    run(I, J + 1) += run(I, J) * emit(J).
+    cut(0).
+    cut(J) += cut(I) * run(I, J) * duration(J - I - 1).
+    goal += cut(N) * final(N).
+"""
+
+
 def test_a_band_may_be_as_wide_as_an_array():
-    rules = Rules.from_string("""
-        %array emit(Start)
-        %array duration(Extra)
-        run(I, I + 1) += emit(I).
-        run(I, J + 1) += run(I, J) * emit(J).
-        cut(0).
-        cut(J) += cut(I) * run(I, J) * duration(J - I - 1).
-        goal += cut(N) * final(N).
-    """)
+    rules = Rules.from_string(RUNS)
     chance = np.random.default_rng(0)
     arrays = {"emit": chance.normal(size=(2, 7)), "duration": chance.normal(size=3)}
     swept, reference = (Distribution(rules, arrays, [7, 2], engine=engine) for engine in ("native", "python"))
@@ -154,6 +157,37 @@ def test_a_band_may_be_as_wide_as_an_array():
     assert pairs.argmax["duration"].tolist() == [0, 10_000]
     assert pairs.kmax(2).tolist() == [10_000, 9_999]
     assert pairs.inside["cut"][:4] == pytest.approx(np.log([1, 1, 1 + np.e, 1 + 2 * np.e]))
+
+
+@pytest.mark.slow
+def test_a_parser_keeps_to_that_band():
+    arrays = {"emit": np.zeros(20_000), "duration": np.array([0.0, 1])}
+    made = Parser(
+        None,
+        rules=Rules.from_string(RUNS + "%tree run(Start, End)"),
+        schedule="sweep",
+        max_memory=64,
+        kbest=2,
+        marginals=True,
+    )
+    result = made.parse(arrays=arrays, length=20_000)
+    assert [found.log_value for found in result.kbest] == [10_000, 9_999]
+    assert result.marginals["run", 0, 1] + result.marginals["run", 0, 2] == pytest.approx(1)
+
+
+@pytest.mark.slow
+def test_whatever_reads_every_item_sees_those_outside_the_band():
+    rules = Rules.from_string(RUNS)
+    given = {"arrays": {"emit": np.arange(5.0), "duration": np.zeros(2)}, "length": 5}
+    swept = Parser(None, rules=rules, schedule="sweep")
+    forest = swept.forest(**given)
+    assert forest.entropy() > 0
+    assert forest.items()["run(0, 5)"] == (pytest.approx(10), -np.inf)
+    assert swept.explain(item="run(0, 5)", **given) == Parser(None, rules=rules, engine="python").explain(
+        item="run(0, 5)", **given
+    )
+    assert len(Parser(None, rules=rules, schedule="sweep", query="run(0, J)").parse(**given).answers) == 5
+    assert Distribution(rules, *given.values()).inside["run"][0, 5] == pytest.approx(10)
 
 
 def test_a_new_weight_compiles_nothing():

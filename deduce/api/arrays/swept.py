@@ -145,7 +145,7 @@ class Swept(Charted):
                 put_within(logs[number, ...], arguments, Total.numbers(values[:count]))
             return worst
 
-        self._run(Task.PROOFS, Total, read=call, most_lanes=1)
+        self._run(Task.CHART, Total, read=call, most_lanes=1, listed=relation)
         return logs
 
     def entropies(self) -> tuple[Array, Array]:
@@ -167,7 +167,7 @@ class Swept(Charted):
             self.require_room_for(count, are_dense=False)
             ranking = Ranking(self, count, wants_uses=wants_uses)
             with contextlib.suppress(NoWayOut):
-                return ranking.ranked(self._run(Task.PROOFS, Best, read=ranking.read)[:, 0])
+                return ranking.ranked(self._run(Task.CHART, Best, read=ranking.read)[:, 0])
         return super().kbest(count)
 
     def samples(self, count: int, seed: int) -> tuple[Array, Ranked]:
@@ -243,19 +243,24 @@ class Swept(Charted):
         rows: Array | None = None,
         read: Callable[..., int] | None = None,
         most_lanes: int = LANES,
+        listed: int | None = None,
     ) -> Array:
-        """Gives each input's row of results. It sweeps only these rows of the lengths, if it is given any."""
+        """Gives each input's row of results. It sweeps only these rows of the lengths, if it is given any.
+
+        A chart has all the items of the relation that is `listed`, and of the others those that the goal may need.
+        """
         lengths, program = self.lengths, self.program
         lanes = most_lanes if lengths.count > 1 else 1
         if program.readings.tested and self._tests_vanishing_weights():
             raise GivesUp(VANISHING_WEIGHT)
-        key: tuple[Any, ...] = id(task), arithmetic, is_counting, self.shapes, lengths.longest, lanes
+        key: tuple[Any, ...] = id(task), arithmetic, is_counting, self.shapes, lengths.longest, lanes, listed
         key += (*map(_STRIDES, self.given), self._plain_places)
         if uses:
             key += tuple([a if a is None else a.strides for a in (*uses, *directions)])
         if (prepared := program.prepared.get(key)) is None:
             kinds = (Kind.GIVEN, self.given), (Kind.USES, uses), (Kind.DIRECTION, directions)
-            prepared = self._prepare(key, Variant(task, arithmetic, lanes), is_counting, kinds)
+            is_narrowed = task is Task.CHART and bool(program.sweeper and program.sweeper.schedule.may_narrow(listed))
+            prepared = self._prepare(key, Variant(task, arithmetic, lanes, is_narrowed=is_narrowed), is_counting, kinds)
         results = np.zeros((lengths.count, RESULT_ROW))
         block = prepared.block(lengths.rows if rows is None else rows, results, self.given)
         if uses:
@@ -295,7 +300,6 @@ class Swept(Charted):
         return tuple(places)
 
     def _prepare(self, key: Any, wanted: Variant, is_counting: bool, kinds: Any) -> Prepared:
-        task, arithmetic = wanted.task, wanted.arithmetic
         program, shapes, sweeper = self.program, self.shapes, self.program.sweeper
         assert sweeper
         tensors = list(sweeper.arrays.values())
@@ -312,12 +316,14 @@ class Swept(Charted):
         plain = frozenset(tensors[place] for place in self._plain_places)
         # A direction differs from input to input, even for an array that they share.
         shared = frozenset(
-            t for t, b in zip(tensors, shapes.is_batched, strict=True) if not b and arithmetic is not Slope
+            t for t, b in zip(tensors, shapes.is_batched, strict=True) if not b and wanted.arithmetic is not Slope
         )
         scale = Scale(program.system, Encoding(COUNTING if is_counting else INSIDE, Total), by_lines=True)
         most = program.options.max_memory << 20
         for lanes in dict.fromkeys([wanted.lanes if sweeper.schedule.takes_lanes else 1, 1]):
-            variant = Variant(task, arithmetic, lanes, shared if lanes > 1 else frozenset(), masks, singles, plain)
+            variant = wanted._replace(
+                lanes=lanes, shared=shared if lanes > 1 else frozenset(), masks=masks, singles=singles, plain=plain
+            )
             fitted = Fitted(sweeper.kernel(variant), sizes, strides, program.lists, scale, sweeper.work(sizes))
             prepared = Prepared(fitted, program.lists, scale, {})
             if prepared.bytes <= most:

@@ -89,6 +89,7 @@ class Chart(ABC):
     stats: Stats
     goal: Node | None  # None if it was not proved
     ran_to_the_end: bool = True
+    is_narrowed: bool = False  # it lacks items that it would have if its policy were not only for the goal
     events: Sequence[Event] = ()
     bounded: Collection[int] = ()  # the relations of which an agenda has proved only what the goal may need
 

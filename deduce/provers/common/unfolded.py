@@ -31,6 +31,7 @@ class ChartView(Chart):
         self._chart, self.engine, self.stats, self.goal = chart, chart.engine, chart.stats, chart.goal
         self.ran_to_the_end, self.events, self.schedule = chart.ran_to_the_end, chart.events, chart.schedule
         self.storage, self.why = chart.storage, chart.why
+        self.is_narrowed = chart.is_narrowed
 
     def values(self, nodes: Sequence[Node]) -> list[Any]:
         return self._chart.values(nodes)

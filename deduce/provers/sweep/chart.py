@@ -31,6 +31,7 @@ class SweepChart(CompiledChart):
         source = run.input
         super().__init__(source.sweeper.system, source.sentence, encoding)
         self.run, self._schedule = run, source.sweeper.schedule
+        self.is_narrowed = source.is_narrowed
         self._tensors = self._schedule.source.tensors
         self.first_nodes = {WORD: GOAL + 1, FINAL: GOAL + 1 + len(source.sentence.columns.words)}
         self.stats = self._stats(sum(map(run.count, run.nest.items.values())))

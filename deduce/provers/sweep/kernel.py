@@ -36,7 +36,6 @@ class Task(Enum):
     USES = "the backward pass, for the expected uses of each array's entries"
     DRAW = "follows proofs down from the goal"
     CHART = "lists items and proofs, in later calls"
-    PROOFS = "the same, but its tables may lack items that are in no proof of the goal"
     OUTSIDE = "the backward pass, for the uses of facts; and it lists outside weights, in later calls"
 
 
@@ -48,6 +47,7 @@ class Variant(NamedTuple):
     masks: frozenset[Tensor] = frozenset()  # the boolean ones
     singles: frozenset[Tensor] = frozenset()  # those of 32-bit floats
     plain: frozenset[Tensor] = frozenset()  # some that have no NaN or +inf, and their last axis in one piece
+    is_narrowed: bool = False  # the tables that it lists may lack items that are in no proof of the goal
 
 
 class Kernel:
@@ -63,7 +63,9 @@ class Kernel:
             sorted(map(self.arrays.index, tensors))
             for tensors in (variant.shared, variant.masks, variant.singles, variant.plain)
         )
-        name = " ".join(map(str, [type(self).__name__, variant.task, variant.arithmetic, variant.lanes, *sets]))
+        name = " ".join(
+            map(str, [type(self).__name__, variant.task, variant.arithmetic, variant.lanes, variant.is_narrowed, *sets])
+        )
         with clock.paused(), uncollected():
             self.nest, self._shapes, self.fixed_slots, text, self._listing_text = outline.shared(name, self._written)
             self.function = compiled(text)
@@ -83,9 +85,7 @@ class Kernel:
             write(frame, variant.arithmetic(code, lambda: frame.integer(Call.PARAMETER)))
             return str(code.module)
 
-        has_proofs = (
-            self.lists_proofs and variant.task in (Task.CHART, Task.PROOFS) and variant.arithmetic in (Best, Total)
-        )
+        has_proofs = self.lists_proofs and variant.task is Task.CHART and variant.arithmetic in (Best, Total)
         texts = text(Code(), self._write), text(Code(is_inner=True), self._write_listings) if has_proofs else ""
         vars(self).pop("listings", None)  # it has the tensors of a nest that is about to be copied
         return nest, self._shapes, slots, *texts
@@ -169,7 +169,7 @@ class Kernel:
                 variant.plain,
             )
 
-        if variant.task in (Task.CHART, Task.PROOFS, Task.OUTSIDE) and variant.lanes == 1:
+        if variant.task in (Task.CHART, Task.OUTSIDE) and variant.lanes == 1:
             list_items(entries([code.integer(0)]), list(self.nest.items.values()), self.row_width)
         last, self._status = frame.integer(Call.COUNT) - 1, Variable(code, [code.integer(Status.DONE)])
         with code.loop(frame.integer(Call.FIRST), last, variant.lanes) as first:
@@ -225,8 +225,7 @@ def nest_for(schedule: Schedule, variant: Variant, arrays: Sequence[Tensor]) -> 
         relations = [schedule.bases.get(tensor, tensor) for tensor in relations]
     weighted = [tensor for tensor in arrays if tensor not in variant.masks]
     wanted = {Task.USES: weighted, Task.OUTSIDE: [*arrays, *relations, *schedule.source.selections]}.get(variant.task)
-    # A cycle's written rules may read items that its solved equations do not.
-    if variant.task in (Task.VALUE, Task.USES, Task.DRAW) or (variant.task is Task.PROOFS and not schedule.has_cycles):
+    if variant.task in (Task.VALUE, Task.USES, Task.DRAW) or variant.is_narrowed:
         schedule = schedule.for_goal
     passes = Passes(
         schedule if wanted is not None else schedule.by_cell,
@@ -237,7 +236,7 @@ def nest_for(schedule: Schedule, variant: Variant, arrays: Sequence[Tensor]) -> 
     )
     if variant.task is Task.DRAW:
         return passes.with_proofs(without_passing_parts(schedule))
-    if variant.task in (Task.CHART, Task.PROOFS):
+    if variant.task is Task.CHART:
         return evolve(passes.with_proofs(schedule.written), items=passes.items(relations))
     if variant.task is Task.OUTSIDE:
         outside = passes.nest.outside

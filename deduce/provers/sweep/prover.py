@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from attrs import evolve
+
 from deduce.errors import GivesUp, LimitError
 from deduce.machine.arithmetic import Best
 from deduce.machine.encoding import OF_SCORES, Encoding
@@ -68,6 +70,8 @@ class SweepProver:
         chart = self._swept(source, encoding_of(semiring))
         if semiring in (VITERBI, INSIDE) and not has_beam and (sentence.arrays or not rows):
             self._check_range(source, chart)
+        if chart.goal is None and chart.is_narrowed and self._system.plan.trees:  # whose largest pieces are shown
+            return self.prove(sentence, semiring, evolve(policy, is_for_goal=False), encoding_of)
         return chart
 
     def _check_range(self, source: Input, chart: Chart) -> None:

@@ -36,6 +36,7 @@ class Input:
 
     def __init__(self, sweeper: Sweeper, sentence: Sentence, policy: Policy) -> None:
         self.sweeper, self.sentence, self.policy = sweeper, sentence, policy
+        self.is_narrowed = policy.is_for_goal and sweeper.schedule.may_narrow(sweeper.system.plan.query)
         self.lists = Lists(sweeper.sources, sentence)
         self.arrays = sentence.arrays.scores if sentence.arrays else {}
         self.sizes = sweeper.sizes(self.lists, sentence.lengths, {n: array.shape for n, array in self.arrays.items()})
@@ -49,7 +50,7 @@ class Run:
         self.is_in_doubt = semiring is INSIDE and sweeper.system.has_doubtful_sums
         self._arrays = {tensor: self._entries(number) for number, tensor in sweeper.arrays.items()}
         masks = frozenset(tensor for tensor, array in self._arrays.items() if not has_scores(array))
-        self.kernel = sweeper.kernel(Variant(task, self.arithmetic, masks=masks), kind)
+        self.kernel = sweeper.kernel(Variant(task, self.arithmetic, masks=masks, is_narrowed=source.is_narrowed), kind)
         self.nest = self.kernel.nest
         words, ends = map(encoding.numbers, source.sentence.weights(semiring))
         self.own_numbers = {WORD: words, FINAL: ends}
