@@ -3,6 +3,7 @@
 import ctypes
 import threading
 from collections.abc import Callable
+from enum import Enum
 from functools import cache, lru_cache
 from typing import Any
 
@@ -36,6 +37,14 @@ def _target() -> Any:
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*processor(), jit=True)
 
 
+class Effort(Enum):
+    """How much LLVM works on the text before it writes machine code."""
+
+    LEAST = "a quarter of the time, for code that does little beside a prover's work"
+    LOOPS = "one round of simplifying each function, which is all that loops over tables gain by"
+    FULL = "LLVM's usual passes"
+
+
 class Library:
     """Some functions in memory. Their code is freed with this."""
 
@@ -52,41 +61,42 @@ class Library:
         return self._addresses[function]
 
 
-def library_of(text: str, *, is_quick: bool = False) -> Library:
-    """All threads get the same one, since they may keep the addresses in it.
-
-    A quick compile takes a quarter of the time, and suits code that does little beside a prover's work.
-    """
+def library_of(text: str, effort: Effort = Effort.FULL) -> Library:
+    """All threads get the same one, since they may keep the addresses in it."""
     with clock.paused(), _lock:
-        return _library(text, is_quick)
+        return _library(text, effort)
 
 
 @lru_cache(256)
-def _library(text: str, is_quick: bool) -> Library:
-    key = "machine", digest(llvmlite.__version__, *processor(), text, str(is_quick))
+def _library(text: str, effort: Effort) -> Library:
+    key = "machine", digest(llvmlite.__version__, *processor(), text, effort.name)
     if (machine_code := recall(key)) is None:
-        keep(key, machine_code := _machine_code(text, is_quick))
+        keep(key, machine_code := _machine_code(text, effort))
     _link_to_python()
     return Library(machine_code)
 
 
-def compiled(text: str) -> Callable[[bytes, bytes], int]:
+def compiled(text: str, effort: Effort = Effort.FULL) -> Callable[[bytes, bytes], int]:
     """Gives the function that a `Code` has written, which holds on to its machine code."""
-    library = library_of(text)
+    library = library_of(text, effort)
     function: Any = _SIGNATURE(library.address())
     function.library = library
     return function  # type: ignore[no-any-return]
 
 
-def _machine_code(text: str, is_quick: bool) -> bytes:
+def _machine_code(text: str, effort: Effort) -> bytes:
     target, module = _target(), llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = target.triple, str(target.target_data)
     module.verify()
     # The loops come with their vectors and blocks, and LLVM would only spend time on making others.
-    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=1 if effort is Effort.LOOPS else 2)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
     passes = llvm.create_pass_builder(target, tuning)
-    (_few_passes() if is_quick else passes.getModulePassManager()).run(module, passes)
+    if effort is Effort.LOOPS:
+        for function in (function for function in module.functions if not function.is_declaration):
+            passes.getFunctionPassManager().run(function, passes)
+    else:
+        (_few_passes() if effort is Effort.LEAST else passes.getModulePassManager()).run(module, passes)
     return bytes(target.emit_object(module))
 
 

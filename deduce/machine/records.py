@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deduce.machine.code import INTERRUPTED
-from deduce.machine.compiler import Library, address_of, library_of
+from deduce.machine.compiler import Effort, Library, address_of, library_of
 from deduce.support import clock, limits
 from deduce.support.cache import remembered
 
@@ -379,7 +379,9 @@ class Record(Struct):
 
         key = "routines", cls.__module__, cls.__qualname__, cls.SOURCE, str(CHECKS_BOUNDS)
         with clock.paused():
-            return library_of(remembered(key, write, worth_keeping=0), is_quick=not cls.DOES_MOST_WORK)
+            return library_of(
+                remembered(key, write, worth_keeping=0), Effort.FULL if cls.DOES_MOST_WORK else Effort.LEAST
+            )
 
     @classmethod
     @cache

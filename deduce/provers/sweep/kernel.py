@@ -10,7 +10,7 @@ from attrs import evolve
 
 from deduce.machine.arithmetic import Arithmetic, Best, Total
 from deduce.machine.code import WORD, Code, Integer, Variable
-from deduce.machine.compiler import Library, compiled, library_of
+from deduce.machine.compiler import Effort, Library, compiled, library_of
 from deduce.provers.sweep.frame import BATCH, MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Fixed, Kind, Slot, Status
 from deduce.provers.sweep.loops.nest import Nest, Pack, Product, Statement
 from deduce.provers.sweep.loops.passes import Passes, without_passing_parts
@@ -68,7 +68,7 @@ class Kernel:
         )
         with clock.paused(), uncollected():
             self.nest, self._shapes, self.fixed_slots, text, self._listing_text = outline.shared(name, self._written)
-            self.function = compiled(text)
+            self.function = compiled(text, Effort.FULL if schedule.rows else Effort.LOOPS)
 
     def _written(self) -> tuple[Nest, dict[Tensor, Shape], list[Slot], str, str]:
         variant, slots = self.variant, list[Slot]()

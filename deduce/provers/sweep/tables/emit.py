@@ -120,7 +120,7 @@ class Emitter:
         loop, rest = scopes[last], scopes[last + 1 :]
         reads = [scope.access for scope in rest if isinstance(scope, Take) and scope.access.use is not Use.ABSENT]
         if isinstance(loop, For) and len(reads) == len(rest) and self.arithmetic.is_idempotent:
-            if all(access.tensor.is_derived for access in reads):
+            if all(access.tensor.is_derived for access in reads) and not self.entries.is_abreast:
                 return self._from_both_ends(scopes[:last], loop, rest, point, take)
             if (
                 all(Form.of(loop.name) in a.labels and not a.tensor.is_derived and not a.tensor.is_index for a in reads)

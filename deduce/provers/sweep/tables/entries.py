@@ -153,6 +153,10 @@ class Entries:
     def has_spare_lanes(self) -> bool:
         return self.width == 1 and not self._spread
 
+    @property
+    def is_abreast(self) -> bool:
+        return self._inputs_in_turn > 1
+
     def width_at(self, access: Access) -> int:
         return LANES * self._inputs_in_turn if self._in_lanes(access, {}) else self.width_of(access.tensor)
 
@@ -192,7 +196,7 @@ class Entries:
         tensor = access.tensor
         if tensor.is_derived and (lanes := self._in_lanes(access, names)):
             parts = range(self.arithmetic.parts)
-            if self._inputs_in_turn > 1:
+            if self.is_abreast:
                 values = [self._value_at(place, tensor) for place in self._places_abreast(access, lanes)]
                 return tuple(joined(part, self.width) for part in zip(*values, strict=True))
             if self._lie_together(access):
@@ -255,7 +259,7 @@ class Entries:
         return found * self.width if len(found) == 1 and any(access.tensor.lengths) else found
 
     def store(self, access: Access, names: Names, value: Value) -> None:
-        if (lanes := self._in_lanes(access, names)) and self._inputs_in_turn > 1:
+        if (lanes := self._in_lanes(access, names)) and self.is_abreast:
             turns = zip(*(cut(part, self.width) for part in value), strict=True)
             for place, own_value in zip(self._places_abreast(access, lanes), turns, strict=True):
                 self._store_at(place, access.tensor, own_value)
@@ -376,7 +380,7 @@ class Entries:
     def visible(self, access: Access, names: Names) -> Vector | None:
         """The loops keep within the longest input, so only among several can an entry be past its own input's end."""
         pairs = zip(access.at, access.tensor.lengths, strict=False)
-        if self._inputs_in_turn > 1 and any(n and not self._spread[0].keys().isdisjoint(i.names) for i, n in pairs):
+        if self.is_abreast and any(n and not self._spread[0].keys().isdisjoint(i.names) for i, n in pairs):
             turns = [self._visible(access, own) for own in self._in_lanes(access, names)]
             return joined([turn for turn in turns if turn], self.width)
         return self._visible(access, names)
