@@ -128,7 +128,7 @@ class Lowerer:
         entry, body = whole(tensor), []
         for order in (order for order, copy in self._packed.get(tensor, {}).items() if copy[0] is not tensor):
             labels = tuple(_label_loop(entry.at[axis].names[0], tensor.sizes[axis]) for axis in order.labels)
-            body.append(Pack(entry, self._packed_entry(entry, order), labels, order.has_panels))
+            body.append(Pack(entry, self._packed_entry(entry, order), labels, order.has_panels, not body))
         return [Block(self.cell_loops(entry, context, like).scopes(), tuple(body))] if body else []
 
     def over_labels(self, context: Context, *equations: Equation, adds: bool) -> list[Statement]:
@@ -206,9 +206,10 @@ class Lowerer:
         values = Tensor(
             f"packed {tensor.name}", cell_sizes + tuple(tensor.sizes[axis] for axis in order.labels), Role.PART
         )
-        return self.table(values, evolve(table, has_panels=order.has_panels)), self.table(
-            Tensor(f"exponent {tensor.name}", cell_sizes, Role.PART), table
-        )
+        # All the copies of a tensor share their exponents.
+        earlier = next((own for copy, own in self._packed[tensor].values() if copy is not tensor), None)
+        exponents = earlier or self.table(Tensor(f"exponent {tensor.name}", cell_sizes, Role.PART), table)
+        return self.table(values, evolve(table, has_panels=order.has_panels)), exponents
 
     def _packed_entry(self, access: Access, order: _Order) -> Packed:
         values, exponents = self._packed[access.tensor][order]

@@ -109,6 +109,7 @@ class Pack:
     target: Packed
     labels: tuple[For, ...]
     has_panels: bool
+    finds_exponent: bool  # or else an earlier copy of the cell has
 
 
 @frozen

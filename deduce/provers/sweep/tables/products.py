@@ -46,7 +46,9 @@ def pack(emitter: Emitter, statement: Pack, point: Point) -> None:
     *outer, last = statement.labels
     along, end = evolve(last, is_spread=is_narrow), emitter.ends(last, point)[1]
     top = _nothing(emitter)
-    if is_scaled:
+    if is_scaled and not statement.finds_exponent:
+        top = entries.place(target.exponent, point.names).vector(entries.width_of(target.exponent.tensor))
+    elif is_scaled:
         tops = Variable(code, [code.constant(-math.inf, LANES)])
         with emitter.inside([*outer, along], point) as inner:
             exponent = entries.value(statement.source, inner.names)[1]
