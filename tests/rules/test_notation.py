@@ -172,7 +172,7 @@ def test_a_parser_keeps_to_that_band():
     )
     result = made.parse(arrays=arrays, length=20_000)
     assert [found.log_value for found in result.kbest] == [10_000, 9_999]
-    assert result.marginals["run", 0, 1] + result.marginals["run", 0, 2] == pytest.approx(1)
+    assert result.marginals["run", 1, 2] + result.marginals["run", 0, 2] == pytest.approx(1)
 
 
 @pytest.mark.slow
@@ -188,6 +188,18 @@ def test_whatever_reads_every_item_sees_those_outside_the_band():
     )
     assert len(Parser(None, rules=rules, schedule="sweep", query="run(0, J)").parse(**given).answers) == 5
     assert Distribution(rules, *given.values()).inside["run"][0, 5] == pytest.approx(10)
+
+
+@pytest.mark.slow
+def test_the_pieces_of_a_failed_parse_may_be_wider_than_the_band():
+    rules = Rules.from_string(RUNS.replace("emit(I).", "word(_, I, I + 1).") + "%tree run(Start, End)")
+    arrays = {"emit": np.zeros(4), "duration": np.full(2, -np.inf)}
+    swept, reference = (
+        Parser(None, rules=rules, engine=e).parse("a b c d", arrays=arrays) for e in ("native", "python")
+    )
+    assert swept.schedule == "sweep"
+    assert "largest pieces" in swept.reason
+    assert swept.reason == reference.reason
 
 
 def test_a_new_weight_compiles_nothing():

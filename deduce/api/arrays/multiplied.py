@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # The least numbers of multiplications that pay for calling NumPy for a product, and for reading an entry for it.
 FOR_A_PRODUCT, FOR_AN_ENTRY = 200_000, 8
-_WIDEST_SPREADS = {np.float32: 12, np.float64: 60}
+_WIDEST_FOR_SINGLES, _WIDEST_FOR_DOUBLES = 12, 60  # standard deviations of scores
 
 
 def multiplied(batch: "Swept") -> tuple[Array, Pullback] | None:
@@ -57,13 +57,21 @@ def multiplied(batch: "Swept") -> tuple[Array, Pullback] | None:
 
 
 def _attempts(batch: "Swept", plan: MatrixPlan, arrays: Mapping[Tensor, Array]) -> Iterator[Passes]:
-    """The quickest comes first. Floats that are plainly too narrow for the scores are not tried."""
-    for kind in (np.float32, np.float64) if batch.is_single else (np.float64,):
-        if bytes_for(plan, batch.lengths.count, kind) > batch.program.options.max_memory << 20:
-            return
-        if any(spread < _WIDEST_SPREADS[kind] for spread in spreads(arrays)):
-            yield Passes(plan, arrays, batch.lengths.table, kind)
-    yield DecisivePasses(plan, arrays, batch.lengths.table)
+    """The likeliest to serve quickly comes first. One widely spread array need not put the products out of range."""
+    lengths, most = batch.lengths.table, batch.program.options.max_memory << 20
+    if (
+        batch.is_single
+        and bytes_for(plan, len(lengths), np.float32) <= most
+        and any(s < _WIDEST_FOR_SINGLES for s in spreads(arrays))
+    ):
+        yield Passes(plan, arrays, lengths, np.float32)
+    if bytes_for(plan, len(lengths), np.float64) <= most:
+        suits_doubles = (all if batch.is_single else any)(s < _WIDEST_FOR_DOUBLES for s in spreads(arrays))
+        if suits_doubles:
+            yield Passes(plan, arrays, lengths, np.float64)
+        yield DecisivePasses(plan, arrays, lengths)
+        if not suits_doubles:
+            yield Passes(plan, arrays, lengths, np.float64)
 
 
 @lru_cache(256)

@@ -1,5 +1,7 @@
 """Totals and their gradient by matrix products, against the kernels."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from array_oracle import SYSTEMS, assert_close, example
@@ -15,6 +17,11 @@ LENGTHS = [9, 0, 1, 4, 7]
 def at_any_size(monkeypatch):
     monkeypatch.setattr(multiplied, "FOR_A_PRODUCT", 0)
     monkeypatch.setattr(multiplied, "FOR_AN_ENTRY", 0)
+
+
+@pytest.fixture
+def only_decisive_terms(monkeypatch):
+    monkeypatch.setattr(multiplied, "Passes", lambda *_: SimpleNamespace(is_sure=False))
 
 
 def by_products(system, arrays, lengths, *, is_single=False):
@@ -84,9 +91,9 @@ def test_floats_too_narrow_for_the_scores_give_no_answer(gap, kind):
     ["chain", *(pytest.param(s, marks=pytest.mark.slow) for s in ["dense-pcfg", "compound-pcfg", "low-rank-pcfg"])],
 )
 @pytest.mark.parametrize("spread", [1, 30, 300])
+@pytest.mark.usefixtures("only_decisive_terms")
 def test_the_decisive_terms_alone_give_the_same(system, shared, spread, monkeypatch):
-    monkeypatch.setattr(multiplied, "_WIDEST_SPREADS", {np.float64: 0})
-    monkeypatch.setattr(decisive, "_COST_OF_A_TERM", 1e-3)
+    monkeypatch.setattr(decisive, "_COST_OF_A_TERM", 1e-4)
     monkeypatch.setattr(decisive, "_LEAST_SAMPLE", 1)
     monkeypatch.setattr(decisive, "_TEMPERED_SPREAD", 10)
     arrays = {name: spread * array for name, array in longer(system, shared).items()}
@@ -94,17 +101,21 @@ def test_the_decisive_terms_alone_give_the_same(system, shared, spread, monkeypa
     assert by_products(system, arrays, LENGTHS) == np.float64
 
 
+@pytest.mark.usefixtures("only_decisive_terms")
 def test_many_proofs_that_tie_are_not_dropped_for_a_better_one(monkeypatch):
     """Each term of the ties is too light to pass the bar, but together they matter."""
-    monkeypatch.setattr(multiplied, "_WIDEST_SPREADS", {np.float64: 0})
     monkeypatch.setattr(decisive, "_LEAST_LOG", -1)
-    monkeypatch.setattr(decisive, "_COST_OF_A_TERM", 1e-3)
+    monkeypatch.setattr(decisive, "_COST_OF_A_TERM", 1e-4)
     move = np.zeros((40, 40))
     move[0, 1:] = move[1:, 0] = -np.inf
     move[0, 0] = 6
-    assert by_products("chain", {"emit": np.zeros((1, 9, 40)), "move": move}, [9]) in (None, np.float64)
+    arrays = {"emit": np.zeros((1, 9, 40)), "move": move}
+    assert by_products("chain", arrays, [9]) is None
+    monkeypatch.setattr(decisive, "_LEAST_LOG", -50)
+    assert by_products("chain", arrays, [9]) == np.float64
 
 
+@pytest.mark.usefixtures("only_decisive_terms")
 def test_a_large_chain_whose_scores_are_far_apart_needs_no_kernel():
     chance = np.random.default_rng(0)
     arrays = {"emit": chance.normal(0, 300, (len(LENGTHS), 9, 200)), "move": chance.normal(0, 300, (200, 200))}

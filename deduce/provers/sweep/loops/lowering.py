@@ -125,7 +125,7 @@ class Lowerer:
 
     def packs(self, tensor: Tensor, context: Context, like: Tensor | None = None) -> list[Statement]:
         """Fills the packed copies of a tensor's entries at the context's ranks."""
-        entry, body = whole(tensor), []
+        entry, body = whole(tensor), list[Statement]()
         for order in (order for order, copy in self._packed.get(tensor, {}).items() if copy[0] is not tensor):
             labels = tuple(_label_loop(entry.at[axis].names[0], tensor.sizes[axis]) for axis in order.labels)
             body.append(Pack(entry, self._packed_entry(entry, order), labels, order.has_panels, not body))

@@ -24,8 +24,9 @@ _TEMPERED_SPREAD = 30
 # tempered total through terms that nearly tie.
 _LEAST_LOG, _TIES_IN_A_STAGE = -50, 0.04
 _HIGHEST_BAR = 0.01
-_COST_OF_A_TERM = 16  # that is followed, in terms of a product. Past that, the kernels are as quick
-_MOST_TERMS_AT_ONCE = 1 << 23
+# A term that is looked at is charged as so many of a product's, and one that is kept as so many that are looked at.
+_COST_OF_A_TERM, _COST_OF_KEEPING = 16, 16
+_LEAST_ALLOWANCE, _MOST_TERMS_AT_ONCE = 1 << 12, 1 << 23
 
 
 def spreads(arrays: Mapping[Tensor, Array]) -> Iterator[float]:
@@ -87,24 +88,28 @@ class DecisivePasses(Passes):
     def _followed(self, raises: Sequence[Array], is_proved: Array, bar: float) -> tuple[list[_Terms], Array] | None:
         """Gives the terms that pass, from the goal down, and bounds the rest as a share of each total's bound.
 
-        Is None if there are too many.
+        The bounds are logs. It is None if so many terms pass that the kernels would be quicker.
         """
         tables, kept, raised, shares_seen = self._tables, [], np.zeros(self._count), 0.0
         self._fill_slopes(0)[self._plan.goal][: self._count] = is_proved
-        allowance = self._plan.multiplications * self._count / _COST_OF_A_TERM + _SAMPLE
+        allowance = self._plan.multiplications * self._count / _COST_OF_A_TERM + _LEAST_ALLOWANCE
         for stage, own in zip(self._steps.stages[::-1], raises[::-1], strict=True):
             clock.check()
             raised += (np.einsum("hbl->hb", stage.slopes.among(tables).array) * own).sum(axis=0)
             for step in stage.forward:
                 slopes = step.target._replace(table=(Part.SLOPES, step.target.table[1])).among(tables).array
                 heads = np.unravel_index(np.flatnonzero(slopes != 0), slopes.shape)
-                allowance -= (count := len(heads[0]) * stage.summands)
-                if allowance < 0 or count > _MOST_TERMS_AT_ONCE:
+                if not len(heads[0]):
+                    continue
+                if len(heads[0]) * stage.summands > min(allowance, _MOST_TERMS_AT_ONCE):
                     return None
-                if count:
-                    axes, shares = self._shares(step, heads, slopes[heads])
-                    kept.append(self._passed(step, heads, axes, shares, bar))
-                    shares_seen += shares.sum()
+                summed, shares = self._shares(step, heads, slopes[heads])
+                passed = np.flatnonzero(shares > bar)
+                allowance -= shares.size + _COST_OF_KEEPING * len(passed)
+                if allowance < 0:
+                    return None
+                kept.append(self._kept(step, heads, summed, shares, passed))
+                shares_seen += shares.sum()
         with np.errstate(divide="ignore"):
             dropped = (self._temperature - 1) * math.log(bar) + math.log1p(shares_seen)
             return kept, np.logaddexp(dropped, self._temperature * np.log(raised))
@@ -119,9 +124,8 @@ class DecisivePasses(Passes):
             shares = shares * view.among(self._tables).along(kept + summed)[index]
         return summed, shares
 
-    def _passed(self, step: Step, heads: Sequence[Array], summed: str, shares: Array, bar: float) -> _Terms:
-        """Picks the terms whose shares pass the bar, and adds to the slopes of their factors."""
-        passed = np.flatnonzero(shares > bar)
+    def _kept(self, step: Step, heads: Sequence[Array], summed: str, shares: Array, passed: Array) -> _Terms:
+        """Gives the terms at some flat places among the shares, and adds to the slopes of their factors."""
         rows, *others = np.unravel_index(passed, shares.shape)
         indexes = dict(zip(step.target.axes + summed, [*(own[rows] for own in heads), *others], strict=True))
 
