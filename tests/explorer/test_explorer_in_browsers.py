@@ -246,8 +246,9 @@ def test_the_heading_leads_to_the_tree_that_an_inexact_search_found(show, kbest,
 
 
 def test_the_goal_has_the_weight_of_its_pop_and_the_best_comes_later(show):
-    page, pops = show(page_of(PARK, "boundary")), pops_of(PARK, priority="boundary")
-    first, best = [step.item for step in pops].index("goal") + 1, parser_of().parse(PARK).value
+    sentence = "I gave her cat food"
+    page, pops = show(page_of(sentence, "boundary")), pops_of(sentence, priority="boundary")
+    first, best = [step.item for step in pops].index("goal") + 1, parser_of().parse(sentence).value
     page.press("g")
     said = r"Reached the goal at pop (\d+), with weight (\S+)\. The search goes on\. "
     said += r"Its best parse, (\S+), arrives at pop (\d+)\."
@@ -255,7 +256,7 @@ def test_the_goal_has_the_weight_of_its_pop_and_the_best_comes_later(show):
     assert (at, found, promised) == (first, about(2 ** -pops[first - 1].cost), about(best))
     assert found < best / 2
     for pop in arrival - 1, arrival:
-        stopped = parser_of(priority="boundary", overparse=max(1, (pop - 0.01) / first)).parse(PARK)
+        stopped = parser_of(priority="boundary", overparse=max(1, (pop - 0.01) / first)).parse(sentence)
         assert (stopped.stats.pops, stopped.value == about(best)) == (pop, pop == arrival)
     page.press("g")
     assert page.text(".status").endswith(f"arrived at pop {arrival:.0f}.")
