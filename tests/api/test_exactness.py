@@ -53,6 +53,7 @@ def assert_no_lie(grammar, sentence, search, engine="python", **asked):
         assert reported(result)[1] == pytest.approx(reported(truth)[1], rel=1e-7, abs=1e-9)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(examples(), st.sampled_from(list(QUERIES)), searches(), st.sampled_from(EXTRAS), st.booleans())
 def test_an_exact_result_is_the_unpruned_one(example, rules, search, extras, has_query):

@@ -25,6 +25,7 @@ def untimed(results):
     return [evolve(result, stats=evolve(result.stats, seconds=0)) for result in results]
 
 
+@pytest.mark.slow
 @both_engines
 @pytest.mark.parametrize(
     "options",
@@ -44,6 +45,7 @@ def test_auto_changes_engine_at_the_same_sentence(sentences, monkeypatch):
     assert (four[0].engine, four[-1].engine) == ("python", "native")
 
 
+@pytest.mark.slow
 @both_engines
 def test_threads_share_one_parser(sentences, engine):
     alone, shared = (Parser(GRAMMAR, engine=engine, marginals=True) for _ in range(2))

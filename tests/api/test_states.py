@@ -56,6 +56,7 @@ def check(grammar, words, pattern, *, in_columns=True, **options):
         assert list(found) == list(expected) and all(same(found[key], expected[key]) for key in expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("semiring", ["inside", "viterbi", "counting", "boolean"])
 @settings(max_examples=10)
 @given(example=examples(), data=st.data())

@@ -31,6 +31,7 @@ def nltk():
     return pytest.importorskip("nltk")
 
 
+@pytest.mark.slow
 @settings(max_examples=1000)
 @given(odd_grammars())
 def test_what_is_written_reads_back_the_same(grammar):
@@ -86,6 +87,7 @@ def test_a_word_that_nltk_cannot_quote_is_refused():
         write_nltk(Grammar((Rule("S", (Word("'\""),), Decimal(1)),)))
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(examples())
 def test_the_normal_form_keeps_inside_probabilities(example):

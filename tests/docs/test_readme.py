@@ -88,6 +88,7 @@ def test_the_systems_over_arrays_are_named():
     assert re.findall(r"`(.+?)`", re.search(r"(?s)systems over arrays: (.*?)\.", README)[1]) == [*OVER_ARRAYS, *INDEXED]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("system", "feature"), promises())
 def test_each_cell_of_the_table_is_true(system, feature):
     if promises()[system, feature]:

@@ -25,6 +25,7 @@ def test_frames_agree_with_the_trace(options, engine):
     assert sum(sum(frame["changes"][3::4]) for frame in run["frames"]) == result.stats.pruned
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["cky", "earley", "bottom-up"])
 def test_both_engines_show_the_same_chart(rules):
     def proofs(engine):

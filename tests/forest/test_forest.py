@@ -124,6 +124,7 @@ def test_counts_pass_through_what_the_grammar_alone_proves(prover, tmp_path):
         forest.marginals()
 
 
+@pytest.mark.slow
 def test_the_words_of_a_lattice_are_part_of_its_derivations(parser):
     arcs = [(0, 1, "john", 0.5), (0, 1, "mary", 0.25), (1, 2, "saw", 1), (2, 3, "mary", 0.5), (3, 4, "with", 0.5)]
     lattice = Lattice.from_arcs([*arcs, (4, 5, "john", 1)], finals={3: 0.1, 5: 0.9})

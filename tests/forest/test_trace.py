@@ -35,6 +35,7 @@ def test_per_word_pops_the_subject_before_the_unlikely_tag(engine):
     assert next(step.priority for step in steps if step.label == "NP-SBJ") == pytest.approx(8.07, abs=0.01)
 
 
+@pytest.mark.slow
 @every_prover
 @pytest.mark.parametrize("options", [{"priority": "lifo"}, {"beam": 9}, {"priority": "astar", "span_beam": 3}], ids=str)
 def test_a_trace_has_a_step_for_all_that_the_same_parse_counts(prover, options):

@@ -57,6 +57,7 @@ def assert_sums_its_paths(parser, drawn):
         assert " ".join(whole.words) in winners
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in SHIPPED if name not in REFUSED])
 @settings(max_examples=8)
 @given(data=st.data())

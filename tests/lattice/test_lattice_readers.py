@@ -38,6 +38,7 @@ def read(text):
     return Lattice.from_string(text.replace("; ", "\n"), file="x")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, semiring in SEMIRINGS.items() if semiring.proved_in is semiring])
 @settings(max_examples=100)
 @given(example=lattices())

@@ -47,6 +47,7 @@ def by_enumeration(example, drawn):
     return values, {words: weight for weight, (words, _) in sorted(zip(best, paths, strict=True))}
 
 
+@pytest.mark.slow
 @every_prover
 @settings(max_examples=8)
 @given(case=cases(), priority=st.sampled_from(ORDERS), form=st.sampled_from(["arcs", "openfst", "slf"]))

@@ -110,6 +110,7 @@ def test_what_was_used_longest_ago_goes_and_other_files_stay(folder, monkeypatch
     assert sorted(path.name.split("-")[0] for path in folder.iterdir()) == ["my", "new", "table"]
 
 
+@pytest.mark.slow
 def test_a_cache_that_is_shared_damaged_foreign_or_unwritable_gives_right_answers(tmp_path):
     def run(folder, **environment):
         command = [sys.executable, "-m", "deduce", "parse", "arithmetic", "1 + 2", "--engine=native"]

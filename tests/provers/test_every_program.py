@@ -86,6 +86,7 @@ def test_a_facts_expected_count_is_the_derivative_of_the_total(program):
     assert result.fact_counts
 
 
+@pytest.mark.slow
 @on_programs("hmm", "dmv", "chain", "dependencies")  # each kernel takes seconds to compile
 def test_the_native_engine_reads_the_same_from_its_chart(program):
     asked = {"fact_counts": True, "marginals": program.parser().plan.has_structure}

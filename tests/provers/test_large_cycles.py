@@ -22,6 +22,7 @@ def tangled(size, seed):
     return Grammar.from_string("\n".join(lines))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("semiring", ["viterbi", "inside", "counting", REAL], ids=["best", "total", "count", "own"])
 @pytest.mark.parametrize("size", [3, 9, 40])
 def test_a_sparse_cycle_has_the_values_of_the_reference(size, semiring):

@@ -59,6 +59,7 @@ def test_a_side_condition_may_rest_on_an_item_that_is_in_no_parse(tmp_path):
     assert Parser(grammar, rules=rules, engine="native", schedule="agenda").parse(["go", *["x"] * 1100, "end"]).parsed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", SYSTEMS)
 @draws(25)
 @given(example=examples())

@@ -111,6 +111,7 @@ def ccg_weights(entries):
     return lambda words: [weight for category, weight in derivations(words) if category == "S"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prover", ["python", "sweep"])
 def test_ccg_sums_over_derivations(agree, prover):
     lexicon = {
@@ -134,6 +135,7 @@ def test_ccg_copes_with_categories_that_grow(agree):
 SHAPES = ["xy", "xyx", "xyxy", "x,y", "x,xy", "x,yx", "xy,x", "xy,y", "x,yxy", "xy,xy", "xy,yx", "xyx,y"]
 
 
+@pytest.mark.slow
 @every_prover
 def test_lcfrs_sums_over_derivations_of_every_shape(agree, prover):
     category = {1: "S", 2: "T"}
@@ -241,6 +243,7 @@ EXAMPLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", sorted(EXAMPLES))
 def test_the_examples_in_the_files_find_parses(deduce, example):
     done = deduce(*shlex.split(example), "--format", "json")

@@ -75,6 +75,7 @@ def test_terms_may_be_very_deep(parser):
     assert counting.parse(["mirror", *half, "|", *half]).value == 0
 
 
+@pytest.mark.slow
 def test_a_very_deep_term_is_shown_in_part(parser):
     half = ["a"] * 1500
     lines = parser().explain(["mirror", *half, "|", *half], 'popped(on("a", "bottom"), 3001)').splitlines()

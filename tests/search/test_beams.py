@@ -160,6 +160,7 @@ def assert_sums_over_survivors(survivors, sentence, **options):
     return expected["counting"]
 
 
+@pytest.mark.slow
 @every_prover
 @every_beam
 def test_a_pruned_sum_is_over_the_proofs_that_use_only_survivors(prover, beam):
@@ -172,6 +173,7 @@ def test_a_pruned_sum_is_over_the_proofs_that_use_only_survivors(prover, beam):
     assert any(0 < count < whole for count in counts)
 
 
+@pytest.mark.slow
 @every_shipped_system
 @pytest.mark.parametrize("bits", [2, 4, 7])
 def test_so_is_a_sum_under_the_sweeps_span_beam(rules, bits):
@@ -183,6 +185,7 @@ def test_so_is_a_sum_under_the_sweeps_span_beam(rules, bits):
     assert 0 < count < Parser(DENSE, semiring="counting").parse(sentence).value
 
 
+@pytest.mark.slow
 @every_prover
 @settings(max_examples=8)
 @given(example=examples(), bits=st.sampled_from([1, 0, 4, 10**5]))

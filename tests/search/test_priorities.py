@@ -77,6 +77,7 @@ def test_the_plain_priorities_are_what_their_names_say(prover):
             before = list(waiting)
 
 
+@pytest.mark.slow
 @every_prover
 @settings(max_examples=3)
 @given(example=examples())
@@ -131,6 +132,7 @@ def assert_admissible(example, source, rules):
         assert step.priority - step.cost <= outside[step.item] + 1e-6, step
 
 
+@pytest.mark.slow
 @every_system
 @settings(max_examples=25)
 @given(example=losing_examples)
@@ -179,6 +181,7 @@ def test_astar_gives_the_best_weight(prover, example):
     assert oracle.agree(result.value, expected)
 
 
+@pytest.mark.slow
 @every_prover
 def test_guided_orders_pop_less_than_inside_and_say_whether_they_are_exact(prover):
     results = {name: Parser(ENGLISH, priority=name, **prover).parse(TELESCOPE) for name in ORDERS}
@@ -234,6 +237,7 @@ ODD = {
 }
 
 
+@pytest.mark.slow
 @every_prover
 @pytest.mark.parametrize("case", ODD)
 def test_the_estimates_take_odd_input(prover, case):
@@ -284,6 +288,7 @@ def not_a_number(relation, label, start, end, cost, length):
     return math.nan if label == "NP" else cost
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "engine"),
     [("cky", "python"), ("earley", "native"), ("bottom-up", "python"), pytest.param(RENAMED, "python", id="renamed")],

@@ -176,6 +176,7 @@ def test_only_the_rules_of_the_grammar_are_weighed(rules):
     assert value("S -> 'a' B 'c' [0.5]\nB -> 'b' [0.5]", "a b c", SIZES, rules=rules) == {2: 1}
 
 
+@pytest.mark.slow
 @every_prover
 @pytest.mark.parametrize(
     "times", [lambda a, b: a / (b - b), lambda a, b: a * math.inf - math.inf], ids=["raises", "nan"]

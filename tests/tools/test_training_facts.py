@@ -107,6 +107,7 @@ def test_training_an_hmm_is_baum_welch(engine):
         assert table(step.facts) == pytest.approx(weights)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "known", "draw", "start"),
     [

@@ -42,6 +42,7 @@ def derivations(grammar, form):
             yield from ((words, weight * float(rule.weight)) for words, weight in below)
 
 
+@pytest.mark.slow
 @both_engines
 @pytest.mark.parametrize("name", FINITE)
 def test_a_state_agrees_with_a_list_of_all_derivations(engine, name):
@@ -82,6 +83,7 @@ def test_a_state_has_the_values_of_its_prefix_parsed_whole(example):
             )
 
 
+@pytest.mark.slow
 @both_engines
 def test_entropy_through_cycles(engine):
     """What follows `a` is a geometric number of `a`s, each of which has had a geometric number of unary steps."""

@@ -85,6 +85,7 @@ def verdict(tmp_path):
     return of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["cky", "earley", "bottom-up", "earley-fast", "left-corner"])
 def test_every_shipped_context_free_system_passes(rules, caplog):
     found = verify(rules, trials=40)
@@ -92,6 +93,7 @@ def test_every_shipped_context_free_system_passes(rules, caplog):
     assert not caplog.records
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_trees", [True, False], ids=["trees", "values"])
 @pytest.mark.parametrize("name", BROKEN)
 def test_each_fault_is_named_and_shrunk(verdict, name, has_trees):

@@ -64,6 +64,7 @@ def value(rules, found, semiring):
     return parser.parse(found.sentence.split(), **arrays).value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_every_system_agrees_with_another_spelling_of_itself(name):
     verdict = verify(with_goal_split(name, 1), against=name, trials=16, length=4)
@@ -72,6 +73,7 @@ def test_every_system_agrees_with_another_spelling_of_itself(name):
     assert verdict.coverage.proved >= 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SYSTEMS)
 @pytest.mark.parametrize(
     ("weights", "fault", "semiring", "ratio"),

@@ -36,6 +36,7 @@ def is_blank(structure, one):
     return not any(uses[one.number].any() for uses in structure.values())
 
 
+@pytest.mark.slow
 def test_totals_counts_entropies_and_marginals(system, schedule):
     arrays, lengths, inputs = case(system)
     distribution = made(system, schedule, arrays, lengths)
@@ -74,6 +75,7 @@ def test_when_all_scores_tie_each_answer_is_a_real_structure(system, schedule):
             assert times <= sum(sorted(other) == sorted(one.structures[row]) for other in one.structures)
 
 
+@pytest.mark.slow
 def test_samples_are_drawn_by_their_probabilities(system, schedule):
     arrays, lengths, inputs = case(system)
     draws = 2000 if schedule == "sweep" else 300
@@ -106,6 +108,7 @@ def test_log_prob_within_masks_sums_the_structures_that_they_allow(system, sched
         assert_close(distribution.log_prob(within=gold), [one.log_prob(one.inside(gold)) for one in inputs])
 
 
+@pytest.mark.slow
 def test_log_prob_of_marks_is_that_of_the_structures_that_they_stand_for(system, schedule):
     arrays, lengths, inputs = case(system)
     distribution = made(system, schedule, arrays, lengths)

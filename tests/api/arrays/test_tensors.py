@@ -51,6 +51,7 @@ def check(checker, answer, rules, arrays, lengths, **options):
     assert checker(function, (*leaves(arrays).values(), *leaves(others).values()), fast_mode=True, rtol=1e-5, atol=1e-7)
 
 
+@pytest.mark.slow
 @both_schedules
 @every_answer
 @pytest.mark.parametrize("system", ["chain", "dependencies"])
