@@ -1,5 +1,6 @@
 """`--prune`, against the reference prover and against lists of all the trees."""
 
+import gc
 import itertools
 import math
 import pickle
@@ -14,6 +15,7 @@ from deduce import DeduceError, Grammar, Lattice, Parser, Sampler
 from deduce.estimates import skeleton
 from deduce.estimates.boundary import Boundary
 from deduce.estimates.grounding import grounding_of
+from deduce.provers.pruned.prover import pruner_of
 
 WIDE = 1e12
 BACKWARDS = """
@@ -232,3 +234,13 @@ def test_tags_that_are_merged_still_foretell_the_best_parse():
     result = Parser(grammar, priority="boundary", overparse=1).trace(words)
     assert result.tree == Parser(grammar).parse(words).tree
     assert max(abs(step.priority) for step in result.steps if step.action == "pop") < 3
+
+
+def test_a_chart_that_the_collector_frees_hands_on_a_live_forest():
+    parser = Parser(random_grammar(0), prune=WIDE)
+    cycle = [parser.forest(random_words(0, 5))]
+    assert cycle[0].kbest(1)
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert [gc.is_finalized(forest) for forest in pruner_of(parser.system)._spare] == [False]

@@ -25,11 +25,14 @@ _MOST_SPARE_BYTES = 1 << 29
 class Grown:
     """A filled forest. Fresh pages are slow, so its memory goes to the next input once nothing reads it."""
 
-    def __init__(self, forest: Joins, spare: list[Joins]) -> None:
-        self.forest, self._spare = forest, spare
+    def __init__(self, forest: Joins, spare: list[Joins], lent: set[Joins]) -> None:
+        self.forest, self._spare, self._lent = forest, spare, lent
+        # Were this its only owner, collecting a cycle of references would free its lists and still hand it on.
+        lent.add(forest)
 
     def __del__(self) -> None:
         forest = self.forest
+        self._lent.discard(forest)
         if forest.proofs.size * forest.proofs.EACH < _MOST_SPARE_BYTES:
             self._spare.append(forest)
 

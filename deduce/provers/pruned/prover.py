@@ -31,6 +31,7 @@ class PrunedProver:
         self._tables = tables
         self._facts = FactValues()
         self._spare: list[Joins] = []
+        self._lent: set[Joins] = set()
         # While one chart of a sentence lasts, those for other semirings read the same forest.
         self._in_use: WeakValueDictionary[tuple[Sentence, float, bool], Grown] = WeakValueDictionary()
 
@@ -60,7 +61,7 @@ class PrunedProver:
         forest.tagger.read(sentence)
         forest.tagger.tag(_HANDICAP, True)
         forest.fill()
-        return Grown(forest, self._spare)
+        return Grown(forest, self._spare, self._lent)
 
     def _new_forest(self) -> Joins:
         tables = self._tables
