@@ -1,6 +1,6 @@
 """Items as rows of integers, each stored once. The number of an item's row, from 1, is its *node*."""
 
-from deduce.machine.records import Int32, Record, Vec, poll, routine
+from deduce.machine.records import Int32, Record, Vec, poll, prefetch, routine
 
 # A bucket has 28 bits of its key's hash, the number of an index in 8, and a node in 28. Index 0 finds whole items.
 _NODE_BITS, _INDEX_BITS, _HASH_BITS = 28, 8, 28
@@ -8,6 +8,7 @@ _NODE_MASK = (1 << _NODE_BITS) - 1
 _BELOW_HASH = _NODE_BITS + _INDEX_BITS
 _GOLDEN = 0x9E3779B97F4A7C15
 _LEAST_BUCKETS, _FEW_BUCKETS = 1 << 9, 1 << 18
+AHEAD = 12  # items, whose buckets are fetched while one is entered
 WHOLE = -1  # the mask that has every place of an item
 
 
@@ -63,7 +64,11 @@ class Items(Record):
     def enter_given(self) -> None:
         self.nodes.clear()
         self.reserve(len(self.given) // self.width)
+        self.cells.pad(self.width)  # row 0 is blank, for readers that take it in the place of a fact
+        self.cells.stretch((self.count + 2) * self.width + len(self.given))  # at once, so that they move only once
         for first in range(0, len(self.given), self.width):
+            if (later := first + AHEAD * self.width) < len(self.given):
+                self.fetch(self.tag(self.given, later, WHOLE, 0))
             row = self.draft()
             for place in range(self.width):
                 self.cells[row + place] = self.given[first + place]
@@ -90,6 +95,9 @@ class Items(Record):
 
     def home(self, tag: int) -> int:
         return (tag >> _BELOW_HASH & (1 << _HASH_BITS) - 1) * len(self.buckets) >> _HASH_BITS
+
+    def fetch(self, tag: int) -> None:
+        prefetch(self.buckets.address + self.home(tag) * self.buckets.EACH)
 
     def seek(self, tag: int, bucket: int) -> int:
         """Gives the first bucket from this one on that is empty or has the tag."""

@@ -38,7 +38,7 @@ class AgendaChart(SummedChart):
         if search.left_out:
             self.bounded = system.plan.dynamic.derived
         self.goal = search.goal_node or None
-        self.ran_to_the_end = not search.by_priority.entries
+        self.ran_to_the_end = not search.has_entries()
         if not has_final_scores:
             joiner.best_proofs.borrow(())
         self._searched = joiner.items.count  # any nodes past these are terms or stretches that a reader has met

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from deduce.machine.records import Int32, Shared, Struct, Vec, hook, poll, routine, virtual
 from deduce.model.symbols import number_too_large
-from deduce.readers.items import Items
+from deduce.readers.items import AHEAD, Items
 from deduce.readers.listing import Lister
 from deduce.rules.inputs import POSITION
 from deduce.search.policy import Policy
@@ -58,6 +58,8 @@ class Indexed(Items):
         self.make_room()
         self.reserve(0)
         for node in range(1, self.count + 1):
+            if node + AHEAD <= self.count:
+                self._fetch_keys(node + AHEAD)
             self.enter_chart(node)
             poll(1)
 
@@ -67,6 +69,11 @@ class Indexed(Items):
             if self.is_in_chart[node]:
                 self._index(node, self.early[self.cell(node, 0)], self.indexes)
         self.is_complete = True
+
+    def _fetch_keys(self, node: int) -> None:
+        for place in range(self.early[self.cell(node, 0)]):
+            mask = self.masks[self.cell(node, 0) * self.indexes + place]
+            self.fetch(self.tag(self.cells, node * self.width, mask, 1 + place))
 
     def _index(self, node: int, first: int, past: int) -> None:
         self.reserve(past - first)

@@ -51,7 +51,7 @@ class AgendaProver:
         joiner = self._joiner(sentence, policy)
         search = self._search(joiner, policy, own_priority)
         search.keeps_best_proofs = encoding.semiring is VITERBI and self._system.plan.has_structure
-        search.may_skip_heap = policy.any_order and not policy.has_beam and (looks_ahead or self._system.is_in_columns)
+        search.uses_pile = policy.any_order and not policy.has_beam and (looks_ahead or self._system.is_in_columns)
         if looks_ahead and self._neighbours:
             search.lookahead.use(*self._neighbours, sentence)
         search._explain_priority = partial(self._explain_priority, joiner, policy)

@@ -7,6 +7,7 @@ from deduce.machine.records import Int32, Record, Shared, Struct, Vec, hook, pol
 from deduce.provers.agenda.heap import Heap
 from deduce.provers.agenda.joiner import Joiner
 from deduce.provers.agenda.lookahead import Lookahead
+from deduce.provers.agenda.pile import Pile
 from deduce.provers.agenda.ranking import Ranking
 from deduce.provers.common.chart import Action
 from deduce.search.policy import TIE_MARGIN, Order
@@ -40,9 +41,9 @@ class Search(Record):
     by_priority: Heap
     worst_first: Heap  # by merit, for either beam
     best_first: Heap  # by merit, for the beam of bits
-    at_once: Vec[Int32]  # popped before the heap's: the boolean items, which have no cost, and any that skip it
-    may_skip_heap: bool  # if an item ties with the last that came from there, and nobody minds the order of ties
-    last_score: float
+    at_once: Vec[Int32]  # the boolean items, which have no cost and are popped first
+    pile: Pile  # in the place of all the heaps, if there is no beam and nobody minds the order of ties
+    uses_pile: bool
     last_pop: float
     last_priority: float
 
@@ -75,16 +76,18 @@ class Search(Record):
             if node := self._pop():
                 self.pops += 1
                 joiner.chart.enter_chart(node)
-            elif len(self.by_priority.entries) > 0 or joiner.stage == joiner.last_stage:
+            elif self.has_entries() or joiner.stage == joiner.last_stage:
                 return
             else:
                 joiner.stage += 1
 
+    def has_entries(self) -> bool:
+        return len(self.by_priority.entries) + len(self.pile.entries) > 0
+
     def _offer(self, proof: int) -> None:
         joiner = self.joiner
         node, score = joiner.found[(proof + 1) * (joiner.row_width + 1) - 1], joiner.logs[proof]
-        best, relation = joiner.scores[node], joiner.items.cell(node, 0)
-        is_boolean = self.is_boolean[relation]
+        best, is_boolean = joiner.scores[node], self.is_boolean[joiner.items.cell(node, 0)]
         if self.keeps_best_proofs:
             joiner.keep_if_best(proof, node)
         if score <= best:
@@ -102,9 +105,9 @@ class Search(Record):
         elif best == -math.inf and self.lookahead.is_used and not self.lookahead.allows(joiner, node):
             joiner.scores[node] = math.inf  # so that its other proofs all lose
             self.left_out += 1
-        elif self.may_skip_heap and best == -math.inf and score == self.last_score and relation != self.goal:
+        elif self.uses_pile:
             joiner.scores[node] = score
-            self.at_once.append(node)
+            self.pile.put(score, node)
             self.pushes += 1
         else:
             self._push(node, score, proof)
@@ -147,27 +150,47 @@ class Search(Record):
 
     def _pop(self) -> int:
         """Gives the next item for the chart, or 0 if the search is over."""
-        while self.at_once:
-            if not self.by_priority.has(node := self.at_once.pop()):  # or else it has since been improved
-                self._record(Action.POP, node, 0.0, -math.inf, _NO_PROOF)
+        if self.at_once:
+            self._record(Action.POP, self.at_once.last(), 0.0, -math.inf, _NO_PROOF)
+            return self.at_once.pop()
+        return self._pop_pile() if self.uses_pile else self._pop_heap()
+
+    def _pop_pile(self) -> int:
+        while self.pile.entries:
+            top = self.pile.top()
+            node, priority = top.node, top.score / -NATS_IN_A_BIT
+            is_stale = self.joiner.chart.is_in_chart[node]
+            if not is_stale and self._is_over(priority):
+                break
+            self.pile.remove_top()
+            if not is_stale:
+                self._note_if_goal(node, priority)
                 return node
+        return 0
+
+    def _pop_heap(self) -> int:
         while self.by_priority.entries:
             top = self.by_priority.top()
             node, score, priority = top.node, -top.minus_score, top.key
-            if self.pops >= self.last_pop and priority >= self.last_priority:
+            if self._is_over(priority):
                 break
             if self.ranking.is_far_in_its_span(self.joiner, node, score):
                 self._drop(node)
                 continue
             self._remove(node)
-            self.last_score = score
-            if self.joiner.items.cell(node, 0) == self.goal:
-                self.goal_node, self.last_pop = node, self.overparse * (self.pops + 1)
-                if self.first_is_best:
-                    self.last_priority = priority + TIE_MARGIN  # proofs that tie must be in the chart too
+            self._note_if_goal(node, priority)
             self._record(Action.POP, node, score, priority, _NO_PROOF)
             return node
         return 0
+
+    def _is_over(self, priority: float) -> bool:
+        return self.pops >= self.last_pop and priority >= self.last_priority
+
+    def _note_if_goal(self, node: int, priority: float) -> None:
+        if self.joiner.items.cell(node, 0) == self.goal:
+            self.goal_node, self.last_pop = node, self.overparse * (self.pops + 1)
+            if self.first_is_best:
+                self.last_priority = priority + TIE_MARGIN  # proofs that tie must be in the chart too
 
     def _drop(self, node: int) -> None:
         """A dropped item is forgotten."""
