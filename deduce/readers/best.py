@@ -69,7 +69,6 @@ class Best(Deriver):
     parts: Vec[Int32]
     tied: Vec[Int32]
     opened: Vec[Int32]  # the proofs that the last listing added
-    pending: Vec[Int32]
 
     walk: Walk  # over heads, along their tied proofs
     waits: Vec[_Wait]
@@ -123,20 +122,11 @@ class Best(Deriver):
             self._choose_from(self.derivations[derivation].head)
 
     def write_steps(self, root: int) -> None:
-        """Among the pending, minus a step's place stands below its parts, so that its end can be noted."""
-        self.begin_steps()
-        self.pending.clear()
-        self.pending.append(root)
-        while self.pending:
-            if (number := self.pending.pop()) <= 0:
-                self.steps[-number].past = len(self.steps)
-                continue
+        self.begin_steps(root)
+        while number := self.next_part():
             self.settle(number)
             derivation = self.derivations[number]
-            self.pending.append(-len(self.steps))
-            self.add_step(self.node_of(number), derivation.clause)
-            for place in range(derivation.past - 1, derivation.first - 1, -1):
-                self.pending.append(self.parts[place])
+            self.add_step(self.node_of(number), derivation.clause, self.parts, derivation.first, derivation.past)
 
     def count_uses(self, root: int) -> None:
         """Lists the facts of a derivation. It shares its parts, so it may be far too large to write out."""

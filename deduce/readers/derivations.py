@@ -34,12 +34,18 @@ class Labels(Items):
 
 
 class Deriver(Record):
-    """A subclass fills `steps`."""
+    """A subclass fills `steps`. It has its own numbers, which are never 0, for the *parts* of a derivation.
+
+    self.begin_steps(root)
+    while part := self.next_part():
+        self.add_step(its node, its clause, and the parts below it)
+    """
 
     lister: Shared[Lister]
     keeps_facts: bool  # the system's, among a step's children
     steps: Vec[Step]
     inner_steps: int  # those that are no words
+    pending: Vec[Int32]  # parts. Under those of one step lie a 0 and the step's place, so that its end can be noted
     is_before: bool  # what a hook has found
 
     labels: Shared[Labels]
@@ -54,11 +60,27 @@ class Deriver(Record):
     _text_of_term: Callable[[int], str]
     _mark_of_label: Callable[[int], int]
 
-    def begin_steps(self) -> None:
+    def begin_steps(self, root: int) -> None:
         self.steps.clear()
         self.inner_steps = 0
+        self.pending.clear()
+        self.pending.append(root)
 
-    def add_step(self, node: int, clause: int) -> None:
+    def next_part(self) -> int:
+        """Gives the part whose step comes next, or 0 once all are written."""
+        while self.pending:
+            if part := self.pending.pop():
+                return part
+            self.steps[self.pending.pop()].past = len(self.steps)
+        return 0
+
+    def add_step(self, node: int, clause: int, parts: Vec[Int32], first: int, past: int) -> None:
+        """The parts below it are those of a list, from `first` to below `past`."""
+        if first < past:
+            self.pending.append(len(self.steps))
+            self.pending.append(0)
+        for place in range(past - 1, first - 1, -1):
+            self.pending.append(parts[place])
         self.steps.append(Step(node=node, clause=clause, past=len(self.steps) + 1))
         self.inner_steps += node > 0 and self.lister.cell(node, 0) != WORD
         if self.inner_steps > MAX_TREE_STEPS:

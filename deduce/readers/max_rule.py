@@ -41,7 +41,6 @@ class MaxRule(Deriver):
     rules: Shared[Items]  # the head and the children of each are groups
     posteriors: Vec[float]  # by rule
     costs: Vec[int]
-    pending: Vec[Int32]
 
     @routine
     def derive(self, root: int) -> None:
@@ -116,16 +115,11 @@ class MaxRule(Deriver):
         return False
 
     def _write_steps(self, root: int) -> None:
-        """Among the pending, minus a step's place stands below its children, so that its end can be noted."""
-        self.begin_steps()
-        self.pending.append(root)
-        while self.pending:
-            if (group := self.pending.pop()) <= 0:
-                self.steps[-group].past = len(self.steps)
-                continue
+        rules = self.rules
+        self.begin_steps(root)
+        while group := self.next_part():
             rule = self.groups[group].rule
-            self.pending.append(-len(self.steps))
-            self.add_step(self.groups[group].node, self.rules.cell(rule, _CLAUSE) if rule else 0)
-            for place in range(self.rules.width - 1 if rule else 0, FIRST_CHILD - 1, -1):
-                if child := self.rules.cell(rule, place):
-                    self.pending.append(child)
+            first = past = rule * rules.width + FIRST_CHILD
+            while rule and past < (rule + 1) * rules.width and rules.cells[past]:
+                past += 1
+            self.add_step(self.groups[group].node, rules.cell(rule, _CLAUSE) if rule else 0, rules.cells, first, past)

@@ -35,7 +35,6 @@ class Recall(Deriver):
     children: Vec[Int32]  # of the chosen proofs
     waiting: Vec[_Proof]  # a stack, with the proofs of each node that the walk is in
     waiting_children: Vec[Int32]
-    pending: Vec[Int32]
     walk: Walk
 
     def set_gains(self, gains: dict[int, int]) -> None:
@@ -58,7 +57,10 @@ class Recall(Deriver):
                 self._enter(node)
             else:
                 walk.set_mark(node, DONE)
-        self._write_steps(root)
+        self.begin_steps(root)
+        while node := self.next_part():
+            proof = self.choices[node].proof
+            self.add_step(node, proof.clause, self.children, proof.first, proof.past)
         return True
 
     def _enter(self, node: int) -> None:
@@ -113,17 +115,3 @@ class Recall(Deriver):
             if order := self.compare_nodes(children[one.first + place], children[other.first + place]):
                 return order < 0
         return False
-
-    def _write_steps(self, root: int) -> None:
-        """Among the pending, minus a step's place stands below its children, so that its end can be noted."""
-        self.begin_steps()
-        self.pending.append(root)
-        while self.pending:
-            if (node := self.pending.pop()) <= 0:
-                self.steps[-node].past = len(self.steps)
-                continue
-            proof = self.choices[node].proof
-            self.pending.append(-len(self.steps))
-            self.add_step(node, proof.clause)
-            for place in range(proof.past - 1, proof.first - 1, -1):
-                self.pending.append(self.children[place])

@@ -45,30 +45,20 @@ class Sampler(Deriver):
     spare: _Ticket
     children: Vec[Int32]
     uniforms: Vec[float]  # the next is the last
-    pending: Vec[Int32]
     log_chance: float  # of the last derivation
 
     _chance: Random
 
     @routine
     def derive(self, root: int) -> None:
-        """Among the pending, a 0 with a step's place under it stands below the step's children."""
-        self.begin_steps()
-        self.pending.clear()
+        self.begin_steps(root)
         self.log_chance = 0.0
-        self.pending.append(root)
-        while self.pending:
-            if not (node := self.pending.pop()):
-                self.steps[self.pending.pop()].past = len(self.steps)
-            elif not self.lister.has_proofs(node):
-                self.add_step(node, 0)
-            else:
+        while node := self.next_part():
+            if self.lister.has_proofs(node):
                 ticket = self.tickets[self._draw(node)]
-                self.pending.append(len(self.steps))
-                self.pending.append(0)
-                self.add_step(node, ticket.clause)
-                for place in range(ticket.past - 1, ticket.first - 1, -1):
-                    self.pending.append(self.children[place])
+                self.add_step(node, ticket.clause, self.children, ticket.first, ticket.past)
+            else:
+                self.add_step(node, 0, self.children, 0, 0)
 
     @hook
     def draw_uniforms(self) -> None:
