@@ -41,10 +41,14 @@ class Intake:
         return RuleBook(grammar, self._system.word_codes)
 
     def sentence(self, given: Input) -> Sentence:
-        if not isinstance(given, Iterable):
+        if isinstance(given, str):
+            tokens = self._typed(given)
+        elif isinstance(given, Iterable):
+            tokens = listed_tokens(given)
+        else:
             return self._lattice(given)
-        tokens = self._typed(given) if isinstance(given, str) else listed_tokens(given)
-        return Sentence(self._system, tokens, " ".join(tokens), self._speller)
+        are_words = not self._patterns and all(map(self._vocabulary.__contains__, tokens))
+        return Sentence(self._system, tokens, " ".join(tokens), None if are_words else self._speller)
 
     def _typed(self, text: str) -> list[str]:
         words = composed(text).split()

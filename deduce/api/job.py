@@ -3,9 +3,9 @@
 import contextlib
 import copy
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import evolve
@@ -18,7 +18,7 @@ from deduce.forest import failure
 from deduce.forest.answers import answers_of
 from deduce.forest.derivations import derivations_of
 from deduce.forest.reader import Naming, Reader
-from deduce.forest.result import Diagnosis, Result, Stuck
+from deduce.forest.result import Derivation, Diagnosis, Result, Stuck
 from deduce.grammar.model import Grammar
 from deduce.model.tree import Tree
 from deduce.provers.common.chart import Chart, Stats
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from deduce.forest.packed import Forest
 
 T = TypeVar("T")
+_Ranked = Iterator[Derivation] | None  # None unless a k-best list is asked for
 
 
 class Job:
@@ -65,9 +66,11 @@ class Job:
         for_goal: bool = False,
     ) -> tuple[Chart, list[Policy]]:
         """Gives a chart, and the policies that were tried. The last made it, and each before that lost the parse."""
-        first = self.policies.first(self.sentence, semiring, self._deadline, whole, events, losers)
-        tries = [evolve(first, is_for_goal=for_goal)]
-        chart, wider = self._engines.prove(self.sentence, semiring, tries[0]), self.policies.wider(tries[0])
+        first = self.policies.first(
+            self.sentence, semiring, self._deadline, whole=whole, events=events, losers=losers, for_goal=for_goal
+        )
+        chart = self._engines.prove(self.sentence, semiring, first)
+        tries, wider = [first], self.policies.wider(first)
         while chart.goal is None and (spent := chart.stats).pruned and (policy := next(wider, None)):
             tries.append(policy)
             del chart  # so that the next can have its memory
@@ -81,8 +84,8 @@ class Job:
         self, semiring: Semiring[Any], deadline: clock.Deadline | None = None, *, for_goal: bool = False
     ) -> Chart:
         """Proves all, in any order and with no beam."""
-        policy = self.policies.exhaustive(self.sentence, deadline or self._deadline)
-        return self._engines.prove(self.sentence, semiring, evolve(policy, is_for_goal=for_goal))
+        policy = self.policies.exhaustive(self.sentence, deadline or self._deadline, for_goal=for_goal)
+        return self._engines.prove(self.sentence, semiring, policy)
 
     def reader(self, semiring: Semiring[Any], for_goal: bool = False) -> Reader:
         """Of a chart with all the parses that the beams allow. If it is for the goal, it may lack other items."""
@@ -109,7 +112,7 @@ class Job:
     def _result(self, semiring: Semiring[Any], options: Options, began: float, events: int) -> Result:
         fields: dict[str, Any] = {"parsed": False, "stats": Stats(), "semiring": semiring.name}
         asked, value = semiring, semiring.zero
-        fields["value"], semiring = asked.shown(value), semiring.proved_in
+        semiring = semiring.proved_in
         grounds = Grounds(semiring=semiring, has_query=bool(options.query))
         if self._grammar and self._grammar.guesses:
             fields["guessed"] = failure.guessed_words(self._grammar, self.sentence) or None
@@ -126,17 +129,18 @@ class Job:
                 fields["steps"] = steps_of(reader)[:events]
             if options.query:
                 fields["answers"] = answers_of(reader, asked)
+            ranked = self.forest().derivations() if options.kbest else None
             if chart.goal is None:
                 fields["reason"], grounds.cannot_parse = self._failure(reader)
             else:
                 total = reader.total(semiring)
                 as_shown = asked.shown(total)  # a weight may be past the range
                 if semiring is VITERBI and total < math.inf and self._system.plan.has_structure:
-                    fields["tree"], fields["words"] = derivations_of(reader).best()
+                    ranked = self._add_best(fields, reader, ranked)
                 value, fields["value"], fields["parsed"] = total, as_shown, True
             negates_items = bool(self._system.plan.dynamic.stages)
             grounds.search = certainty_of(chart, first_is_best=tries[-1].first_is_best, negates_items=negates_items)
-            self._add_extras(fields, options)
+            self._add_extras(fields, options, ranked)
             if chart.goal is None:
                 fields["diagnosis"] = self._diagnosis(fields, options)
         except Unanswerable as error:
@@ -147,6 +151,8 @@ class Job:
         if options.reads_forest:  # its searches may prune where the first one stopped early
             grounds.forests = [reader.chart for reader in self._whole.values()]
         fields["exact"], fields["stats"].seconds = grounds.is_exact, clock.now() - began
+        if not fields["parsed"]:
+            fields["value"] = asked.shown(value)
         log_value = -math.inf if not fields["parsed"] else semiring.log and semiring.log(value)
         fields.setdefault("engine", self._engines.name)
         if self.sentence.length <= options.max_words and not self._deadline.is_cancelled:
@@ -210,11 +216,21 @@ class Job:
             return None
         return self._find_stuck(tokens, self.limits)
 
-    def _add_extras(self, fields: dict[str, Any], options: Options) -> None:
+    def _add_best(self, fields: dict[str, Any], reader: Reader, ranked: _Ranked) -> _Ranked:
+        """A k-best list begins with the best tree, so that is not found twice. Gives the list again, whole."""
+        if ranked is None or self.sentence.lattice is not None:
+            fields["tree"], fields["words"] = derivations_of(reader).best()
+            return ranked
+        first = next(ranked)
+        _ = first.tree and first.tree.label  # so that a mistake in an %arc or %tag line is reported now
+        fields["tree"] = first.tree
+        return chain([first], ranked)
+
+    def _add_extras(self, fields: dict[str, Any], options: Options, ranked: _Ranked) -> None:
         if options.decode != "best":
             fields["tree"] = fields["words"] = None  # with no posterior, the best tree must not pass for this one
-        if options.kbest:
-            self._collect(fields, "kbest", islice(self.forest().derivations(), options.kbest))
+        if ranked is not None:
+            self._collect(fields, "kbest", islice(ranked, options.kbest))
         if options.marginals:
             self._add_marginals(fields)
         if options.fact_counts:

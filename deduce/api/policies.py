@@ -30,6 +30,7 @@ _WIDER_PRUNINGS = 3  # one that is wider still takes longer than an exact sweep
 class Policies:
     def __init__(self, system: System, options: Options) -> None:
         self._system, self._options = system, options
+        self._limits = Limits(max_words=options.max_words)
         self._is_unordered = options.priority is None and options.beam is None and options.beam_delta is None
         self._prunes = self._is_unordered and _can_prune(system, options)
         # Where the pruned prover cannot run, a span beam stands in for it.
@@ -58,10 +59,13 @@ class Policies:
             outlooks.require(self.priority_name)
         return None if outlooks.obstacle else outlooks  # with none, a span beam compares costs alone
 
-    def exhaustive(self, sentence: Sentence, deadline: Deadline) -> Policy:
+    def exhaustive(self, sentence: Sentence, deadline: Deadline, *, for_goal: bool = False) -> Policy:
         """Gives the policy that proves all, in any order and with no beam."""
         self._check_length(sentence)
-        return Policy(max_items=self._options.max_items, max_memory=self._options.max_memory, deadline=deadline)
+        options = self._options
+        return Policy(
+            is_for_goal=for_goal, max_items=options.max_items, max_memory=options.max_memory, deadline=deadline
+        )
 
     def wider(self, policy: Policy) -> Iterator[Policy]:
         """Yields the policies to try in turn, if this one's beam loses the parse."""
@@ -74,7 +78,7 @@ class Policies:
     def _check_length(self, sentence: Sentence) -> None:
         if sentence.refusal:
             raise LimitError(sentence.refusal)
-        Limits(max_words=self._options.max_words).check_words(sentence.length)
+        self._limits.check_words(sentence.length)
 
     @property
     def loses_nothing(self) -> bool:
@@ -82,7 +86,15 @@ class Policies:
         return not self._has_beam and self._options.overparse in (None, math.inf)
 
     def first(
-        self, sentence: Sentence, semiring: Semiring[Any], deadline: Deadline, whole: bool, events: int, losers: bool
+        self,
+        sentence: Sentence,
+        semiring: Semiring[Any],
+        deadline: Deadline,
+        *,
+        whole: bool,
+        events: int,
+        losers: bool,
+        for_goal: bool,
     ) -> Policy:
         """`whole` asks for all parses and not only the best. `events` steps are recorded, `losers` among them."""
         self._check_length(sentence)
@@ -90,6 +102,7 @@ class Policies:
         if self._prunes and not events:
             assert options.prune is not None
             return Policy(
+                is_for_goal=for_goal,
                 prune=float(options.prune),
                 wants_only_best=semiring in (VITERBI, BOOLEAN) and not whole and not options.reads_forest,
                 first_is_best=semiring is VITERBI,
@@ -114,6 +127,7 @@ class Policies:
         return Policy(
             order=priority.order,
             any_order=self._is_unordered and options.overparse is None and not events,
+            is_for_goal=for_goal,
             outlook=outlook,
             own_priority=self._own_priority,
             beam=options.beam or 0,

@@ -90,13 +90,24 @@ def node_counts(reader: Reader, nodes: Sequence[Node]) -> dict[Node, float]:
 
 
 def uses_of(reader: Reader, relation: int) -> "tuple[list[NDArray[Any]], NDArray[Any]]":
-    """Does that for all of a relation's items, and gives a column for each argument and one of the counts."""
+    """Does that for all of a relation's items, and gives a column for each argument and one of the counts.
+
+    An array's counts may come in its own shape, with zeros, and then the columns broadcast against them.
+    """
     import numpy as np  # it is slow to import
 
     if reader.chart.compiled is not None:
         return cast(Any, reader.outside).uses_of(relation)  # type: ignore[no-any-return]
     counts = node_counts(reader, list(reader.chart.nodes(relation)))
     return arguments_of(reader, list(counts), relation), np.array(list(counts.values()), float)
+
+
+def only_used(columns: "Sequence[NDArray[Any]]", counts: "NDArray[Any]") -> "tuple[list[NDArray[Any]], NDArray[Any]]":
+    """Lays those flat, and leaves out the zeros."""
+    import numpy as np
+
+    is_used = counts > 0
+    return [np.broadcast_to(column, counts.shape)[is_used] for column in columns], counts[is_used]
 
 
 def arguments_of(reader: Reader, nodes: Sequence[Node], relation: int) -> "list[NDArray[Any]]":
@@ -137,9 +148,8 @@ class _Entries(LazyMapping[str, float]):
     def _made(self) -> dict[str, float]:
         import numpy as np
 
-        columns, counts = self._columns, self._counts
+        columns, counts = only_used(self._columns, self._counts)
         order = np.lexsort(columns[::-1]) if columns else np.arange(len(counts))
-        order = order[counts[order] > 0]
         template = f"{self._name}({', '.join(['%d'] * len(columns))})"
         indexes = zip(*(column[order].tolist() for column in columns), strict=True)
         texts = map(template.__mod__, indexes) if columns else [self._name] * len(order)

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from deduce.forest.counts import arguments_of, node_counts, uses_of
+from deduce.estimates.grounding import distinct_rows
+from deduce.forest.counts import arguments_of, node_counts, only_used, uses_of
 from deduce.forest.marks import sorted_arcs, sorted_tags
 from deduce.forest.reader import Reader
 from deduce.model.annotation import ROOT, Arc, Tag
+from deduce.model.symbols import FIRST_SYMBOL
 from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Mark
 from deduce.support.lazy import LazyMapping
@@ -20,18 +22,26 @@ Column = NDArray[Any]
 
 
 class _Marked(NamedTuple):
-    """The items of one `%arc` or `%tag` line that are in proofs."""
+    """The items of one `%arc` or `%tag` line. Its columns broadcast against its counts, until it is laid flat."""
 
     firsts: Column  # each word by its end
     lasts: Column
     label_columns: list[Column]
-    texts: dict[int, str]  # of their codes
+    texts: dict[int, str]  # of their codes, but for numbers
     relation: str
     counts: Column
 
+    def flat(self) -> "_Marked":
+        """Keeps those that are in proofs."""
+        (firsts, lasts, *labels), counts = only_used([self.firsts, self.lasts, *self.label_columns], self.counts)
+        return _Marked(firsts, lasts, labels, self.texts, self.relation, counts)
+
     def labels(self) -> Iterator[str]:
-        columns = [map(self.texts.__getitem__, column.tolist()) for column in self.label_columns]
+        columns = [map(self._text, column.tolist()) for column in self.label_columns]
         return map(":".join, zip(*columns, strict=True)) if columns else repeat("", len(self.counts))
+
+    def _text(self, code: int) -> str:
+        return self.texts[code] if code >= FIRST_SYMBOL else str(code)
 
 
 class _Counts(LazyMapping[Found, float]):
@@ -41,7 +51,7 @@ class _Counts(LazyMapping[Found, float]):
 
     def _made(self) -> dict[Found, float]:
         totals: dict[Found, float] = {}
-        for part in self._parts:
+        for part in map(_Marked.flat, self._parts):
             for key, count in zip(self._keys_of(part), part.counts.tolist(), strict=True):
                 totals[key] = totals.get(key, 0.0) + count
         return {key: totals[key] for key in self._in_order(totals)}
@@ -61,35 +71,27 @@ def expected_right(reader: Reader) -> dict[Node, float]:
     for mark in reader.system.plan.marks:
         used = node_counts(reader, list(reader.chart.nodes(mark.relation)))
         own = list(used)
-        # Each item's place among those takes the place of its count.
-        part = _marked(reader, mark, (arguments_of(reader, own, mark.relation), np.arange(len(own))))
+        # Each item's number among those, from 1, takes the place of its count.
+        part = _marked(reader, mark, (arguments_of(reader, own, mark.relation), 1 + np.arange(len(own)))).flat()
         unnamed = "" if mark.is_arc else part.relation
         labels = np.array([names.setdefault(label or unnamed, len(names)) for label in part.labels()], int)
         keys.append(np.stack([np.full(len(labels), mark.is_arc), part.firsts, part.lasts, labels]))
-        nodes += map(own.__getitem__, part.counts.tolist())
-        counts.append(np.array(list(used.values()), float).take(part.counts))
-    groups = _groups(np.concatenate(keys, axis=1))
+        nodes += map(own.__getitem__, (part.counts - 1).tolist())
+        counts.append(np.array(list(used.values()), float).take(part.counts - 1))
+    _, groups = distinct_rows(*np.concatenate(keys, axis=1))
     gains = dict.fromkeys(nodes, 0.0)
-    for node, gain in zip(nodes, np.bincount(groups, np.concatenate(counts)).take(groups).tolist(), strict=True):
+    for node, gain in zip(nodes, np.bincount(groups, np.concatenate(counts))[groups].tolist(), strict=True):
         gains[node] += gain
     return gains
-
-
-def _groups(keys: Column) -> Column:
-    """Gives equal columns of keys the same number."""
-    order, groups = np.lexsort(keys), np.zeros(keys.shape[1], int)
-    groups[order[1:]] = np.diff(keys[:, order]).any(axis=0).cumsum()
-    return groups
 
 
 def _marked(reader: Reader, mark: Mark, items: tuple[list[Column], Column] | None = None) -> _Marked:
     columns, counts = items or uses_of(reader, mark.relation)
     for column, constant in mark.required:
-        is_kept = columns[column] == reader.system.code(constant)
-        columns, counts = [own[is_kept] for own in columns], counts[is_kept]
-    firsts = columns[mark.first.column] + mark.first.is_start if mark.first else np.full(len(counts), ROOT)
+        counts = np.where(columns[column] == reader.system.code(constant), counts, 0)
+    firsts = columns[mark.first.column] + mark.first.is_start if mark.first else np.array(ROOT)
     labels = [columns[column] for column in mark.label]
-    texts = {code: reader.plain(code) for column in labels for code in np.unique(column).tolist()}
+    texts = {code: reader.plain(code) for column in labels for code in set(column[column >= FIRST_SYMBOL].tolist())}
     name = reader.system.plan.relations[mark.relation].name.removesuffix("?")
     return _Marked(firsts, columns[mark.last.column] + mark.last.is_start, labels, texts, name, counts)
 

@@ -4,7 +4,6 @@ import json
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from deduce.errors import DeduceError, Unanswerable
@@ -23,6 +22,7 @@ from deduce.model.tree import Tree
 from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.support import clock
 from deduce.support.clock import Deadline
+from deduce.support.lazy import lazy
 
 if TYPE_CHECKING:
     from deduce.grammar.language.operators import Choice
@@ -54,7 +54,7 @@ class Forest:
     def derivations(self) -> Iterator[Derivation]:
         """From best to worst, each made only when it is asked for."""
         if reader := self._finite(VITERBI, "there is no best parse, since a cycle gains weight"):
-            yield from (Derivation(log_value, tree) for log_value, tree in derivations_of(reader).ranked())
+            yield from map(Derivation._make, derivations_of(reader).ranked())
 
     def kbest(self, count: int) -> list[Derivation]:
         return self._first(count, self.derivations())
@@ -158,7 +158,7 @@ class Forest:
     def to_dot(self) -> str:
         return export.as_dot(self.to_data())
 
-    @cached_property
+    @lazy
     def _posterior(self) -> Reader | None:
         return self._finite(INSIDE, _NO_POSTERIOR)
 

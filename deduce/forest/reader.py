@@ -6,7 +6,7 @@ import math
 import threading
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +63,7 @@ class Naming:
             self.chains = Chains.of(system.plan)
         self.is_in_order = self.chains is not None or proofs_are_in_order(system.plan)
 
-    @cached_property
+    @lazy
     def needs_known_words(self) -> bool:
         """Whether one unknown word is sure to leave a sentence with no parse."""
         from deduce.rules.paths import path_faults  # only a failure needs it
@@ -114,11 +114,11 @@ class Reader:
         sentence.arrays = None
         return Reader(self.naming, sentence, NO_CHART)
 
-    @cached_property
+    @lazy
     def outside(self) -> OutsideWeights:
         return self.chart.outside()
 
-    @cached_property
+    @lazy
     def _constants(self) -> dict[Item, str]:
         """The weights in each rule, as written."""
         plan, code = self.system.plan, self.system.code
@@ -169,7 +169,7 @@ class Reader:
         symbol = self._symbol
         return "".join([part if isinstance(part, str) else symbol(part) for part in self._parts(code, term)])
 
-    @cached_property
+    @lazy
     def _symbol(self) -> Callable[[int], str]:
         decode = self.sentence.symbols.decode
         return cache(lambda code: as_written(decode(code)))

@@ -25,6 +25,7 @@ from deduce.machine.code import INTERRUPTED
 from deduce.machine.compiler import Effort, Library, address_of, library_of
 from deduce.support import clock, limits
 from deduce.support.cache import remembered
+from deduce.support.lazy import lazy
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -39,7 +40,7 @@ CHECKS_BOUNDS = bool(os.environ.get("DEDUCE_CHECK_BOUNDS"))  # for finding a fau
 # How the `struct` module and NumPy spell each kind of number.
 FORMATS: dict[Any, str] = {int: "q", float: "d", bool: "?", Int32: "i", UInt32: "I", UInt16: "H"}
 _C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool, None: None}
-_WORD = struct.Struct("q")
+_WORD, _VEC = struct.Struct("q"), struct.Struct("3q")
 _LEAST_BYTES, _WATCHED_BYTES, _HUGE_PAGE = 1 << 10, 1 << 18, 1 << 21
 
 _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
@@ -64,34 +65,48 @@ def size_of(kind: Any) -> int:
 
 
 class Field:
-    """Where a field lies in its struct. It also reads and sets that field for Python."""
+    """Where a field lies in its struct. It also reads and sets that field for Python. This class serves a struct."""
 
     def __init__(self, owner: type, name: str, kind: Any, offset: int) -> None:
         self.owner, self.name, self.kind, self.offset = owner, name, kind, offset
-        self._number = struct.Struct(FORMATS[kind]) if kind in FORMATS else None
-        self._is_shared = shared_kind(kind) is not None
 
-    def __get__(self, instance: "Struct | None", _class: type) -> Any:
-        if instance is None:
-            return self
-        offset = instance._offset + self.offset
-        if self._number:
-            return self._number.unpack_from(instance._memory, offset)[0]
-        if self._is_shared:
-            return instance._kept[offset]
+    def __get__(self, instance: "Struct", _class: type) -> Any:
         part = object.__new__(self.kind)
-        part._memory, part._offset, part._kept = instance._memory, offset, instance._kept
+        part._memory, part._offset, part._kept = instance._memory, instance._offset + self.offset, instance._kept
         return part
 
     def __set__(self, instance: "Struct", value: Any) -> None:
-        offset = instance._offset + self.offset
-        if self._number:
-            self._number.pack_into(instance._memory, offset, value)
-        elif self._is_shared:
-            _WORD.pack_into(instance._memory, offset, value.address)
-            instance._kept[offset] = value
-        else:
-            self.__get__(instance, Struct).borrow(value)
+        _borrow(instance, instance._offset + self.offset, np.ascontiguousarray(value, self.kind.DTYPE))
+
+
+class _NumberField(Field):
+    def __init__(self, owner: type, name: str, kind: Any, offset: int) -> None:
+        super().__init__(owner, name, kind, offset)
+        self._number = struct.Struct(FORMATS[kind])
+
+    def __get__(self, instance: "Struct", _class: type) -> Any:
+        return self._number.unpack_from(instance._memory, instance._offset + self.offset)[0]
+
+    def __set__(self, instance: "Struct", value: Any) -> None:
+        self._number.pack_into(instance._memory, instance._offset + self.offset, value)
+
+
+class _SharedField(Field):
+    def __get__(self, instance: "Struct", _class: type) -> Any:
+        return instance._kept[instance._offset + self.offset]
+
+    def __set__(self, instance: "Struct", value: Any) -> None:
+        _WORD.pack_into(instance._memory, instance._offset + self.offset, value.address)
+        instance._kept[instance._offset + self.offset] = value
+
+
+def _borrow(owner: "Struct", offset: int, array: NDArray[Any]) -> None:
+    """Gives an array to the list at this offset, and frees any memory that the list had of its own."""
+    address, _, room = _VEC.unpack_from(owner._memory, offset)
+    _VEC.pack_into(owner._memory, offset, address_of(array), array.size, 0)
+    owner._kept[offset] = array
+    if room:
+        _free(address)
 
 
 class Struct:
@@ -111,7 +126,8 @@ class Struct:
         cls.FIELDS, end = dict(cls.FIELDS), cls.BYTES
         for name, kind in kinds.items():
             end += -end % min(size_of(kind), _WORD.size)
-            cls.FIELDS[name] = Field(cls, name, kind, end)
+            field = _NumberField if kind in FORMATS else _SharedField if shared_kind(kind) else Field
+            cls.FIELDS[name] = field(cls, name, kind, end)
             setattr(cls, name, cls.FIELDS[name])
             end += size_of(kind)
         cls.BYTES = end + -end % max((min(size_of(f.kind), _WORD.size) for f in cls.FIELDS.values()), default=1)
@@ -175,6 +191,7 @@ class Vec(Struct, Generic[T]):
 
     ELEMENT: ClassVar[Any]
     EACH: ClassVar[int]  # the bytes of an element
+    DTYPE: ClassVar[np.dtype[Any]]
 
     address: int
     size: int
@@ -237,12 +254,7 @@ class Vec(Struct, Generic[T]):
 
     def borrow(self, values: Any) -> None:
         """Reads and writes an array in place, until it has to grow. Setting a field that is a Vec does this."""
-        array = np.ascontiguousarray(values, dtype_of(self.ELEMENT))
-        address, _, room = _VEC.unpack_from(self._memory, self._offset)
-        _VEC.pack_into(self._memory, self._offset, address_of(array), array.size, 0)
-        self._kept[self._offset] = array
-        if room:
-            _free(address)
+        _borrow(self, self._offset, np.ascontiguousarray(values, self.DTYPE))
 
     @property
     def borrowed(self) -> NDArray[Any]:
@@ -254,7 +266,7 @@ class Vec(Struct, Generic[T]):
         """Gives the elements in place. They must not be read after another routine has run, or the owner has gone."""
         address, size, _ = _VEC.unpack_from(self._memory, self._offset)
         memory = _memory_at(address, size * self.EACH, _WRITABLE) if size else bytearray()
-        return np.frombuffer(memory, dtype_of(self.ELEMENT))
+        return np.frombuffer(memory, self.DTYPE)
 
     def part(self, first: int, count: int) -> tuple[Any, ...]:
         """Gives a few numbers, more quickly than a view would."""
@@ -272,12 +284,9 @@ class Vec(Struct, Generic[T]):
         return cast(list[Any], self.view().tolist())
 
 
-_VEC = struct.Struct("3q")
-
-
 @cache
 def _vec_of(element: Any) -> type:
-    return type("Vec", (Vec,), {"ELEMENT": element, "EACH": size_of(element)})
+    return type("Vec", (Vec,), {"ELEMENT": element, "EACH": size_of(element), "DTYPE": dtype_of(element)})
 
 
 @rare
@@ -322,24 +331,19 @@ class _Routine:
         self._owner = owner
 
     def __get__(self, instance: "Record | None", _class: type) -> Any:
-        if instance is None:
-            return self
-        return MethodType(_entry(self._owner.library, self.method), instance)
+        return self if instance is None else MethodType(self._entry, instance)
+
+    @lazy
+    def _entry(self) -> Callable[..., Any]:
+        kinds = dict(self.method.__annotations__)
+        result = _C_TYPES[kinds.pop("return")]
+        prototype = ctypes.PYFUNCTYPE(result, ctypes.c_void_p, *map(_C_TYPES.__getitem__, kinds.values()))
+        return prototype(self._owner.library().address(f"routine.{self.method.__name__}"))
 
 
 def routine(method: F) -> F:
     """Its arguments and its result are numbers."""
     return cast(F, _Routine(method))
-
-
-@cache
-def _entry(library: Callable[[], Library], method: Callable[..., Any]) -> Callable[..., Any]:
-    kinds = dict(method.__annotations__)
-    result = _C_TYPES[kinds.pop("return")]
-    function = ctypes.PYFUNCTYPE(result, ctypes.c_void_p, *map(_C_TYPES.__getitem__, kinds.values()))(
-        library().address(f"routine.{method.__name__}")
-    )
-    return lambda record, *arguments: function(record.address, *arguments)
 
 
 class Record(Struct):
@@ -352,8 +356,17 @@ class Record(Struct):
     python_object: int
 
     def __init__(self, **fields: Any) -> None:
-        super().__init__(python_object=id(self), **self._virtual_methods(), **fields)
-        self.address = self.place
+        super().__init__(**self._virtual_methods(), **fields)
+        self._take_place()
+
+    def _take_place(self) -> None:
+        self.python_object = id(self)
+        self.address = self._as_parameter_ = self.place  # ctypes passes the second in the record's place
+
+    def __copy__(self) -> Self:
+        other = super().__copy__()
+        other._take_place()
+        return other
 
     def __del__(self, free: Callable[[int], None] = _free) -> None:
         for offset, _ in self._lists:

@@ -3,10 +3,11 @@
 import struct
 import sys
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from deduce.model.symbols import FIRST_SYMBOL
-from deduce.model.tree import Making, Tree, printed
+from deduce.model.tree import Making, Origin, Tree, printed
 from deduce.support.cache import uncollected
 from deduce.support.lazy import lazy
 
@@ -40,6 +41,8 @@ class Leaves:
 
     @lazy
     def printed(self) -> tuple[str, ...]:
+        if printed(whole := "".join(self.words)) == whole:
+            return tuple(self.words)
         return tuple(map({word: printed(word) for word in set(self.words)}.__getitem__, self.words))
 
 
@@ -81,10 +84,8 @@ class Makings:
 class FlatTree(Tree):
     """Its marks are integers of 32 bits, in the order in which its text has its parts."""
 
-    __slots__ = "_leaves", "_marks", "_sequence"
-    _sequence: bytes
-    _marks: Marks
-    _leaves: Leaves
+    __slots__ = ("_flat_parts",)
+    _flat_parts: tuple[bytes, Marks, Leaves, Origin]
 
     @staticmethod
     def of(
@@ -93,30 +94,29 @@ class FlatTree(Tree):
         """`root` is the label of a node to put over all the rest, if one is needed."""
         if root is not None:
             sequence = _packed(marks.of(root, root)) + sequence + _packed(CLOSE)
-        tree, assign = object.__new__(FlatTree), object.__setattr__
-        assign(tree, "label", marks.labels[memoryview(sequence).cast("i")[0]])
-        assign(tree, "annotation", None)
-        assign(tree, "origin", (makings, 0 if root is None else -1))
-        assign(tree, "_sequence", sequence)
-        assign(tree, "_marks", marks)
-        assign(tree, "_leaves", leaves)
+        tree = object.__new__(FlatTree)
+        object.__setattr__(tree, "_flat_parts", (sequence, marks, leaves, (makings, 0 if root is None else -1)))
         return tree
 
     def __getattr__(self, name: str) -> Any:
         """Python comes here for a slot that has not been set."""
-        if name != "children":
+        if name not in ("label", "children", "annotation", "origin"):
             raise AttributeError(f"'Tree' object has no attribute {name!r}")
-        with uncollected():
-            object.__setattr__(self, name, children := self._built().children)
-        return children
+        sequence, marks, _, origin = self._flat_parts
+        if name == "children":
+            with uncollected():
+                value: Any = self._built().children
+        else:
+            value = {"label": marks.labels[memoryview(sequence).cast("i")[0]], "origin": origin}.get(name)
+        object.__setattr__(self, name, value)
+        return value
 
     def _built(self) -> Tree:
-        labels, words = self._marks.labels, iter(self._leaves.words)
+        sequence, marks, leaves, (makings, number) = self._flat_parts
+        labels, words = marks.labels, iter(leaves.words)
         done: list[Any] = []
         opened: list[tuple[int, int, int]] = []  # each node's mark, its number, and where its children begin
-        assert self.origin is not None
-        makings, number = self.origin
-        for mark in memoryview(self._sequence).cast("i"):
+        for mark in memoryview(sequence).cast("i"):
             if mark == LEAF:
                 done.append(next(words))
             elif mark == CLOSE:
@@ -129,13 +129,14 @@ class FlatTree(Tree):
         return root
 
     def leaves(self) -> list[str]:
-        return list(self._leaves.words) if hasattr(self, "_leaves") else super().leaves()
+        return list(self._flat_parts[2].words) if hasattr(self, "_flat_parts") else super().leaves()
 
     def __str__(self) -> str:
-        if not hasattr(self, "_sequence"):  # it was made as any tree is, by `attrs.evolve`
+        if not hasattr(self, "_flat_parts"):  # it was made as any tree is, by `attrs.evolve`
             return super().__str__()
-        template = "".join(map(self._marks.pieces.__getitem__, memoryview(self._sequence).cast("i")))
-        return template[1:] % self._leaves.printed
+        sequence, marks, leaves, _ = self._flat_parts
+        template = "".join(itemgetter(*memoryview(sequence).cast("i").tolist())(marks.pieces))
+        return template[1:] % leaves.printed
 
 
 class LaterTree(Tree):

@@ -50,14 +50,17 @@ def paused() -> Iterator[None]:
             _change.notify_all()
 
 
-@contextmanager
-def running_to(deadline: "Deadline | None") -> Iterator[None]:
-    """Makes this the deadline that `check` looks at, on this thread."""
-    outer, _local.deadline = _local.deadline, deadline
-    try:
-        yield
-    finally:
-        _local.deadline = outer
+class running_to:
+    """Makes this the deadline that `check` looks at, on this thread. A generator would be slower to enter."""
+
+    def __init__(self, deadline: "Deadline | None") -> None:
+        self._deadline = deadline
+
+    def __enter__(self) -> None:
+        self._outer, _local.deadline = _local.deadline, self._deadline
+
+    def __exit__(self, *_: object) -> None:
+        _local.deadline = self._outer
 
 
 def check() -> None:

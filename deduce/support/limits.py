@@ -1,8 +1,6 @@
 """The limits in force on a thread, for work that is too deep to be handed them: sums, cycles, lattices and trees."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from attrs import frozen
 
@@ -22,15 +20,9 @@ class Limits:
     max_memory: int = MAX_MEMORY
     max_words: int = MAX_WORDS
 
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        """Puts them in force on this thread."""
-        outer, _local.limits = _local.limits, self
-        try:
-            with clock.running_to(self.deadline):
-                yield
-        finally:
-            _local.limits = outer
+    def applied(self) -> "_Applied":
+        """Puts them in force on this thread, for a `with` block."""
+        return _Applied(self)
 
     def check_words(self, words: int) -> None:
         if words > self.max_words:
@@ -43,6 +35,20 @@ class Limits:
     def check_bytes(self, size: float, what: str) -> None:
         if size > self.max_memory << 20:
             raise LimitError(f"stopped at the limit of {self.max_memory:,} MB while {what}; --max-memory raises it")
+
+
+class _Applied(clock.running_to):
+    def __init__(self, limits: Limits) -> None:
+        super().__init__(limits.deadline)
+        self._limits = limits
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        self._outer_limits, _local.limits = _local.limits, self._limits
+
+    def __exit__(self, *_: object) -> None:
+        _local.limits = self._outer_limits
+        super().__exit__()
 
 
 class _Local(threading.local):

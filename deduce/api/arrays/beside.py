@@ -44,9 +44,9 @@ def add_arrays(
     shapes = _shapes(plan, tuple((name, array.shape, array.dtype) for name, array in named.items()))
     if shapes.batch is not None:
         raise DeduceError(f"one sentence takes arrays with no batch axis, not {shapes}; Distribution takes a batch")
-    if sentence.arcs and length is not None and not np.array_equal(length, sentence.length):
+    if sentence.length and length is not None and not np.array_equal(length, sentence.length):
         raise DeduceError(f"the length is given as {length}, but there are {sentence.length} words")
-    has_words = bool(sentence.arcs) or (length is None and system.reads_words)
+    has_words = sentence.length > 0 or (length is None and system.reads_words)
     is_counted = has_words and plan.relations[FINAL].arity == 1
     lengths = shapes.lengths(sentence.length if is_counted else length)
     if lengths.has_batch_axis:

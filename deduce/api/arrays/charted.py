@@ -61,7 +61,7 @@ class Charted(Batch):
         for relation, array in reader.system.plan.arrays.items():
             if (own := by_name[array.name]) is not None:
                 columns, counts = uses_of(reader, relation)
-                own[(np.full(len(counts), number), *columns)] = counts
+                own[(np.full(counts.shape, number), *columns)] = counts
 
     def item_logs(self, relation: int, shape: tuple[int, ...]) -> Array:
         logs = np.full((self.lengths.count, *shape), -np.inf)

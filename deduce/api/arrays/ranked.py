@@ -7,7 +7,7 @@ import numpy as np
 from deduce.api.arrays.batch import Batch, Ranked
 from deduce.api.arrays.found import found, noted_relations
 from deduce.api.arrays.shapes import Array
-from deduce.provers.compiled.columns import cells_from, entered, shapes_of
+from deduce.provers.compiled.columns import cells_from, entered
 from deduce.provers.sweep.batches import BatchRanker
 from deduce.provers.sweep.frame import Call
 from deduce.provers.sweep.runtime import Prepared
@@ -42,10 +42,9 @@ class Ranking:
         program, sweeper = self._batch.program, self._batch.program.sweeper
         assert sweeper
         plan, lengths = program.plan, self._batch.lengths
-        lister = program.key(prepared.kernel).lister(program.lists, {}, prepared.fixed, block)
+        lister = program.key(prepared.kernel).lister(program.lists, prepared.fixed, block)
         lister.items = entered(Items(width=plan.width), cells_from(plan.goal, (), 1, plan.width))
         lister.cycles = Cycles.ANY if sweeper.schedule.has_cycles else Cycles.NONE
-        lister.shapes.borrow(shapes_of(plan))
         return BatchRanker(
             lister=lister,
             swept=lister,

@@ -1,7 +1,7 @@
 """One input's arrays, read as facts. This is what an array means; the sweep must agree with it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from deduce.rules.inputs import SECOND_POSITION
 from deduce.rules.plan import Plan
 from deduce.semirings import VITERBI, Semiring
 from deduce.support.graphs import reachable
+from deduce.support.lazy import lazy
 
 
 @frozen
@@ -90,16 +91,18 @@ class ArrayFacts:
             seen = (slice(None if s is None else lengths[s] + 1) for s in plan.arrays[relation].sequences)
             self._entries[relation] = array[(*seen, ...)]
 
-    @cached_property
+    @lazy
     def scores(self) -> dict[int, NDArray[Any]]:
         """By relation, what the input sees of its array: a mask, or each fact's score and -inf where there is none."""
-        sign = self._semiring.sign
-        return {
-            relation: np.where(np.isfinite(array), sign * array, -np.inf) if has_scores(array) else array
-            for relation, array in self._entries.items()
-        }
+        return {relation: self._scores_in(array) for relation, array in self._entries.items()}
 
-    @cached_property
+    def _scores_in(self, array: NDArray[Any]) -> NDArray[Any]:
+        sign = self._semiring.sign
+        if not has_scores(array) or (sign == 1 and array.max(initial=0) < np.inf):
+            return array
+        return np.where(np.isfinite(array), sign * array, -np.inf)
+
+    @lazy
     def masks(self) -> dict[int, NDArray[np.bool_]]:
         """By relation, which of those entries are facts."""
         return {
@@ -162,11 +165,11 @@ class ArrayFacts:
                 arrays[relation][tuple(map(slice, own.shape))] = own
         return ArrayFacts(self._plan, VITERBI, arrays, self.lengths, is_trial=True)
 
-    @property
+    @lazy
     def gains_weight(self) -> bool:
         return any(has_scores(array) and (array > 0).any() for array in self.scores.values())
 
-    @cached_property
+    @lazy
     def facts(self) -> dict[Item, float]:
         """Each with its score. The positions of a second sequence are among them."""
         facts: dict[Item, float] = {}

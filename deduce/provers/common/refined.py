@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from deduce.model.weights import ONE, log_of
@@ -17,6 +17,7 @@ from deduce.provers.common.unfolded import ChartView, Fact, Unfolded
 from deduce.rules.clauses import Item, span_of
 from deduce.semirings import INSIDE
 from deduce.semirings.sums import sum_proofs
+from deduce.support.lazy import lazy
 
 _Terms = list[tuple[Decimal, Sequence[Node]]]
 
@@ -39,7 +40,7 @@ class Refined(ChartView):
     def compiled(self) -> Any:
         return None if self.goal is not None and self._is_in_doubt else self._chart.compiled
 
-    @property
+    @lazy
     def _is_in_doubt(self) -> bool:
         return math.isnan(self._chart.values([self.goal])[0])
 
@@ -54,7 +55,7 @@ class Refined(ChartView):
             return _DecimalOutside(self._decimals, self._system, self._length)
         return self._chart.outside()
 
-    @cached_property
+    @lazy
     def _decimals(self) -> "DecimalSums":
         return DecimalSums(Unfolded(self._chart, self._system, INSIDE), self._system.decimal_weights())
 

@@ -55,7 +55,7 @@ class Sentence:
         self.arrays: ArrayFacts | None = None
         self.refusal: str | None = None  # the limit that a lattice passed before it had any facts
         self.has_choices = False  # some fact stands for several stretches of a lattice's paths
-        self.gains_weight = False
+        self._has_gaining_arcs = False
         self._known = system.symbols
         self._spell = spell
         self._lattice_facts: dict[Semiring[Any], LatticeFacts] = {}
@@ -76,7 +76,7 @@ class Sentence:
             return Arcs((), (), (), (), (), ())
         self.length, self.finals = facts.length, [(final.position, final.score) for final in facts.finals]
         self.has_choices = facts.has_choices
-        self.gains_weight = bool(facts.scores.max(initial=0) > 0) or any(score > 0 for _, score in self.finals)
+        self._has_gaining_arcs = bool(facts.scores.max(initial=0) > 0) or any(score > 0 for _, score in self.finals)
         return Arcs(facts.vocabulary, (), facts.words, facts.starts, facts.ends, facts.scores)
 
     def _facts_in(self, semiring: Semiring[Any]) -> "LatticeFacts":
@@ -93,7 +93,6 @@ class Sentence:
     def add_arrays(self, arrays: "ArrayFacts") -> None:
         """Makes the arrays' entries facts of the sentence, and takes their length. It comes before any proving."""
         self.arrays, self.length, self.finals = arrays, arrays.lengths[0], [(arrays.lengths[0], 0.0)]
-        self.gains_weight = arrays.gains_weight
 
     def with_arrays(self, arrays: "ArrayFacts") -> "Sentence":
         """Gives the same words beside other arrays."""
@@ -106,6 +105,10 @@ class Sentence:
     def lengths(self) -> tuple[int, ...]:
         """That of each sequence in the input."""
         return self.arrays.lengths if self.arrays else (self.length,)
+
+    @property
+    def gains_weight(self) -> bool:
+        return self.arrays.gains_weight if self.arrays else self._has_gaining_arcs
 
     @property
     def has_unknown_words(self) -> bool:

@@ -152,7 +152,7 @@ class CompiledOutside(OutsideWeights):
         return list(logs.tolist())
 
     def uses_of(self, relation: int) -> tuple[list[Nodes], Floats]:
-        """Gives the arguments, and the expected uses, of a relation's items that are in proofs of the goal."""
+        """Does as `deduce.forest.counts.uses_of` does."""
         chart = self._chart
         logs = self.log_uses(nodes := chart.node_array(relation))
         is_used, arity = logs > -math.inf, chart.system.plan.relations[relation].arity

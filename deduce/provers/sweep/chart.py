@@ -1,7 +1,7 @@
 """The sweep's chart for one input. Its items are given nodes only as they are met."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from deduce.machine.arithmetic import Entropy, Floats
 from deduce.machine.encoding import Encoding
 from deduce.provers.common.chart import Namer, OutsideWeights, Stats
 from deduce.provers.compiled.chart import CompiledChart, CompiledOutside, ListedOutside
-from deduce.provers.compiled.columns import Nodes, cells_from, entered, entry_numbers, ones, shapes_of, word_cells
+from deduce.provers.compiled.columns import Nodes, cells_from, entered, entry_numbers, ones, word_cells
 from deduce.provers.sweep.kernel import Task
 from deduce.provers.sweep.lister import GOAL, SweepLister
 from deduce.provers.sweep.runs import Run
@@ -63,9 +63,9 @@ class SweepChart(CompiledChart):
 
     @lazy
     def _lister(self) -> SweepLister:
-        lister = self.run.lister(self.first_nodes)
+        lister = self.run.lister()
         lister.items, lister.length, lister.cycles = self.items, self.sentence.length, self._cycles
-        lister.shapes.borrow(shapes_of(self.system.plan))
+        lister.first_end = self.first_nodes[FINAL]
         return lister
 
     @property
@@ -90,6 +90,14 @@ class SweepChart(CompiledChart):
         rows, numbers = run.ask(run.nest.items[tensor])
         found = self.nodes_at(like or tensor, rows[:, : len(tensor.sizes)]), numbers
         return self._listed.setdefault(tensor, found) if run is self.run else found
+
+    def values(self, nodes: Sequence[int] | Nodes) -> list[Any]:
+        return [self._goal_value] if len(nodes) == 1 and nodes[0] == GOAL else super().values(nodes)
+
+    @lazy
+    def _goal_value(self) -> Any:
+        """Every reader asks for it."""
+        return super().values([GOAL])[0]
 
     def _numbers(self, nodes: Nodes, encoding: Encoding) -> Floats:
         run = self.run if encoding == self.encoding else self.run.with_encoding(encoding)
@@ -170,7 +178,7 @@ class SweptOutside(CompiledOutside):
         if not (array := self._chart.system.plan.arrays.get(relation)) or not array.axes:
             return super().uses_of(relation)
         uses = self._uses(of_facts=False)[self._chart.run.input.sweeper.arrays[relation]]
-        return list(np.nonzero(is_used := uses > 0)), uses[is_used]
+        return list(np.indices(uses.shape, sparse=True)), uses
 
     def _of_input(self, relation: int, nodes: Nodes) -> Floats:
         chart, total = self._chart, np.zeros(len(nodes))
@@ -178,8 +186,7 @@ class SweptOutside(CompiledOutside):
             if tensor.relation == relation and tensor.role is Role.ARRAY:
                 total += np.atleast_1d(uses)[chart.indexes(nodes)]
             elif tensor.relation == relation:
-                own = chart.run.input.lists.own_facts(tensor) + chart.first_nodes[relation]
-                total += np.maximum(looked_up(nodes, own, uses), 0)
+                total += uses[nodes - chart.first_nodes[relation]]
         return total
 
     def fact_uses(self) -> Floats:

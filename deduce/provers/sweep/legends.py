@@ -1,21 +1,23 @@
 """Tells the lister how to read a kernel's rows, and gives it what it needs of one run."""
 
-from collections.abc import Mapping, Sequence
+import copy
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from deduce.machine.records import dtype_of
-from deduce.provers.compiled.columns import cells_of
+from deduce.provers.compiled.columns import cells_of, shapes_of
 from deduce.provers.sweep.kernel import Kernel
-from deduce.provers.sweep.lister import NO_QUESTION, Factor, Kind, Legend, Reading, Source, SweepLister
+from deduce.provers.sweep.lister import GOAL, NO_QUESTION, Factor, Kind, Legend, Reading, Source, SweepLister
 from deduce.provers.sweep.lists import FactSources, Lists
 from deduce.provers.sweep.tables.proofs import children_of
 from deduce.rules.inputs import POSITION, WORD
 from deduce.rules.plan import Plan
 from deduce.schedule.equations import Access, Equation, Role, Tensor
 from deduce.schedule.schedule import Schedule
+from deduce.support.lazy import lazy
 
 
 class Key:
@@ -52,31 +54,29 @@ class Key:
             self.legend.first_narrow = len(rows.labels[rows.wide])
             self.legend.wide_question = self._questions.get(rows.wide, NO_QUESTION)
             self.legend.narrow_question = self._questions.get(rows.narrow, NO_QUESTION)
-        self._goal_place = np.zeros(2 * (1 + self.legend.most_given), np.int64)
-        self._goal_place[1 + self.legend.most_given] = self._questions.get(self._schedule.goal, NO_QUESTION)
-        self._own = [(t, number) for t, number in self.numbers.items() if self._sources[number][0] == Kind.OWN_ENTRY]
-        self._no_nodes = np.zeros(0, np.int32)
-        self._shared_codes = None if sources.changing else self._codes(sources.codes)
 
-    def lister(self, lists: Lists, first_nodes: Mapping[int, int], fixed: bytes, block: Sequence[int]) -> SweepLister:
-        """Gives a lister for one input, with the kernel's two blocks. The goal must be node 1."""
-        codes, first_codes = self._shared_codes or self._codes(lists.codes)
-        nodes, first_own = list[Any]([self._no_nodes]), [0] * len(self._sources)
-        for tensor, number in self._own:
-            first_own[number] = sum(map(len, nodes))
-            nodes.append(lists.own_facts(tensor) + first_nodes[tensor.relation or 0])
-        library = self._kernel.listing_library
+    @lazy
+    def _blank_lister(self) -> SweepLister:
+        """Has what is the same for every input."""
+        places = np.zeros((1 + GOAL, 1 + self.legend.most_given), np.int64)
+        places[GOAL, 0] = self._questions.get(self._schedule.goal, NO_QUESTION)
+        library, (codes, first_codes) = self._kernel.listing_library, self._codes(self._lists.codes)
         return SweepLister(
             legend=self.legend,
             function=library.address() if library else 0,
-            fixed=np.frombuffer(fixed, np.int64),
-            block=block,
+            shapes=shapes_of(self._plan),
             codes=codes,
             first_codes=first_codes,
-            own_nodes=np.concatenate(nodes),
-            first_own=first_own,
-            places=self._goal_place,
+            places=places,
         )
+
+    def lister(self, lists: Lists, fixed: bytes, block: Sequence[int]) -> SweepLister:
+        """Gives a lister for one input, with the kernel's two blocks."""
+        lister = copy.copy(self._blank_lister)
+        lister.fixed, lister.block = np.frombuffer(fixed, np.int64), block  # type: ignore[assignment]
+        if self._lists.changing:
+            lister.codes, lister.first_codes = self._codes(lists.codes)
+        return lister
 
     def _codes(self, codes: dict[str, list[int]]) -> tuple[Any, Any]:
         ranges = [codes[size] for size in self._ranges]
@@ -117,7 +117,7 @@ class Key:
             self._axes += [self._ranges.index(size) if size in self._ranges else -1 for size in tensor.sizes]
             return Kind.INDEXES, tensor.relation, self._questions.get(tensor, NO_QUESTION), first, len(tensor.sizes)
         if tensor not in self._lists.fixed:
-            return Kind.OWN_ENTRY, 0, NO_QUESTION, 0, 0
+            return Kind.OWN_ENTRY, tensor.relation or 0, NO_QUESTION, 0, 0
         facts, first = self._lists.fixed[tensor].facts, sum(map(len, self._facts))
         self._facts.append(facts.ravel())
         return Kind.FACTS, 0, NO_QUESTION, first, facts.shape[1]

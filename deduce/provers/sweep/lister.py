@@ -9,6 +9,7 @@ import numpy as np
 from deduce.machine.records import Int32, Record, Shared, Struct, Vec, call_kernel, poll, routine
 from deduce.provers.sweep.frame import Call
 from deduce.readers.listing import Lister
+from deduce.rules.inputs import WORD
 
 _LN2 = math.log(2)
 POSITION_BITS = 16  # the cell of an item in rows has its label, its start and its end
@@ -22,7 +23,7 @@ class Kind(IntEnum):
 
     INDEXES = 0  # of a table's or an array's entry
     LABELLED = 1  # an item in rows
-    OWN_ENTRY = 2  # the number of a word or an end in its list
+    OWN_ENTRY = 2  # the place of a word among the input's words, or of an end among its ends
     FACTS = 3  # the number of an entry in a list of facts or of instances
 
 
@@ -32,7 +33,7 @@ class Source(Struct):
     kind: int
     relation: int
     question: int  # that lists an entry's proofs
-    first: int  # of its axes, or of its entries' nodes
+    first: int  # of its axes, or of its entries' facts
     size: int  # its axes, or the facts in an entry
 
 
@@ -73,8 +74,7 @@ class SweepLister(Lister):
     block: Vec[int]
     codes: Vec[Int32]  # of the labels of all the ranges
     first_codes: Vec[int]  # by range
-    own_nodes: Vec[Int32]  # of the entries of the input's own lists
-    first_own: Vec[int]  # by source
+    first_end: int  # the node of the input's first end
     places: Vec[int]  # [node]: its question, and then its cells
     rows: Vec[int]
     weights: Vec[float]
@@ -116,7 +116,7 @@ class SweepLister(Lister):
             factor = legend.factors[place]
             source, cell = legend.sources[factor.source], row + factor.cell
             if source.kind == Kind.OWN_ENTRY:
-                self.children.append(self.own_nodes[self.first_own[factor.source] + self.rows[cell]])
+                self.children.append(self.rows[cell] + (GOAL + 1 if source.relation == WORD else self.first_end))
             elif source.kind == Kind.FACTS:
                 first = source.first + self.rows[cell] * source.size
                 for fact in range(first, first + source.size):

@@ -25,6 +25,7 @@ from deduce.schedule.translation import Selection
 Integers = NDArray[np.integer]
 
 _ROOM_FOR_NEW_WORDS = 64
+_MANY_ROWS = 1000
 
 
 class Scale:
@@ -145,7 +146,7 @@ class Lists:
         for size, known in sources.numbers.items():
             if translation.numberings[size].takes_words and sentence:
                 self._add_words(size, known, [code for code in sentence.columns.codes if code not in known])
-        self._own: dict[Tensor, Integers] = {}
+        self._own: dict[Tensor, int] = {}  # the number of words, or of ends
         self._rows = dict(sources.rows)
         for tensor, listed in sources.fixed.items():
             if tensor not in sources.rows:
@@ -166,27 +167,28 @@ class Lists:
             self.sizes[size] = len(known) + max(_ROOM_FOR_NEW_WORDS, 1 << len(new).bit_length())
 
     def _add_own(self, tensor: Tensor, selection: Selection) -> None:
-        """Lists the input's words or its ends."""
+        """Lists the input's words or its ends. An entry's own number is its place among all of those."""
         assert self._sentence
-        arcs = self._sentence.columns
+        arcs, is_of_words = self._sentence.columns, selection.relation == WORD
         ends: list[Any] = [[position for position, _ in self._sentence.finals]]
-        columns = list(map(array_of, (arcs.words, arcs.starts, arcs.ends) if selection.relation == WORD else ends))
-        count, is_whole = len(columns[0]), not selection.required and not selection.is_distinct
-        facts = np.arange(count)
-        if not is_whole:
-            codes = [np.array(arcs.codes, int)[columns[0]], *columns[1:]] if selection.relation == WORD else columns
-            facts = facts[_selected(selection, codes, count)]
-        rows = np.empty((len(facts), len(selection.columns) + 1), np.int64)
-        rows[:, -1] = facts if is_whole else np.arange(len(facts))
-        is_numbered = None
+        columns = list(map(array_of, (arcs.words, arcs.starts, arcs.ends) if is_of_words else ends))
+        self._own[tensor] = count = len(columns[0])
+        rows = np.empty((count, len(selection.columns) + 1), np.int64)
+        rows[:, -1] = np.arange(count)
+        word_axes = []
         for axis, (column, size) in enumerate(zip(selection.columns, tensor.sizes, strict=True)):
-            indexes = columns[column] if is_whole else columns[column][facts]
-            if selection.relation == WORD and not column:
+            if is_of_words and not column:
                 numbers = list(map(self.numbers[size].get, arcs.codes, repeat(-1))) if size else arcs.codes
-                indexes = np.array(numbers, int).take(indexes)
-                is_numbered = indexes >= 0 if -1 in numbers else None
-            rows[:, axis] = indexes
-        self._own[tensor], self._rows[tensor] = facts, rows if is_numbered is None else rows[is_numbered]
+                rows[:, axis] = np.array(numbers, int).take(columns[0])
+                word_axes += [axis] if -1 in numbers else []
+            else:
+                rows[:, axis] = columns[column]
+        if selection.required or selection.is_distinct:
+            codes = [np.array(arcs.codes, int)[columns[0]], *columns[1:]] if is_of_words else columns
+            rows = rows[_selected(selection, codes, count)]
+        for axis in word_axes:
+            rows = rows[rows[:, axis] >= 0]
+        self._rows[tensor] = rows
 
     def is_shared(self, tensor: Tensor) -> bool:
         """Says whether a list is the same for every input."""
@@ -195,16 +197,12 @@ class Lists:
     def is_own(self, tensor: Tensor) -> bool:
         return tensor in self._own
 
-    def own_facts(self, tensor: Tensor) -> Integers:
-        """Gives each entry's place among the input's words, or among its ends."""
-        return self._own[tensor]
-
     def facts(self, tensor: Tensor) -> Integers:
         """Gives the numbers of the system's facts in each entry."""
         return self._shared.fixed[tensor].facts
 
     def length(self, tensor: Tensor) -> int:
-        return len(self._own[tensor] if tensor in self._own else self._shared.fixed[tensor].codes)
+        return self._own[tensor] if tensor in self._own else len(self._shared.fixed[tensor].codes)
 
     def address(
         self,
@@ -223,7 +221,6 @@ class Lists:
             return 0  # they are never read
         if tensor in self._own:
             weights = own_numbers[WORD if tensor.relation == WORD else FINAL]
-            weights = weights if len(weights) == len(self._own[tensor]) else weights[self._own[tensor]]
         elif tensor in scale.known:
             weights = scale.known[tensor]
         else:
@@ -253,14 +250,11 @@ class Lists:
 def _keyed(rows: Integers, key: int | None, least: int, past: int) -> _Keyed:
     if key is None:
         return _Keyed(rows, np.array([0, len(rows)]), 0)
-    keys = rows[:, key] - least
-    firsts = np.zeros(past - least + 1, np.int64)
-    np.bincount(keys, minlength=past - least)[: past - least].cumsum(out=firsts[1:])
-    # NumPy sorts integers of 16 bits by their digits, in linear time.
-    order = (keys.astype(np.uint16) if past - least <= 1 << 16 and firsts[-1] == len(keys) else keys).argsort(
-        kind="stable"
-    )
-    return _Keyed(rows.take(order, axis=0), firsts, least)
+    keys = rows[:, key]
+    if len(keys) > _MANY_ROWS and least <= keys.min() and keys.max() < least + (1 << 16):
+        keys = (keys - least).astype(np.uint16)  # which NumPy sorts by their digits, in linear time
+    rows = rows.take(keys.argsort(kind="stable"), axis=0)
+    return _Keyed(rows, rows[:, key].searchsorted(np.arange(least, past + 1)), least)
 
 
 def _selected(selection: Selection, columns: Sequence[Integers], count: int) -> Integers:

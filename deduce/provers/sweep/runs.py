@@ -107,9 +107,9 @@ class Run:
     def key(self) -> Key:
         return self.input.sweeper.key(self.kernel)
 
-    def lister(self, first_nodes: Mapping[int, int]) -> SweepLister:
-        """Gives one that lacks only its items. `first_nodes` has those of the input's words and ends."""
-        lister = self.key.lister(self.input.lists, first_nodes, self._prepared.fixed, self._block)
+    def lister(self) -> SweepLister:
+        """Gives one that still lacks what the chart knows: its items, and the nodes of the input's ends."""
+        lister = self.key.lister(self.input.lists, self._prepared.fixed, self._block)
         lister.run = self  # type: ignore[attr-defined]  # it reads this run's memory
         return lister
 

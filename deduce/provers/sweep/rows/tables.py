@@ -94,7 +94,7 @@ class Storage:
         """Gives a struct's lists their arrays. A new one has copies of `fill`, and an old one is as it was left."""
         for name, length in lengths.items():
             vec = getattr(owner, name)
-            vec.borrow(self.array((type(owner), name), length, dtype_of(vec.ELEMENT), fill))
+            vec.borrow(self.array((type(owner), name), length, vec.DTYPE, fill))
 
     def lend_zeros(self, owner: Struct, /, **lengths: int) -> None:
         for name, length in lengths.items():
@@ -103,7 +103,7 @@ class Storage:
                 memory = np.zeros(size, np.uint8)
             else:
                 (memory := self.array((type(owner), name), size, np.uint8)).fill(0)
-            vec.borrow(memory.view(dtype_of(vec.ELEMENT)))
+            vec.borrow(memory.view(vec.DTYPE))
 
     def array(self, name: object, length: int, dtype: DTypeLike, fill: Any = None) -> Array:
         if (array := self._arrays.get(name)) is None or len(array) < length:
