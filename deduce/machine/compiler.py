@@ -33,15 +33,15 @@ def _link_to_python() -> None:
     llvm.add_symbol(CLOCK_CHECK, id(clock.check))
 
 
-def _target() -> Any:
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*processor(), jit=True)
+def _target(level: int = 2) -> Any:
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*processor(), opt=level, jit=True)
 
 
 class Effort(Enum):
     """How much LLVM works on the text before it writes machine code."""
 
     LEAST = "a quarter of the time, for code that does little beside a prover's work"
-    LOOPS = "one round of simplifying each function, which is all that loops over tables gain by"
+    LOOPS = "one round of simplifying each function, which is all that a sweep gains by"
     FULL = "LLVM's usual passes"
 
 
@@ -85,7 +85,8 @@ def compiled(text: str, effort: Effort = Effort.FULL) -> Callable[[bytes, bytes]
 
 
 def _machine_code(text: str, effort: Effort) -> bytes:
-    target, module = _target(), llvm.parse_assembly(text, llvm.create_context())
+    target = _target(1 if effort is Effort.LEAST else 2)
+    module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = target.triple, str(target.target_data)
     module.verify()
     # The loops come with their vectors and blocks, and LLVM would only spend time on making others.

@@ -68,7 +68,7 @@ class Kernel:
         )
         with clock.paused(), uncollected():
             self.nest, self._shapes, self.fixed_slots, text, self._listing_text = outline.shared(name, self._written)
-            self.function = compiled(text, Effort.FULL if schedule.rows else Effort.LOOPS)
+            self.function = compiled(text, Effort.LOOPS)
 
     def _written(self) -> tuple[Nest, dict[Tensor, Shape], list[Slot], str, str]:
         variant, slots = self.variant, list[Slot]()
@@ -94,7 +94,7 @@ class Kernel:
     def listing_library(self) -> Library | None:
         """Has the function that lists proofs. It is compiled only for a job that reads some."""
         with clock.paused():
-            return library_of(self._listing_text) if self._listing_text else None
+            return library_of(self._listing_text, Effort.LOOPS) if self._listing_text else None
 
     @property
     def listings_in_tables(self) -> list[Listing]:
