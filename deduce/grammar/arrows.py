@@ -38,7 +38,7 @@ class Line(NamedTuple):
     def token(self, kind: str, start: int, end: int) -> Token:
         part = bisect_right(self.offsets, start) - 1
         line, column = self.origins[part]
-        return Token(kind, self.text[start:end], line=line, column=column + start - self.offsets[part])
+        return Token(kind, self.text[start:end], None, line, column + start - self.offsets[part])
 
 
 def parse_arrows(source: Source, dialect: Dialect, tags: Set[str]) -> Draft:

@@ -16,9 +16,11 @@ from deduce.provers.common.store import Store
 from deduce.provers.common.system import System
 from deduce.provers.common.terms import Terms
 from deduce.provers.reference.deduction import Deduction, OverBudget
+from deduce.provers.reference.matching import instance
 from deduce.rules.chains import Chain, Chains, NotAChain
 from deduce.rules.clauses import Clause, Item, Pattern, Relation, Test, slots_in
 from deduce.rules.inputs import FINAL, POSITION, WORD
+from deduce.rules.joins import Join
 from deduce.rules.plan import Plan, Stratum
 from deduce.schedule.axes import patterns_of
 from deduce.schedule.equations import NoSweep
@@ -125,6 +127,23 @@ def witness_groups(clause: Clause) -> Iterator[set[int]]:
     return map(set, components(sorted(own), lambda slot: [x for p in parts if slot in p for x in p if x in own]))
 
 
+class _InstanceSearch(Deduction):
+    """Notes each proof as it is found. No label has a score, so all are popped as boolean items are."""
+
+    found: dict[int, tuple[Erasure, set[Instance]]]  # by the clause's number
+
+    def _push_heads(self, join: Join, trigger: Item = ()) -> None:
+        erasure, found = self.found[join.clause.number]
+        # Facts in a side condition are left out, so that however many there are they count once.
+        items = len(erasure.labelled)
+        kept = join.clause.factors[: items + erasure.facts]
+        for values in self.matcher.solutions(join, trigger):
+            head, body = instance(join.clause.head, values), tuple([instance(factor, values) for factor in kept])
+            found.add(Instance(head, body[:items], tuple(map(values.__getitem__, erasure.carried)), body[items:]))
+            if self.agenda.discover(head):
+                self._booleans.append(head)
+
+
 def listed(system: System, labelled: Collection[int]) -> Labels:
     """Raises NoSweep."""
     plan = system.plan
@@ -141,21 +160,14 @@ def listed(system: System, labelled: Collection[int]) -> Labels:
     stratum, terms = Stratum.of([erasure.erased for erasure in erasures], relations), Terms(system.terms)
     stores = [system.facts if relation.static else inputs for relation in plan.relations]
     ranking = Ranking(Policy(), relations, system.symbols, 0)
-    deduction = Deduction(stratum, relations, stores, system.constants, terms, Policy(), ranking)
+    search = _InstanceSearch(stratum, relations, stores, system.constants, terms, Policy(), ranking)
+    search.found = {erasure.clause.number: (erasure, set()) for erasure in erasures}
     try:
-        deduction.run(budget=_STEPS + _STEPS_FOR_A_FACT * len(system.facts.scores))
+        search.run(budget=_STEPS + _STEPS_FOR_A_FACT * len(system.facts.scores))
     except (OverBudget, LimitError):
         raise NoSweep("its items have too many labels to list") from None
-    found: dict[int, dict[Instance, None]] = {erasure.clause.number: {} for erasure in erasures}
-    by_number = {erasure.clause.number: (erasure, _places_of(erasure)) for erasure in erasures}
-    for head in sorted(deduction.chart.scores):
-        for number, body in deduction.proofs(head):
-            erasure, places = by_number[number]
-            # Facts in a side condition are left out, so that however many there are they count once.
-            items, carried = len(erasure.labelled), tuple([(head, *body)[atom][column] for atom, column in places])
-            found[number][Instance(head, body[:items], carried, body[items : items + erasure.facts])] = None
     needs_words = any(pattern.relation == WORD for erasure in erasures for pattern in erasure.erased.factors)
-    return Labels(tuple(erasures), tuple(list(instances) for instances in found.values()), terms, needs_words)
+    return Labels(tuple(erasures), tuple(sorted(found) for _, found in search.found.values()), terms, needs_words)
 
 
 _OF_CHAINS: WeakKeyDictionary[System, list[tuple[Chain, list[Instance]]]] = WeakKeyDictionary()
@@ -174,15 +186,6 @@ def of_chains(system: System) -> list[tuple[Chain, list[Instance]]]:
             found.append((chain, [one._replace(labels=tuple([one.labels[k] for k in order])) for one in instances]))
         _OF_CHAINS[system] = found
     return _OF_CHAINS[system]
-
-
-def _places_of(erasure: Erasure) -> list[tuple[int, int]]:
-    """Says where each carried code stands: in which of the erased head and factors, and where in that item."""
-    patterns = (erasure.erased.head, *erasure.erased.factors)
-    places = {slot: (atom, 1 + column) for atom, p in enumerate(patterns) for column, slot in enumerate(p.slots)}
-    if not places.keys() >= set(erasure.carried):
-        raise NoSweep(f"{erasure.clause.name} matches the input against a part of a term")
-    return [places[slot] for slot in erasure.carried]
 
 
 def _is_fact(pattern: Pattern, relations: Sequence[Relation]) -> bool:
@@ -220,6 +223,8 @@ def _erasure(clause: Clause, relations: Sequence[Relation], labelled: Collection
     ):
         # There would be an instance, and so a proof, for each witness.
         raise NoSweep(f"{clause.name} has a side condition that cannot be tested apart from its factors")
+    if not slots_in(whole.head, *whole.factors).issuperset(carried):
+        raise NoSweep(f"{clause.name} matches the input against a part of a term")
     weighted = sum(place < len(clause.factors) for place in facts)
     return Erasure(clause, whole, tuple(items), tuple(left), other_negations, other_tests, tuple(carried), weighted)
 
