@@ -328,7 +328,7 @@ def _check_needs(plan: Plan, grammar: Grammar | None, options: Options) -> None:
 def _start_symbol(grammar: Grammar, chosen: str | None) -> str:
     if chosen is not None:
         return grammar.starting_at(chosen).start
-    first = grammar.rules[0].category
+    first = grammar.first_category
     if grammar.declared_start is None and grammar.start != first:
         message = "note: the start symbol is %s, which the first rule's category, %s, cannot reach"
         _log.warning(message, grammar.start, printable(first))

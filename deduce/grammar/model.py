@@ -16,7 +16,7 @@ from deduce.grammar.dialects import Dialect
 from deduce.grammar.patterns import Pattern
 from deduce.model.symbols import Word, name_text, rule_text
 from deduce.model.weights import WIDE, negative_weight
-from deduce.support.cache import digest, remembered
+from deduce.support.cache import digest, remembered, uncollected
 from deduce.support.files import ENCODING_HINT, PathName, composed, locate, read_text, straightened, write_text
 from deduce.support.graphs import reachable
 from deduce.support.lazy import lazy
@@ -107,12 +107,17 @@ class Grammar:
         """Pickle would take several times as long over a million objects as over their columns."""
         if self.expansion:  # which refers to the rules themselves
             return vars(self)
-        state = {name: value for name, value in vars(self).items() if name not in ("categories", "undefined")}
-        return state | {"rules": _RuleColumns.of(self.rules)}
+        state = {name: value for name, value in vars(self).items() if name not in ("rules", "categories", "undefined")}
+        return state if "_columns" in state else state | {"_columns": _RuleColumns.of(self.rules)}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        rules = state["rules"]
-        vars(self).update(state, rules=rules.rules() if isinstance(rules, _RuleColumns) else rules)
+    if not TYPE_CHECKING:  # or every name would pass for an attribute
+
+        def __getattr__(self, name):
+            """A grammar from the cache makes its rules when they are first read. A parse seldom reads them."""
+            if name != "rules" or (columns := vars(self).get("_columns")) is None:
+                raise AttributeError(f"'Grammar' object has no attribute {name!r}")
+            with uncollected():
+                return vars(self).setdefault(name, columns.rules())
 
     # These modules build this one's classes, so each is imported where it is used.
 
@@ -137,7 +142,7 @@ class Grammar:
                 Source(text, str(path), ENCODING_HINT), Dialect.named(dialect or ""), second, included
             )
             grammar.__dict__["digest"] = key  # quicker than from the rules
-            _ = grammar.patterns, grammar.guesses  # which every parser asks for, and the cache then holds
+            _ = grammar.patterns, grammar.guesses, grammar.first_category, grammar.start  # for the cache to hold
             return grammar
 
         return remembered(("grammar", key), read)
@@ -264,12 +269,18 @@ class Grammar:
                     first_use.setdefault(symbol, rule)
         return first_use
 
+    @lazy
+    def first_category(self) -> str:
+        if not self.rules:
+            raise DeduceError("the grammar has no rules")
+        return self.rules[0].category
+
     @cached_property
     def start(self) -> str:
         """The declared start symbol, else the first category, unless that is cut off from ROOT, TOP or S."""
         if self.declared_start is not None:
             return self.declared_start
-        first = self.rules[0].category
+        first = self.first_category
         if first in ("ROOT", "TOP"):
             return first
         below = reachable([first], self.children)

@@ -29,9 +29,18 @@ _rooms: dict[tuple[Path, int], int] = {}
 @cache
 def _code_digest() -> str:
     """Changes whenever deduce or Python does. File times are enough, and much quicker than the contents."""
-    package = Path(__file__).parent.parent
-    files = sorted((str(path), path.stat()) for suffix in ("py", "lark") for path in package.rglob(f"*.{suffix}"))
+    package = os.path.dirname(os.path.dirname(__file__))
+    files = sorted((entry.path, entry.stat()) for entry in _sources_in(package))
     return digest(sys.version, *(f"{name} {status.st_size} {status.st_mtime_ns}" for name, status in files))
+
+
+def _sources_in(folder: str) -> Iterator[os.DirEntry[str]]:
+    """`Path.rglob` would take several times as long, at every start."""
+    for entry in list(os.scandir(folder)):
+        if entry.name.endswith((".py", ".lark")):
+            yield entry
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _sources_in(entry.path)
 
 
 def digest(*parts: str) -> str:

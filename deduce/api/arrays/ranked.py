@@ -7,12 +7,9 @@ import numpy as np
 from deduce.api.arrays.batch import Batch, Ranked
 from deduce.api.arrays.found import found, noted_relations
 from deduce.api.arrays.shapes import Array
-from deduce.provers.compiled.columns import cells_from, entered
 from deduce.provers.sweep.batches import BatchRanker
 from deduce.provers.sweep.frame import Call
 from deduce.provers.sweep.runtime import Prepared
-from deduce.readers.items import Items
-from deduce.readers.listing import Cycles
 
 
 class Ranking:
@@ -39,12 +36,8 @@ class Ranking:
         return found(self._batch, self._scores, rows, counts, wants_uses=self._wants_uses)
 
     def _ranker(self, prepared: Prepared, block: Sequence[int], results: Array) -> BatchRanker:
-        program, sweeper = self._batch.program, self._batch.program.sweeper
-        assert sweeper
-        plan, lengths = program.plan, self._batch.lengths
-        lister = program.key(prepared.kernel).lister(program.lists, prepared.fixed, block)
-        lister.items = entered(Items(width=plan.width), cells_from(plan.goal, (), 1, plan.width))
-        lister.cycles = Cycles.ANY if sweeper.schedule.has_cycles else Cycles.NONE
+        program, lengths = self._batch.program, self._batch.lengths
+        lister = program.key(prepared.kernel).lister(program.lists, prepared.fixed, block, None)
         return BatchRanker(
             lister=lister,
             swept=lister,
@@ -54,7 +47,7 @@ class Ranking:
             batch=lengths.count,
             scores=self._scores,
             counts_items=True,
-            is_noted=noted_relations(plan) if self._wants_uses else (),
+            is_noted=noted_relations(program.plan) if self._wants_uses else (),
         )
 
 

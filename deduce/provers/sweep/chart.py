@@ -10,12 +10,11 @@ from deduce.machine.arithmetic import Entropy, Floats
 from deduce.machine.encoding import Encoding
 from deduce.provers.common.chart import Namer, OutsideWeights, Stats
 from deduce.provers.compiled.chart import CompiledChart, CompiledOutside, ListedOutside
-from deduce.provers.compiled.columns import Nodes, cells_from, entered, entry_numbers, ones, word_cells
+from deduce.provers.compiled.columns import Nodes, cells_from, entered, entry_numbers, ones
 from deduce.provers.sweep.kernel import Task
 from deduce.provers.sweep.lister import GOAL, SweepLister
 from deduce.provers.sweep.runs import Run
 from deduce.readers.items import Items
-from deduce.readers.listing import Cycles
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, WORD
 from deduce.schedule.equations import Role, Tensor
@@ -49,13 +48,7 @@ class SweepChart(CompiledChart):
 
     @property
     def items(self) -> Items:
-        return self._items
-
-    @lazy
-    def _items(self) -> Items:
-        plan = self.system.plan
-        goal = cells_from(plan.goal, (), 1, plan.width)
-        return entered(Items(width=plan.width), np.concatenate([goal, word_cells(self.sentence, plan.width)]))
+        return self._lister.items
 
     @property
     def lister(self) -> SweepLister:
@@ -63,14 +56,7 @@ class SweepChart(CompiledChart):
 
     @lazy
     def _lister(self) -> SweepLister:
-        lister = self.run.lister()
-        lister.items, lister.length, lister.cycles = self.items, self.sentence.length, self._cycles
-        lister.first_end = self.first_nodes[FINAL]
-        return lister
-
-    @property
-    def _cycles(self) -> Cycles:
-        return Cycles.ANY if self._schedule.has_cycles else Cycles.NONE
+        return self.run.lister()
 
     def nodes_at(self, tensor: Tensor, cells: Any) -> Nodes:
         """Gives the nodes of some of a tensor's entries, from a row of cells for each."""

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from deduce.machine.records import dtype_of
-from deduce.provers.compiled.columns import cells_of, shapes_of
+from deduce.provers.common.sentence import Sentence
+from deduce.provers.compiled.columns import cells_of, shapes_of, word_cells
 from deduce.provers.sweep.kernel import Kernel
 from deduce.provers.sweep.lister import GOAL, NO_QUESTION, Factor, Kind, Legend, Reading, Source, SweepLister
 from deduce.provers.sweep.lists import FactSources, Lists
 from deduce.provers.sweep.tables.proofs import children_of
+from deduce.readers.items import Items
+from deduce.readers.listing import Cycles
 from deduce.rules.inputs import POSITION, WORD
 from deduce.rules.plan import Plan
 from deduce.schedule.equations import Access, Equation, Role, Tensor
@@ -54,12 +57,14 @@ class Key:
             self.legend.first_narrow = len(rows.labels[rows.wide])
             self.legend.wide_question = self._questions.get(rows.wide, NO_QUESTION)
             self.legend.narrow_question = self._questions.get(rows.narrow, NO_QUESTION)
+        self._goal_cells = cells_of([(plan.goal,)], plan.width)
 
     @lazy
     def _blank_lister(self) -> SweepLister:
         """Has what is the same for every input."""
         places = np.zeros((1 + GOAL, 1 + self.legend.most_given), np.int64)
         places[GOAL, 0] = self._questions.get(self._schedule.goal, NO_QUESTION)
+        schedule = self._schedule
         library, (codes, first_codes) = self._kernel.listing_library, self._codes(self._lists.codes)
         return SweepLister(
             legend=self.legend,
@@ -68,14 +73,21 @@ class Key:
             codes=codes,
             first_codes=first_codes,
             places=places,
+            cycles=Cycles.ANY if schedule.has_cycles else Cycles.IN_ITS_SPAN if schedule.rows else Cycles.NONE,
         )
 
-    def lister(self, lists: Lists, fixed: bytes, block: Sequence[int]) -> SweepLister:
-        """Gives a lister for one input, with the kernel's two blocks."""
-        lister = copy.copy(self._blank_lister)
+    def lister(self, lists: Lists, fixed: bytes, block: Sequence[int], sentence: Sentence | None) -> SweepLister:
+        """Gives a lister for one input, with the kernel's two blocks. A batch's has no sentence."""
+        lister, plan = copy.copy(self._blank_lister), self._plan
         lister.fixed, lister.block = np.frombuffer(fixed, np.int64), block  # type: ignore[assignment]
         if self._lists.changing:
             lister.codes, lister.first_codes = self._codes(lists.codes)
+        cells = self._goal_cells
+        if sentence:
+            lister.length, lister.first_end = sentence.length, GOAL + 1 + len(sentence.columns.words)
+            cells = np.concatenate([cells, word_cells(sentence, plan.width)])
+        lister.items = Items(width=plan.width, given=cells)
+        lister.enter_given()
         return lister
 
     def _codes(self, codes: dict[str, list[int]]) -> tuple[Any, Any]:

@@ -138,6 +138,11 @@ class SweepLister(Lister):
         return self.places.view()[nodes * np.int64(1 + self.legend.most_given) + 1]
 
     @routine
+    def enter_given(self) -> None:
+        """Calls the items' own routine, which then need not be compiled apart."""
+        self.items.enter_given()
+
+    @routine
     def enter_rows(self, source: int, width: int) -> None:
         """Finds the node for each of the rows that Python has given, which hold one entry's cells each."""
         self.entered.clear()

@@ -108,8 +108,7 @@ class Run:
         return self.input.sweeper.key(self.kernel)
 
     def lister(self) -> SweepLister:
-        """Gives one that still lacks what the chart knows: its items, and the nodes of the input's ends."""
-        lister = self.key.lister(self.input.lists, self._prepared.fixed, self._block)
+        lister = self.key.lister(self.input.lists, self._prepared.fixed, self._block, self.input.sentence)
         lister.run = self  # type: ignore[attr-defined]  # it reads this run's memory
         return lister
 

@@ -17,7 +17,6 @@ from deduce.provers.sweep.rows.kernel import BackwardKernel, SurvivorBackwardKer
 from deduce.provers.sweep.rows.runs import WORK_BETWEEN_PAUSES, RowRun
 from deduce.provers.sweep.rows.state import Array, Step, empty_chunk, entries_at, point_of, store_at
 from deduce.provers.sweep.runs import Run
-from deduce.readers.listing import Cycles
 from deduce.rules.clauses import Item
 from deduce.schedule.equations import Tensor, Use
 from deduce.support import clock
@@ -30,10 +29,6 @@ class RowChart(SweepChart):
     def _stats(self, in_tables: int) -> Stats:
         items = in_tables + self.run.state.items
         return Stats(items, items, items, (self.run.survivors or self.run).state.pruned)
-
-    @property
-    def _cycles(self) -> Cycles:
-        return Cycles.ANY if self._schedule.has_cycles else Cycles.IN_ITS_SPAN
 
     def _of_derived(self, run: Run, relation: int, nodes: Nodes) -> Floats:
         if relation in self._tensors:

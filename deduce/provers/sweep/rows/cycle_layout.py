@@ -25,7 +25,7 @@ class CycleLayout:
             keys: Array = (2 * sources + (heads > sources)) * widest + (heads - firsts[sources]) // LANES
             return keys
 
-        keys = np.unique(keys_of(*ends_of(rows.cycle_entries)))
+        keys, _ = np.unique(keys_of(*ends_of(rows.cycle_entries)), return_counts=True)  # or it imports numpy.ma
         self.columns = (keys % widest).astype(np.uint32)
 
         room = 3 * chunks_of(sizes) + 2 * chunks_of(past_edges - first_edges)
