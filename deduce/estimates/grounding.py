@@ -12,6 +12,7 @@ from deduce.rules.chains import Chain, Chains, Head, NotAChain
 from deduce.rules.clauses import Item, Pattern, Relation
 from deduce.rules.inputs import FINAL, POSITION
 from deduce.schedule.labels import of_chains
+from deduce.support.grouping import distinct_rows
 
 Array = Any
 
@@ -67,21 +68,6 @@ def _grounded(system: System) -> Grounding:
         own = numbers[done : (done := done + len(columns) * len(facts))].reshape(len(columns), -1)
         clauses.append(Instances(chain, own[0], own[1:].T, facts, scores[facts].sum(axis=1)))
     return Grounding(labels, cells[firsts, 0], int(numbers[0]), clauses)
-
-
-def distinct_rows(*columns: Array) -> tuple[Array, Array]:
-    """Numbers the different rows of some columns. Gives the place of one with each number, and each row's number."""
-    keys, size = np.zeros(len(columns[0]), np.int64), 1
-    for column in columns:
-        least = int(column.min(initial=0))
-        step = int(column.max(initial=0)) - least + 1
-        if size * step >= 1 << 62:
-            keys, size = np.unique(keys, return_inverse=True)[1], len(keys)
-        keys, size = keys * step + column - least, size * step
-    distinct, numbers = np.unique(keys, return_inverse=True)
-    places = np.zeros(len(distinct), np.int64)
-    places[numbers] = np.arange(len(keys))
-    return places, numbers
 
 
 def _require_whole_sentence(chain: Chain) -> None:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deduce.estimates.grounding import Array, Grounding, distinct_rows
+from deduce.estimates.grounding import Array, Grounding
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import WORD
+from deduce.support.grouping import distinct_rows
 
 # From each score's group, the scores and the number of groups, to the best or the total score of each group.
 Plus = Callable[[Array, Array, int], Array]

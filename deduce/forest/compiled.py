@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -32,6 +32,9 @@ from deduce.rules.inputs import WORD
 from deduce.support import clock
 from deduce.support.clock import Deadline
 
+if TYPE_CHECKING:
+    from deduce.forest.decoding import Gains
+
 AnyDeriver = TypeVar("AnyDeriver", bound=Deriver)
 T = TypeVar("T")
 
@@ -57,9 +60,9 @@ class CompiledDerivations(Derivations):
             return BestParse(tree, tree.leaves())
         return BestParse(tree, self._words(best))
 
-    def most_gaining(self, gains: dict[Node, int], deadline: Deadline) -> tuple[Tree, list[str]]:
+    def most_gaining(self, gains: "Gains", deadline: Deadline) -> tuple[Tree, list[str]]:
         recall = self._deriver(Recall, self._chart.lister)
-        recall.set_gains(gains)
+        recall.set_gains(*gains)
         with clock.running_to(deadline):
             if not recall.derive(self._goal):
                 return super().most_gaining(gains, deadline)

@@ -4,10 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from deduce.forest.reader import Reader
-from deduce.provers.common.chart import Node
+from deduce.provers.common.chart import Namer, Node
 from deduce.rules.clauses import Item
 from deduce.semirings import INSIDE
 from deduce.semirings.inside import ROUGH_INSIDE
@@ -15,9 +18,9 @@ from deduce.semirings.sums import sum_proofs
 from deduce.support.lazy import LazyMapping
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from deduce.grammar.model import Rule
+
+Column = NDArray[Any]
 
 
 def all_fact_counts(reader: Reader) -> dict[Item, float]:
@@ -55,7 +58,6 @@ def counts_by_rule(reader: Reader, rules: "Sequence[Rule]") -> "Mapping[Rule, fl
     system = reader.system
     if reader.chart.compiled is None or system.weighted_by_grammar:
         return {rules[number]: count for number, count in sorted(rule_counts(reader).items())}
-    import numpy as np  # it is slow to import
 
     uses = cast(Any, reader.outside).fact_uses()
     facts = np.flatnonzero(uses)
@@ -67,9 +69,7 @@ def counts_by_rule(reader: Reader, rules: "Sequence[Rule]") -> "Mapping[Rule, fl
 class RuleCounts(LazyMapping["Rule", float]):
     """Has the counts in an array, beside the rules' numbers. Training adds them up without looking at a rule."""
 
-    def __init__(
-        self, rules: "Sequence[Rule] | Mapping[int, Rule]", numbers: "NDArray[Any]", counts: "NDArray[Any]"
-    ) -> None:
+    def __init__(self, rules: "Sequence[Rule] | Mapping[int, Rule]", numbers: Column, counts: Column) -> None:
         self._rules = rules
         self.numbers = numbers
         self.counts = counts
@@ -89,35 +89,37 @@ def node_counts(reader: Reader, nodes: Sequence[Node]) -> dict[Node, float]:
     return {node: math.exp(used[node] + inside - total) for node, inside in zip(used, insides, strict=True)}
 
 
-def uses_of(reader: Reader, relation: int) -> "tuple[list[NDArray[Any]], NDArray[Any]]":
-    """Does that for all of a relation's items, and gives a column for each argument and one of the counts.
+class Used(NamedTuple):
+    """A relation's items that are in proofs of the goal."""
 
-    An array's counts may come in its own shape, with zeros, and then the columns broadcast against them.
-    """
-    import numpy as np  # it is slow to import
-
-    if reader.chart.compiled is not None:
-        return cast(Any, reader.outside).uses_of(relation)  # type: ignore[no-any-return]
-    counts = node_counts(reader, list(reader.chart.nodes(relation)))
-    return arguments_of(reader, list(counts), relation), np.array(list(counts.values()), float)
+    nodes: Column
+    columns: list[Column]  # one for each argument
+    counts: Column
 
 
-def only_used(columns: "Sequence[NDArray[Any]]", counts: "NDArray[Any]") -> "tuple[list[NDArray[Any]], NDArray[Any]]":
+def used_items(reader: Reader, relation: int, name: Namer | None = None) -> Used:
+    """With a namer, it leaves out those whose labels have no name."""
+    chart, arity = reader.chart, reader.system.plan.relations[relation].arity
+    if chart.compiled is None:
+        counts = node_counts(reader, list(chart.nodes(relation, name)))
+        items = np.array(list(map(chart.item, counts)), int).reshape(-1, 1 + arity)
+        return Used(np.fromiter(counts, object), list(items.T[1:]), np.fromiter(counts.values(), float))
+    logs = cast(Any, reader.outside).log_uses(nodes := chart.compiled.node_array(relation, name))
+    nodes, logs = nodes[logs > -math.inf], logs[logs > -math.inf]
+    return Used(nodes, list(chart.compiled.cells[nodes, 1 : 1 + arity].T), np.exp(logs))
+
+
+def uses_of(reader: Reader, relation: int) -> tuple[list[Column], Column]:
+    """Gives only the columns and the counts, which broadcast together. An array's may have its own shape, and zeros."""
+    if (counts := reader.outside.entry_uses(relation)) is not None:
+        return list(np.indices(counts.shape, sparse=True)), counts
+    return used_items(reader, relation)[1:]
+
+
+def only_used(columns: Sequence[Column], counts: Column) -> tuple[list[Column], Column]:
     """Lays those flat, and leaves out the zeros."""
-    import numpy as np
-
     is_used = counts > 0
     return [np.broadcast_to(column, counts.shape)[is_used] for column in columns], counts[is_used]
-
-
-def arguments_of(reader: Reader, nodes: Sequence[Node], relation: int) -> "list[NDArray[Any]]":
-    """Gives a column for each argument of some of a relation's items."""
-    import numpy as np
-
-    chart, arity = reader.chart, reader.system.plan.relations[relation].arity
-    if chart.compiled is not None:
-        return list(chart.compiled.cells[nodes, 1 : 1 + arity].T)
-    return list(np.array(list(map(chart.item, nodes)), int).reshape(-1, 1 + arity).T[1:])
 
 
 def fact_counts(reader: Reader) -> Mapping[str, float]:
@@ -142,12 +144,10 @@ class _Joined(LazyMapping[str, float]):
 class _Entries(LazyMapping[str, float]):
     """An array may have millions of entries, so their texts are written only when they are read."""
 
-    def __init__(self, name: str, columns: "list[NDArray[Any]]", counts: "NDArray[Any]") -> None:
+    def __init__(self, name: str, columns: list[Column], counts: Column) -> None:
         self._name, self._columns, self._counts = name, columns, counts
 
     def _made(self) -> dict[str, float]:
-        import numpy as np
-
         columns, counts = only_used(self._columns, self._counts)
         order = np.lexsort(columns[::-1]) if columns else np.arange(len(counts))
         template = f"{self._name}({', '.join(['%d'] * len(columns))})"

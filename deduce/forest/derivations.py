@@ -5,7 +5,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from deduce.forest.best import Best
 from deduce.forest.kbest import KBest
@@ -17,6 +17,9 @@ from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Item
 from deduce.support.clock import Deadline
 from deduce.support.graphs import reachable
+
+if TYPE_CHECKING:
+    from deduce.forest.decoding import Gains
 
 
 class BestParse(NamedTuple):
@@ -39,7 +42,7 @@ class Derivations:
             return BestParse(tree, None)
         return BestParse(tree, words_in_order(reader, reachable([root], children)))
 
-    def most_gaining(self, gains: dict[Node, int], deadline: Deadline) -> tuple[Tree, list[str]]:
+    def most_gaining(self, gains: "Gains", deadline: Deadline) -> tuple[Tree, list[str]]:
         """Gives the tree and the words of the derivation whose nodes gain most. The chart is under inside."""
         from deduce.forest.decoding import max_recall_children  # NumPy is slow to import
 

@@ -5,20 +5,17 @@ from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from deduce.estimates.grounding import distinct_rows
-from deduce.forest.counts import arguments_of, node_counts, only_used, uses_of
+from deduce.forest.counts import Column, Used, only_used, uses_of
 from deduce.forest.marks import sorted_arcs, sorted_tags
 from deduce.forest.reader import Reader
 from deduce.model.annotation import ROOT, Arc, Tag
 from deduce.model.symbols import FIRST_SYMBOL
-from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Mark
+from deduce.support.grouping import distinct_rows
 from deduce.support.lazy import LazyMapping
 
 Found = TypeVar("Found", Arc, Tag)
-Column = NDArray[Any]
 
 
 class _Marked(NamedTuple):
@@ -58,35 +55,29 @@ class _Counts(LazyMapping[Found, float]):
 
 
 def arc_counts(reader: Reader) -> Mapping[Arc, float]:
-    return _Counts([_marked(reader, mark) for mark in reader.system.plan.marks if mark.is_arc], _arcs, sorted_arcs)
+    return _Counts(_all_marked(reader, are_arcs=True), _arcs, sorted_arcs)
 
 
 def tag_counts(reader: Reader) -> Mapping[Tag, float]:
-    return _Counts([_marked(reader, mark) for mark in reader.system.plan.marks if not mark.is_arc], _tags, sorted_tags)
+    return _Counts(_all_marked(reader, are_arcs=False), _tags, sorted_tags)
 
 
-def expected_right(reader: Reader) -> dict[Node, float]:
-    """For each marked item in a proof, how many of its arcs and tags are expected to be right."""
-    nodes, counts, keys, names = list[Node](), list[Column](), list[Column](), dict[str, int]()
-    for mark in reader.system.plan.marks:
-        used = node_counts(reader, list(reader.chart.nodes(mark.relation)))
-        own = list(used)
-        # Each item's number among those, from 1, takes the place of its count.
-        part = _marked(reader, mark, (arguments_of(reader, own, mark.relation), 1 + np.arange(len(own)))).flat()
-        unnamed = "" if mark.is_arc else part.relation
-        labels = np.array([names.setdefault(label or unnamed, len(names)) for label in part.labels()], int)
-        keys.append(np.stack([np.full(len(labels), mark.is_arc), part.firsts, part.lasts, labels]))
-        nodes += map(own.__getitem__, (part.counts - 1).tolist())
-        counts.append(np.array(list(used.values()), float).take(part.counts - 1))
-    _, groups = distinct_rows(*np.concatenate(keys, axis=1))
-    gains = dict.fromkeys(nodes, 0.0)
-    for node, gain in zip(nodes, np.bincount(groups, np.concatenate(counts))[groups].tolist(), strict=True):
-        gains[node] += gain
-    return gains
+def marked_keys(reader: Reader, mark: Mark, used: Used, names: dict[str, int]) -> list[Column]:
+    """Gives columns that tell the items' arcs or tags apart. The first has -1 for an item that has none."""
+    marked = _marked(reader, mark, used.columns, np.ones(len(used.counts)))
+    firsts, distinct = distinct_rows(marked.counts.astype(int), *marked.label_columns)
+    labels = marked._replace(label_columns=[column[firsts] for column in marked.label_columns], counts=firsts).labels()
+    unnamed = "" if mark.is_arc else marked.relation
+    numbers = np.array([names.setdefault(label or unnamed, len(names)) for label in labels], int)
+    return [np.where(marked.counts, numbers[distinct], -1), np.array(mark.is_arc), marked.firsts, marked.lasts]
 
 
-def _marked(reader: Reader, mark: Mark, items: tuple[list[Column], Column] | None = None) -> _Marked:
-    columns, counts = items or uses_of(reader, mark.relation)
+def _all_marked(reader: Reader, *, are_arcs: bool) -> list[_Marked]:
+    marks = [mark for mark in reader.system.plan.marks if mark.is_arc == are_arcs]
+    return [_marked(reader, mark, *uses_of(reader, mark.relation)) for mark in marks]
+
+
+def _marked(reader: Reader, mark: Mark, columns: list[Column], counts: Column) -> _Marked:
     for column, constant in mark.required:
         counts = np.where(columns[column] == reader.system.code(constant), counts, 0)
     firsts = columns[mark.first.column] + mark.first.is_start if mark.first else np.array(ROOT)

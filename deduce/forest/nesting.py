@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import compress
+from itertools import repeat
+from typing import cast
 
 import numpy as np
 
-from deduce.forest.counts import arguments_of, node_counts
+from deduce.forest.counts import used_items
 from deduce.forest.reader import Reader
 from deduce.provers.common.chart import Node
+from deduce.rules.clauses import Item, label_of
 
 Span = tuple[int, int]
 
@@ -21,11 +23,10 @@ class Nesting:
 
     def __init__(self, reader: Reader, spans: set[Span]) -> None:
         self._reader, self._steps = reader, cache(partial(_steps_down, reader))
-        relations = {pattern.relation for pattern in reader.system.plan.trees}
-        nodes = [node for relation in relations for node in _named_nodes_over(spans, relation, reader)]
-        self._posteriors = {node: round(count, 12) for node, count in node_counts(reader, nodes).items()}
-        ranked = sorted(self._posteriors, key=lambda node: (self._posteriors[node], reader.chart.item(node)))
-        self._nodes = {(self._name(node), reader.span(node)): node for node in ranked}
+        self._nodes: dict[tuple[str, Span], Node] = {}
+        self._posteriors: dict[Node, float] = {}
+        for posterior, _, node, name, span in sorted(_named_nodes_over(spans, reader)):
+            self._nodes[name, span], self._posteriors[node] = node, posterior
 
     def is_lowest(self, name: str, span: Span) -> bool:
         """Whether it has no other label of the span under it, more often than not."""
@@ -61,12 +62,19 @@ class Nesting:
         return self._reader.name(self._reader.chart.label(node))
 
 
-def _named_nodes_over(spans: set[Span], relation: int, reader: Reader) -> Iterator[Node]:
-    nodes = list(reader.chart.nodes(relation, reader.name))
-    columns = arguments_of(reader, nodes, relation)
-    positions = np.array([columns[column] for column in reader.system.plan.relations[relation].positions])
-    own_spans = zip(positions.min(axis=0).tolist(), positions.max(axis=0).tolist(), strict=True)
-    return compress(nodes, map(spans.__contains__, own_spans))
+def _named_nodes_over(spans: set[Span], reader: Reader) -> Iterator[tuple[float, Item, Node, str, Span]]:
+    """Yields each one's posterior, item, node, name and span."""
+    plan, is_wanted = reader.system.plan, np.zeros((reader.sentence.length + 1,) * 2, bool)
+    is_wanted[tuple(zip(*spans, strict=True))] = True
+    for relation in {pattern.relation for pattern in plan.trees}:
+        nodes, columns, counts = used_items(reader, relation, reader.name)
+        starts, ends = np.sort([columns[column] for column in plan.relations[relation].positions], axis=0)
+        chosen = np.flatnonzero(is_wanted[starts, ends])
+        items = zip(repeat(relation), *(column[chosen].tolist() for column in columns))
+        own_spans = zip(starts[chosen].tolist(), ends[chosen].tolist(), strict=True)
+        rows = zip(counts[chosen].tolist(), items, nodes[chosen].tolist(), own_spans, strict=True)
+        for count, item, node, span in rows:
+            yield round(count, 12), item, node, cast(str, reader.name(label_of(item, plan.relations))), span
 
 
 def _steps_down(reader: Reader, node: Node) -> list[tuple[Node, float]]:

@@ -4,15 +4,17 @@ Each span of a binary bracketing takes its likeliest label, and any other that i
 that second condition every span would take every label, since recall has no price for a wrong one.
 """
 
-from collections import defaultdict
 from itertools import islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deduce.forest.marginals import Marginals
 from deduce.forest.nesting import Nesting
 from deduce.forest.reader import Reader
 from deduce.model.tree import Tree
+from deduce.provers.compiled.span_table import SpanTable
 from deduce.rules.inputs import FINAL, WORD
 from deduce.rules.syntax import GOAL
 
@@ -26,16 +28,39 @@ def has_constituents(reader: Reader) -> bool:
     return reader.system.reads_grammar and are_spans and reader.naming.is_in_order and not plan.marks
 
 
+class _Ranked:
+    """Each span's labels, from the likeliest down, and in alphabetical order where they tie."""
+
+    def __init__(self, marginals: Marginals, length: int) -> None:
+        names, numbers, starts, ends, values = SpanTable.columns_of(marginals)
+        self._names, self._side = sorted(names), length + 1
+        numbers = np.array(list(map({name: k for k, name in enumerate(self._names)}.get, names)), int)[numbers]
+        kept = np.flatnonzero((starts < ends) | (ends == 0))
+        spans, numbers, values = (starts * self._side + ends)[kept], numbers[kept], np.round(values[kept], 12)
+        order = np.lexsort((numbers, -values, spans))
+        self._spans, self._numbers, self._values = spans[order], numbers[order], values[order]
+        self._is_taken = (np.diff(self._spans, prepend=-1) > 0) | (self._values > 0.5)
+        self._firsts = self._spans.searchsorted(np.arange(self._side**2 + 1))
+
+    def gains(self) -> NDArray[Any]:
+        """By start and end: the sum of the marginals that a span takes."""
+        return np.bincount(self._spans, self._values * self._is_taken, self._side**2).reshape(self._side, -1)
+
+    def labels(self, span: Span) -> list[str]:
+        return [self._names[number] for number in self._numbers[self._places(span)].tolist()]
+
+    def taken(self, span: Span) -> list[str]:
+        return self.labels(span)[: self._is_taken[self._places(span)].sum()]
+
+    def _places(self, span: Span) -> slice:
+        number = span[0] * self._side + span[1]
+        return slice(self._firsts[number], self._firsts[number + 1])
+
+
 def max_recall_tree(reader: Reader, marginals: Marginals) -> Tree:
     length = reader.sentence.length
-    ranked: dict[Span, list[tuple[float, str]]] = defaultdict(list)
-    for (label, start, end), minus in zip(marginals, (-np.round(list(marginals.values()), 12)).tolist(), strict=True):
-        if start < end or not end:
-            ranked[start, end].append((minus, label))
-    gains = np.zeros((length + 1, length + 1))
-    for span, labels in ranked.items():
-        labels.sort()
-        gains[span] = -sum(minus for minus, _ in _taken(labels))
+    ranked = _Ranked(marginals, length)
+    gains = ranked.gains()
     words = _likeliest_words(reader)
     best, as_a_word = np.full((2, *gains.shape), -np.inf)
     for span in words:
@@ -59,18 +84,14 @@ def max_recall_tree(reader: Reader, marginals: Marginals) -> Tree:
     parts: dict[Span, tuple[Tree | str, ...]] = {}
     for span in reversed(order):
         below = (*parts[halves[span][0]], *parts[halves[span][1]]) if span in halves else words.get(span, ())
-        names = [label for _, label in _taken(ranked[span])]
+        names = ranked.taken(span)
         if span not in halves and not any(nesting.is_lowest(name, span) for name in names):  # a word keeps a tag
-            names += islice((label for _, label in ranked[span] if nesting.is_lowest(label, span)), 1)
+            names += islice((label for label in ranked.labels(span) if nesting.is_lowest(label, span)), 1)
         for name in nesting.upwards(names, span):
             below = (Tree(name, below),)
         parts[span] = below
     top = parts[root]
     return top[0] if len(top) == 1 and isinstance(top[0], Tree) else Tree(GOAL, top)
-
-
-def _taken(labels: list[tuple[float, str]]) -> list[tuple[float, str]]:
-    return labels[:1] + [entry for entry in labels[1:] if entry[0] < -0.5]
 
 
 def _likeliest_words(reader: Reader) -> dict[Span, tuple[Tree | str, ...]]:

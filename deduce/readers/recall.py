@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deduce.machine.records import Int32, Struct, Vec, dtype_of, routine
 from deduce.readers.components import COMPONENT, DONE, FINISHED, Walk
@@ -37,10 +38,10 @@ class Recall(Deriver):
     waiting_children: Vec[Int32]
     walk: Walk
 
-    def set_gains(self, gains: dict[int, int]) -> None:
+    def set_gains(self, nodes: NDArray[np.integer], gains: NDArray[np.integer]) -> None:
         """Python calls this first."""
         choices = np.zeros(self.lister.items.count + 1, dtype_of(_Choice))
-        choices["total"][list(gains)] = list(gains.values())
+        np.add.at(choices["total"], nodes, gains)
         self.choices.borrow(choices)
 
     @routine

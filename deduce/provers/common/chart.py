@@ -74,6 +74,10 @@ class OutsideWeights(ABC):
     def fact_counts(self) -> dict[Item, float]:
         """How often each of the grammar's facts is expected to be used."""
 
+    def entry_uses(self, relation: int) -> Any:
+        """Gives the expected uses of an array's entries in its own shape, or None unless the prover has them so."""
+        return None
+
     def entropy_of_choices(self) -> float | None:
         """The entropy of the derivations in nats, if each fact counts as one. None leaves it to the definition."""
         return None

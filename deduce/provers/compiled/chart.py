@@ -151,13 +151,6 @@ class CompiledOutside(OutsideWeights):
         logs[is_used] += self._total - self._chart.numbers(listed[is_used])
         return list(logs.tolist())
 
-    def uses_of(self, relation: int) -> tuple[list[Nodes], Floats]:
-        """Does as `deduce.forest.counts.uses_of` does."""
-        chart = self._chart
-        logs = self.log_uses(nodes := chart.node_array(relation))
-        is_used, arity = logs > -math.inf, chart.system.plan.relations[relation].arity
-        return list(chart.cells[nodes[is_used], 1 : 1 + arity].T), np.exp(logs[is_used])
-
     def marginals(self, name: Namer) -> Mapping[LabelledSpan, float]:
         chart, names, columns = self._chart, dict[str, int](), []
         plan = chart.system.plan

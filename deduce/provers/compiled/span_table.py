@@ -36,6 +36,17 @@ class SpanTable(Mapping[LabelledSpan, float]):
         table = SpanTable(names, (shape[0], shape[1], shape[2]), keys, values, may_repeat=True)
         return {(name, i + least, j + least): value for (name, i, j), value in table.items()} if least else table
 
+    @staticmethod
+    def columns_of(values: Mapping[Any, float]) -> tuple[list[str], Array, Array, Array, Array]:
+        """Gives the names of any mapping by label and span, and columns: a name's number, a start, an end, a value."""
+        if isinstance(values, SpanTable):
+            numbers, starts, ends = np.unravel_index(values._keys, values._shape)
+            return list(values._names), numbers, starts, ends, values._values
+        names: dict[str, int] = {}
+        keys = [(names.setdefault(name, len(names)), start, end) for name, start, end in values]
+        numbers, starts, ends = np.array(keys, int).reshape(-1, 3).T
+        return list(names), numbers, starts, ends, np.fromiter(values.values(), float)
+
     def __len__(self) -> int:
         return len(self._keys)
 

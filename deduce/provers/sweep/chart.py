@@ -160,11 +160,10 @@ class SweptOutside(CompiledOutside):
                     logs[places] = np.log(self._of_input(relation, nodes[places]))
         return logs
 
-    def uses_of(self, relation: int) -> tuple[list[Nodes], Floats]:
-        if not (array := self._chart.system.plan.arrays.get(relation)) or not array.axes:
-            return super().uses_of(relation)
-        uses = self._uses(of_facts=False)[self._chart.run.input.sweeper.arrays[relation]]
-        return list(np.indices(uses.shape, sparse=True)), uses
+    def entry_uses(self, relation: int) -> Floats | None:
+        if not (array := self._chart.system.plan.arrays.get(relation)) or not array.axes or array.is_index:
+            return None
+        return self._uses(of_facts=False)[self._chart.run.input.sweeper.arrays[relation]]
 
     def _of_input(self, relation: int, nodes: Nodes) -> Floats:
         chart, total = self._chart, np.zeros(len(nodes))
