@@ -37,9 +37,9 @@ def listed_marginals(forest):
 @pytest.mark.parametrize("rules", ["spans", WITH_ITEMS], ids=["entries", "entries and items"])
 def test_marginals_and_max_recall_are_those_of_the_listed_trees(prover, rules):
     parser, differs_from_best = Parser(None, rules=rules, **PROVERS[prover]), False
-    for seed in range(12):
+    for seed in range(30):
         score = np.random.default_rng(seed).normal(size=(5, 5, 2))
-        score[0, 2, 0] = -np.inf
+        score[1:, :, 1] = score[0, 3:, 1] = score[0, 1, 0] = -np.inf  # few trees, so that all can be listed
         forest = parser.forest(arrays={"score": score}, length=4)
         marginals = listed_marginals(forest)
         assert dict(forest.marginals()) == pytest.approx(marginals)

@@ -8,6 +8,7 @@ import numpy as np
 
 from deduce.machine.records import Int32, Record, Shared, Struct, Vec, call_kernel, poll, routine
 from deduce.provers.sweep.frame import Call
+from deduce.readers.items import mixed
 from deduce.readers.listing import Lister
 from deduce.rules.inputs import WORD
 
@@ -15,6 +16,7 @@ _LN2 = math.log(2)
 POSITION_BITS = 16  # the cell of an item in rows has its label, its start and its end
 _POSITION_MASK = (1 << POSITION_BITS) - 1
 NO_QUESTION = -1
+_LEAST_RECENT, _MOST_PACKED_AXES = 1 << 10, 4
 GOAL = 1  # its node. The input's words follow it, and then its ends
 
 
@@ -50,6 +52,12 @@ class Reading(Struct):
     past: int
 
 
+class _Recent(Struct):
+    line: int  # its source and all its cells but the last, packed
+    last: Int32
+    node: Int32
+
+
 class Legend(Record):
     """What is the same for every input of one kernel."""
 
@@ -80,11 +88,16 @@ class SweepLister(Lister):
     weights: Vec[float]
     bounds: Vec[float]
     entered: Vec[Int32]
+    recent: Vec[_Recent]  # for readers of whole forests, which meet each item many times. Its size is a power of two
 
     def list_proofs(self, node: int, margin: float) -> None:
         legend, place = self.legend, node * (1 + self.legend.most_given)
         if self.places[place] == NO_QUESTION:
             return
+        if margin == math.inf and len(self.recent) < 2 * self.items.count:
+            size = max(_LEAST_RECENT, 4 * len(self.recent))
+            self.recent.clear()
+            self.recent.pad(size)
         self.bounds.stretch(2)
         self.bounds[0] = margin
         self.block[Call.QUESTION], self.block[Call.BOUNDS] = self.places[place], self.bounds.address
@@ -123,7 +136,26 @@ class SweepLister(Lister):
                     if legend.facts[fact]:
                         self.children.append(-legend.facts[fact])
             else:
-                self.children.append(self.node_at(source, cell))
+                self.children.append(self._recent_node(factor.source, cell))
+
+    def _recent_node(self, number: int, cell: int) -> int:
+        """Looks among the recent nodes first, where neighbours along the last axis lie together."""
+        source = self.legend.sources[number]
+        if not self.recent or source.size > _MOST_PACKED_AXES:
+            return self.node_at(source, cell)
+        if source.kind == Kind.LABELLED:
+            line, last = ~(self.rows[cell] >> POSITION_BITS), self.rows[cell] & _POSITION_MASK
+        else:
+            line, last = number + 1, self.rows[cell + source.size - 1] if source.size else 0
+            for axis in range(source.size - 1):
+                if self.rows[cell + axis] & ~_POSITION_MASK:
+                    return self.node_at(source, cell)
+                line = line << POSITION_BITS | self.rows[cell + axis]
+        recent = self.recent[(mixed(0, line) >> 32) + last & len(self.recent) - 1]
+        if recent.line != line or recent.last != last:
+            recent.node = self.node_at(source, cell)
+            recent.line, recent.last = line, last
+        return recent.node
 
     def forget(self) -> None:
         """Makes ready for another input that has no words."""
@@ -132,6 +164,7 @@ class SweepLister(Lister):
         self.items.cells[self.items.draft()] = relation
         self.items.enter_draft()
         self.listed = 0
+        self.recent.clear()
 
     def first_cells(self, nodes: Any) -> Any:
         """Tells Python where some items in rows are."""
