@@ -47,7 +47,7 @@ class ItemTrees:
         distinct = list(dict.fromkeys(items))
         annotation = self._marks.annotation(distinct, self._leaves.words, None) if self._plan.marks else None
         if annotation is not None and not self._plan.trees:
-            return annotated_tree(annotation)
+            return annotated_tree(annotation, self._labels)
         tree = _over_words(self._spans(distinct), self._leaves, self._labels)
         object.__setattr__(tree, "annotation", annotation)
         return tree
@@ -108,37 +108,46 @@ def _by_no_rule(number: int) -> Making:
     return Making()
 
 
-def annotated_tree(annotation: Annotation) -> Tree:
+def annotated_tree(annotation: Annotation, marks: Marks) -> Tree:
     """Gives each word that has a head or a tag a node, over itself and its dependents."""
     words, count = annotation.words, len(annotation.words)
-    heads, labels, tags = (own or [None] * count for own in (annotation.heads, annotation.arc_labels, annotation.tags))
-    dependents: list[list[int]] = [[] for _ in range(count + 1)]
+    heads = annotation.heads or [None] * count
+    labels, tags = (own or [None] * count for own in (annotation.arc_labels, annotation.tags))
+    dependents = _dependents(heads)
+    openings = [0]  # by a word's number: the mark of its node, or 0 if it has none
+    for head, label, tag, below in zip(heads, labels, tags, dependents[1:], strict=True):
+        name = f"{label}:{tag}" if label and tag else label or tag or ("dep" if head else "root")
+        openings.append(marks.of(name, name) if head is not None or tag or below else 0)
+
+    sequence, order = array("i"), list[int]()
+    pending = dependents[ROOT][::-1]  # a word's number for its node, minus that for the word itself, and 0 for an end
+    while pending:
+        if not (number := pending.pop()):
+            sequence.append(CLOSE)
+        elif number < 0 or not openings[number]:
+            sequence.append(LEAF)
+            order.append(abs(number) - 1)
+        else:
+            sequence.append(openings[number])
+            pending.append(0)
+            pending += (
+                sorted([-number, *dependents[number]], key=abs, reverse=True) if dependents[number] else [-number]
+            )
+
+    has_gaps = order != list(range(count))
+    leaves = Leaves([PlacedWord(words[k], k) for k in order] if has_gaps else list(map(str, words)))
+    has_one_root = len(dependents[ROOT]) == 1 and openings[dependents[ROOT][0]]
+    tree = FlatTree.of(sequence.tobytes(), marks, leaves, _by_no_rule, None if has_one_root else GOAL)
+    object.__setattr__(tree, "annotation", annotation)
+    return tree
+
+
+def _dependents(heads: Sequence[int | None]) -> list[list[int]]:
+    """Lists those of the root and of each word. A cycle of arcs has no brackets, so then all are the root's."""
+    dependents: list[list[int]] = [[] for _ in range(len(heads) + 1)]
     for number, head in enumerate(heads, 1):
-        dependents[int(head or ROOT)].append(number)
-    downwards = list(dependents[ROOT])
-    for number in downwards:
-        downwards += dependents[number]
-    if len(downwards) < count:  # a cycle of arcs has no brackets
-        dependents = [downwards := list(range(1, count + 1)), *([] for _ in words)]
-    has_gaps, nodes = _has_gaps(dependents, downwards), dict[int, Tree | str]()
-    for number in reversed(downwards):
-        k, below = number - 1, dependents[number]
-        nodes[number] = PlacedWord(words[k], k) if has_gaps else str(words[k])
-        if heads[k] is not None or tags[k] or below:
-            label = ":".join([str(part) for part in (labels[k], tags[k]) if part]) or ("dep" if heads[k] else "root")
-            nodes[number] = Tree(label, tuple(map(nodes.__getitem__, sorted([number, *below]))))
-    top = tuple(map(nodes.__getitem__, dependents[ROOT]))
-    root = top[0] if len(top) == 1 and isinstance(top[0], Tree) else Tree(GOAL, top)
-    return Tree(root.label, root.children, annotation)
-
-
-def _has_gaps(dependents: list[list[int]], downwards: list[int]) -> bool:
-    """Says whether some word, with all those below it, is not one stretch of the input."""
-    firsts, lasts, sizes = list(range(len(dependents))), list(range(len(dependents))), [1] * len(dependents)
-    for number in reversed(downwards):
-        for below in dependents[number]:
-            firsts[number], lasts[number] = min(firsts[number], firsts[below]), max(lasts[number], lasts[below])
-            sizes[number] += sizes[below]
-        if lasts[number] - firsts[number] >= sizes[number]:
-            return True
-    return False
+        dependents[head or ROOT].append(number)
+    reached = list(dependents[ROOT])
+    for number in reached:
+        reached += dependents[number]
+    return dependents if len(reached) == len(heads) else [list(range(1, len(heads) + 1)), *([] for _ in heads)]

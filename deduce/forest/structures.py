@@ -12,6 +12,7 @@ from deduce.forest.marks import MarkReader
 from deduce.forest.reader import Reader
 from deduce.forest.trees import TreeBuilder
 from deduce.model.annotation import Annotation
+from deduce.model.flat_tree import Marks
 from deduce.model.tree import PlacedWord, Tree
 from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Item
@@ -50,7 +51,7 @@ class StructureBuilder(Generic[Step]):
         if items_decide_trees(self._reader):
             return self._item_trees.tree(map(self._item_of, in_preorder(root, self._children_of)))
         if not self._plan.trees:
-            return annotated_tree(self._annotation(root))
+            return annotated_tree(self._annotation(root), Marks())
         tree = self._trees.tree(root)
         if not self._reader.naming.is_in_order:
             may_have_gaps = any(len(self._plan.relations[line.relation].positions) > 2 for line in self._plan.trees)

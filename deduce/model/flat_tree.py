@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from deduce.model.symbols import FIRST_SYMBOL
-from deduce.model.tree import Making, Origin, Tree, printed
+from deduce.model.tree import Making, Origin, PlacedWord, Tree, leaf_text, printed
 from deduce.support.cache import uncollected
 from deduce.support.lazy import lazy
 
@@ -34,16 +34,17 @@ class Marks:
 
 
 class Leaves:
-    """The words of some trees."""
+    """The words of some trees. If any has a position, all do."""
 
     def __init__(self, words: list[str]) -> None:
         self.words = words
 
     @lazy
     def printed(self) -> tuple[str, ...]:
-        if printed(whole := "".join(self.words)) == whole:
-            return tuple(self.words)
-        return tuple(map({word: printed(word) for word in set(self.words)}.__getitem__, self.words))
+        texts = list(map(leaf_text, self.words)) if self.words and type(self.words[0]) is PlacedWord else self.words
+        if printed(whole := "".join(texts)) == whole:
+            return tuple(texts)
+        return tuple(map({text: printed(text) for text in set(texts)}.__getitem__, texts))
 
 
 class Makings:
