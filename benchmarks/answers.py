@@ -28,6 +28,7 @@ OF_A_PARSER = {
     "margins": ({"semiring": "inside", "marginals": True}, lambda result: result.marginals),
     "entropy": ({"semiring": "inside", "entropy": True}, lambda result: result.entropy),
     "recall": ({"semiring": "inside", "decode": "max-recall"}, lambda result: str(result.tree)),
+    "max-rule": ({"semiring": "inside", "decode": "max-rule"}, lambda result: str(result.tree)),
 }
 OF_A_DISTRIBUTION = {
     "max": lambda found: found.max,
@@ -60,6 +61,15 @@ def array_inputs(batch=()):
         emit, move = chance.normal(size=(*batch, length, 12)), chance.normal(size=(12, 12))
         yield "chain", length, {"emit": emit, "move": move}, provers
         yield "dependencies", length, {"arc": chance.normal(size=(*batch, length + 1, length + 1))}, provers
+    for length, size, provers in (4, 3, PROVERS), (20, 12, ["sweep"]):
+        yield (
+            "spans",
+            2 * length,
+            {"score": chance.normal(size=(*batch, 2 * length + 1, 2 * length + 1, size))},
+            provers,
+        )
+        grammar = {"root": chance.normal(size=size), "rule": chance.normal(size=(size, size, size))}
+        yield "dense-pcfg", length, grammar | {"emit": chance.normal(size=(*batch, length, size))}, provers
 
 
 def sentences(data):
