@@ -1,5 +1,6 @@
 """The entry point. Results go to stdout, all else to stderr, and a user's mistake is never a traceback."""
 
+import gc
 import importlib
 import io
 import pkgutil
@@ -14,6 +15,7 @@ from deduce.errors import DeduceError, SourceError, printable, unknown_choice
 from deduce.support.ledger import new_ledger, will_write
 
 _MISTAKE, _INTERRUPTED = 2, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 spends a twentieth of a short job on scanning its modules
 
 
 class _Commands(click.Group):
@@ -59,6 +61,7 @@ def deduce(context: click.Context) -> None:
 
 def main() -> None:
     sys.set_int_max_str_digits(0)  # counts are exact, however long
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # CoNLL-U forbids CRLF
     try:
