@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
-from pathlib import Path
 
 from deduce.api.parser import Parser
 from deduce.api.tagged import parted
@@ -12,15 +11,11 @@ from deduce.grammar.rule_book import RuleBook, Symbols
 from deduce.grammar.totals import children, productive_rules, tree_totals
 from deduce.model.tree import Making, Tree
 from deduce.model.weights import log_of
-from deduce.rules.rule_file import Rules
 from deduce.support.lazy import lazy
 from deduce.support.limits import Limits
+from deduce.tools.own_rules import own_rules
 
 _OPEN, _UNREAD = " open:", " unread:"  # how the labels of those relations' nodes begin
-
-
-def own_rules(name: str) -> Rules:
-    return Rules.unchecked(Path(__file__).with_name(name).read_text(encoding="utf-8"), name)
 
 
 class _MarkedRules(RuleBook):

@@ -22,7 +22,7 @@ from deduce.search.priorities import NATS_IN_A_BIT
 from deduce.support.files import straightened
 from deduce.support.limits import Limits
 from deduce.tools.next_words import Key
-from deduce.tools.partial import own_rules
+from deduce.tools.own_rules import own_rules
 from deduce.tools.word_states import NEAR_ONE, WordState, WordStepper, require_count
 
 OPTIONS = ("start", "normalize", "unk", "tagged", "engine", "jobs", *LIMITS)

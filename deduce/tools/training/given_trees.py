@@ -1,24 +1,16 @@
 """Runs given_trees.rules: the inside and outside passes over trees whose nodes have hidden subcategories."""
 
 from collections.abc import Iterable
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 
 from deduce.api.arrays.distribution import Distribution
 from deduce.model.tree import Production, Tree
-from deduce.rules.rule_file import Rules
+from deduce.tools.own_rules import own_rules
 from deduce.tools.training.subcategories import NO_CHILD, Floats, Productions, Rows
 
 _MOST_NODES = 1 << 16  # in one sweep, so that the chart's memory does not grow with the treebank
-
-
-@cache
-def _rules() -> Rules:
-    text = files("deduce.tools.training").joinpath("given_trees.rules").read_text(encoding="utf-8")
-    return Rules.from_string(text, file="given_trees.rules")
 
 
 class Nodes:
@@ -76,7 +68,8 @@ class GivenTrees:
             "first_row": starts[self._production],
             "last_row": starts[self._production + 1] - 1,
         }
-        return Distribution(_rules(), arrays | self._links, len(self._production) - 1, copy=False, **self._options)
+        rules = own_rules("training/given_trees.rules")
+        return Distribution(rules, arrays | self._links, len(self._production) - 1, copy=False, **self._options)
 
     def logs(self, rows: Rows, logs: Floats) -> list[float]:
         """Gives the log weight of each tree."""
