@@ -16,8 +16,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from random_grammars import examples
 from random_programs import BASE, item, rule
+from semirings.test_own_semirings import EXPECTATION
 
-from deduce import DeduceError, Grammar, Parser, Rules, Semiring
+from deduce import DeduceError, Grammar, Parser, Rules
 from deduce.errors import LimitError
 
 SAW = Grammar.from_string("""
@@ -117,14 +118,7 @@ def test_counts_are_exact_past_the_digits_of_a_float():
 
 @pytest.mark.slow
 def test_a_semiring_of_ones_own():
-    pairs = Semiring(
-        zero=(0.0, 0.0),
-        one=(1.0, 0.0),
-        plus=lambda a, b: (a[0] + b[0], a[1] + b[1]),
-        times=lambda a, b: (a[0] * b[0], a[0] * b[1] + a[1] * b[0]),
-        weight=lambda weight: (weight, weight),
-    )
-    check(SAW, LONG[:7], "phrase(A, I, J)", rules="earley-fast", semiring=pairs)
+    check(SAW, LONG[:7], "phrase(A, I, J)", rules="earley-fast", semiring=EXPECTATION)
 
 
 def test_a_word_may_stand_between_two_items():
