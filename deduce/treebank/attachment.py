@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from attrs import astuple, frozen
+from attrs import frozen
 
 from deduce.errors import DeduceError, in_quotes, require_type
 from deduce.model.conllu import BLANK, ConlluSentence
 from deduce.model.tree import printed
-from deduce.treebank.evaluation import SentenceScore, percentage
+from deduce.treebank.evaluation import SentenceScore, Tally, percentage
 
 _PUNCTUATION = "PUNCT"
 _SAME_ORDER = "both must hold the same sentences in the same order"
 
 
 @frozen
-class Attachment:
+class Attachment(Tally):
     """Counts over some sentences. The measures are percentages of the words, and 0 where there are none."""
 
     sentences: int = 0
@@ -26,9 +26,6 @@ class Attachment:
     matched_heads: int = 0
     matched_arcs: int = 0  # with the right head and the right relation
     matched_tags: int = 0
-
-    def __add__(self, other: "Attachment") -> "Attachment":
-        return Attachment(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def uas(self) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from functools import reduce
 from itertools import accumulate, compress, zip_longest
 from operator import add
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from attrs import astuple, evolve, frozen
 
@@ -24,7 +24,15 @@ Counts = TypeVar("Counts")
 
 
 @frozen
-class Evaluation:
+class Tally:
+    """A record whose fields are all counts, so that two of them add up field by field."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+
+@frozen
+class Evaluation(Tally):
     """Counts over some sentences. The measures are percentages, and 0 where there is nothing to measure.
 
     A sentence that is `left_out` adds to no count but that, `sentences` and perhaps `unparsed`.
@@ -43,9 +51,6 @@ class Evaluation:
     crossing_brackets: int = 0
     uncrossed_sentences: int = 0
     sentences_crossed_up_to_twice: int = 0
-
-    def __add__(self, other: "Evaluation") -> "Evaluation":
-        return Evaluation(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def scored(self) -> int:
