@@ -49,6 +49,9 @@ class _Rules(NamedTuple):
     def only(self, chosen: Array) -> "_Rules":
         return _Rules(*(column[chosen] for column in self))
 
+    def renumbered(self, numbers: Array) -> "_Rules":
+        return _Rules(numbers[self.heads], numbers[self.lefts], numbers[self.rights], self.scores)
+
 
 def best_scores(groups: Array, scores: Array, size: int) -> Array:
     bests = np.full(size, -math.inf)
@@ -62,51 +65,93 @@ def total_scores(groups: Array, scores: Array, size: int) -> Array:
 
 
 def skeleton_of(grounding: Grounding, plus: Plus, *, for_a_bound: bool = False) -> Skeleton:
-    """A bound's table has two tags on its axes, so it keeps few apart even in a dense grammar.
+    """Gives a tag to each label that stands over one word, and keeps the other rules as a grammar over those tags.
 
-    It takes the best of all that share a tag, and so is tightest if those are the ones with the fewest words.
+    A bound's table has two tags on its axes, so it keeps few apart even in a dense grammar. It takes the best of all
+    that share a tag, and so is tightest if those are the ones with the fewest words.
     """
     rules, size = _binarised(grounding)
-    nothing, words = len(grounding.labels), np.flatnonzero(grounding.relations == WORD)
+    nothing = len(grounding.labels)
+    words = np.flatnonzero(grounding.relations == WORD)
     is_word = np.isin(np.arange(size), words)
     rules, aliases, unjudged = _with_words_inlined(rules, is_word, nothing)
+    phrasal, lexicon = _phrasal_and_lexical(rules, is_word, nothing)
+    used = np.unique(np.concatenate([[nothing, grounding.goal], lexicon.heads, *phrasal[:3]]))
+    is_dense = len(used) <= _MOST_DENSE_SYMBOLS and len(phrasal.heads) >= _RULES_FOR_A_DENSE_SYMBOL * len(used)
+
+    # A label's total goes to the rule that joins it to its tag, and each of its words is left with a share of that.
+    totals = plus(lexicon.heads, lexicon.scores, size)
+    shares = lexicon._replace(scores=lexicon.scores - totals[lexicon.heads])
+
+    # The labels that are worth most get tags of their own, and the rest share the last.
+    uses = _lexical_uses(phrasal, lexicon, grounding.goal, size)
+    worth = np.bincount(lexicon.heads, minlength=size) if for_a_bound else uses
+    tagged = np.unique(lexicon.heads)
+    tagged = tagged[np.argsort(-worth[tagged], kind="stable")]
+    tags = 1 + len(tagged)
+    if for_a_bound or not is_dense:
+        tags = min(tags, _most_tags(len(tagged) + len(used)))
+    tag_of = np.zeros(size, np.int64)
+    tag_of[tagged] = np.minimum(1 + np.arange(len(tagged)), tags - 1)
+    if len(tagged) >= tags and not for_a_bound:
+        _join_alike(tag_of, tags - 1, shares)
+    if plus is total_scores:  # labels that share a tag emit in proportion to their uses. A bound takes the best of them
+        uses_of_tags = np.bincount(tag_of[tagged], uses[tagged])
+        proportions = uses[lexicon.heads] / uses_of_tags[tag_of[lexicon.heads]]
+        shares = shares._replace(scores=shares.scores + np.log(proportions))
+
+    symbols = np.full(size, -1)
+    symbols[used] = tags + np.arange(len(used))
+    over_tags = _Rules(symbols[tagged], tag_of[tagged], np.full(len(tagged), symbols[nothing]), totals[tagged])
+    table = _joined([over_tags, phrasal.renumbered(symbols)])
+    return Skeleton(
+        tags=tags,
+        size=tags + len(used),
+        nothing=int(symbols[nothing]),
+        goal=int(symbols[grounding.goal]),
+        heads=table.heads,
+        lefts=table.lefts,
+        rights=table.rights,
+        scores=table.scores,
+        emissions=_emissions(grounding, shares, tag_of, plus),
+        columns=_columns(grounding, symbols, aliases, without_estimate=np.concatenate([unjudged, words])),
+        tagged_labels=len(tagged),
+        is_dense=is_dense,
+    )
+
+
+def _phrasal_and_lexical(rules: _Rules, is_word: Array, nothing: int) -> tuple[_Rules, _Rules]:
+    """A lexical rule has one word for its body. A word in any other rule gets one too, and so is a tag of its own."""
     is_lexical = is_word[rules.lefts] & (rules.rights == nothing)
     phrasal = rules.only(~is_lexical)
-    bare = np.intersect1d(words, np.concatenate([phrasal.lefts, phrasal.rights]))  # each is a tag of its own
-    lexicon = _joined([rules.only(is_lexical), _Rules(bare, bare, np.full(len(bare), nothing), np.zeros(len(bare)))])
+    bare = np.intersect1d(np.flatnonzero(is_word), np.concatenate([phrasal.lefts, phrasal.rights]))
+    of_bare = _Rules(bare, bare, np.full(len(bare), nothing), np.zeros(len(bare)))
+    return phrasal, _joined([rules.only(is_lexical), of_bare])
 
-    used = np.unique(np.concatenate([[nothing, grounding.goal], lexicon.heads, *phrasal[:3]]))
-    totals = plus(lexicon.heads, lexicon.scores, size)
-    uses = _lexical_uses(phrasal, lexicon, grounding.goal, size)
-    ranked = np.unique(lexicon.heads)
-    worth = np.bincount(lexicon.heads, minlength=size) if for_a_bound else uses
-    ranked = ranked[np.argsort(-worth[ranked], kind="stable")]
-    is_dense = len(used) <= _MOST_DENSE_SYMBOLS and len(phrasal.heads) >= _RULES_FOR_A_DENSE_SYMBOL * len(used)
-    most_tags = min(USUAL_TAGS, max(2, math.isqrt(_MOST_CELLS // (len(ranked) + len(used)))))
-    tags = 1 + len(ranked) if is_dense and not for_a_bound else min(1 + len(ranked), most_tags)
-    numbers, tag_of = np.full(size, -1), np.zeros(size, np.int64)
-    numbers[used], tag_of[ranked] = tags + np.arange(len(used)), np.minimum(1 + np.arange(len(ranked)), tags - 1)
 
-    if len(ranked) >= tags and not for_a_bound:
-        _join_alike(tag_of, tags - 1, lexicon._replace(scores=lexicon.scores - totals[lexicon.heads]))
-    of_tags = _Rules(numbers[ranked], tag_of[ranked], np.full(len(ranked), numbers[nothing]), totals[ranked])
-    table = _joined(
-        [of_tags, _Rules(numbers[phrasal.heads], numbers[phrasal.lefts], numbers[phrasal.rights], phrasal.scores)]
-    )
-    codes = np.array([label[1] if label[0] == WORD else 0 for label in grounding.labels])
-    emitted = lexicon.scores - totals[lexicon.heads]
-    if plus is total_scores:  # labels that share a tag emit in proportion to their uses. A bound takes the best of them
-        emitted += np.log(uses[lexicon.heads] / np.bincount(tag_of[ranked], uses[ranked])[tag_of[lexicon.heads]])
-    places, pairs = distinct_rows(codes[lexicon.lefts], tag_of[lexicon.heads])
-    emissions = codes[lexicon.lefts[places]], tag_of[lexicon.heads[places]], plus(pairs, emitted, len(places))
+def _most_tags(symbols: int) -> int:
+    """Gives the number of tags with which a table by symbol and two tags is still small enough."""
+    return min(USUAL_TAGS, max(2, math.isqrt(_MOST_CELLS // symbols)))
 
-    symbols, offsets = numbers.copy(), np.zeros(size)
-    symbols[aliases.lefts], offsets[aliases.lefts] = numbers[aliases.heads], aliases.scores
-    symbols[unjudged] = symbols[words] = -1
-    found = zip(grounding.labels, symbols.tolist(), offsets.tolist(), strict=False)
-    columns = {label: (symbol, offset) for label, symbol, offset in found if symbol >= 0}
-    ends = int(numbers[nothing]), int(numbers[grounding.goal])
-    return Skeleton(tags, tags + len(used), *ends, *table, emissions, columns, len(ranked), is_dense)
+
+def _emissions(grounding: Grounding, lexicon: _Rules, tag_of: Array, plus: Plus) -> tuple[Array, Array, Array]:
+    """Gives each word's code with each of its tags, and the sum of the scores of the rules that join the two."""
+    code_of = np.array([label[1] if label[0] == WORD else 0 for label in grounding.labels])
+    codes, tags = code_of[lexicon.lefts], tag_of[lexicon.heads]
+    places, pairs = distinct_rows(codes, tags)
+    return codes[places], tags[places], plus(pairs, lexicon.scores, len(places))
+
+
+def _columns(
+    grounding: Grounding, symbols: Array, aliases: _Rules, *, without_estimate: Array
+) -> dict[Item, tuple[int, float]]:
+    """A label that was skipped takes the symbol of its one parent, and adds the score of the rule between them."""
+    columns, offsets = symbols.copy(), np.zeros(len(symbols))
+    columns[aliases.lefts] = symbols[aliases.heads]
+    offsets[aliases.lefts] = aliases.scores
+    columns[without_estimate] = -1
+    found = zip(grounding.labels, columns.tolist(), offsets.tolist(), strict=False)
+    return {label: (column, offset) for label, column, offset in found if column >= 0}
 
 
 def _joined(parts: list[_Rules]) -> _Rules:
