@@ -81,10 +81,6 @@ class Semiring(Generic[V]):
         value = self.weight(float(weight))
         return None if same(value, self.zero) else Weighed(log_of(weight) if weight > 0 else 0.0, value)
 
-    def from_entry(self, entry: float) -> Weighed[V] | None:
-        """Weighs an array's entry, which is a natural log. None means that there is no such fact."""
-        return None if entry == -math.inf else Weighed(entry, self.from_log(entry))
-
     def merged(self, weights: Sequence[Decimal]) -> Sequence[Decimal]:
         """The weights whose values add up to that of a grammar's rule that is written with each of these.
 

@@ -46,9 +46,6 @@ class Tropical(BuiltIn[float]):
         score = self.sign * float(weight) + 0.0
         return Weighed(score, score)
 
-    def from_entry(self, entry: float) -> Weighed[float] | None:
-        return None if entry == self.zero else Weighed(self.sign * entry, self.sign * entry)
-
     def merged(self, weights: Sequence[Decimal]) -> Sequence[Decimal]:
         return [max(weights) if self.sign > 0 else min(weights)]
 

@@ -11,7 +11,7 @@ import pytest
 from every_prover import CheckedParser, on_every_prover
 from scipy.sparse.csgraph import NegativeCycleError, csgraph_from_dense, shortest_path
 
-from deduce import DeduceError, Grammar, Lattice, Parser, Semiring
+from deduce import DeduceError, Grammar, Lattice, Parser, Rules, Semiring
 from deduce.semirings import SEMIRINGS
 
 COST = Semiring(
@@ -210,9 +210,12 @@ def test_no_proof_is_the_semirings_zero():
 
 
 def test_an_arrays_entry_is_a_log_except_in_a_sum():
-    shown = {name: s.shown(s.from_entry(-2.0).value) for name, s in SEMIRINGS.items()}
+    rules = Rules.from_string("%array entry(Start)\ngoal += entry(0).")
+    parsers = {name: Parser(None, rules=rules, semiring=name, engine="python") for name in SEMIRINGS}
+    shown = {name: parser.parse(arrays={"entry": np.array([-2.0])}, length=0).value for name, parser in parsers.items()}
     probability = pytest.approx(math.exp(-2))
     assert shown == {"viterbi": probability, "inside": probability, "counting": 1, "boolean": True} | dict.fromkeys(
         ["min-plus", "max-plus"], -2
     )
-    assert all(semiring.from_entry(-math.inf) is None for semiring in SEMIRINGS.values())
+    no_fact = {"entry": np.array([-math.inf])}
+    assert not any(parser.parse(arrays=no_fact, length=0).parsed for parser in parsers.values())
