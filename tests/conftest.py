@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import analyses
 import forked
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # the tests and the libraries that they import last to the end
+
+
 @pytest.fixture(scope="session")
 def corpora():
     if not os.environ.get("DEDUCE_CORPORA"):
@@ -28,6 +33,16 @@ def corpora():
 def compile_cache(pytestconfig):
     """Keeps the tests' machine code out of the user's cache, and from one run of the tests to the next."""
     os.environ.setdefault("DEDUCE_CACHE", str(pytestconfig.cache.mkdir("compiled")))
+
+
+@pytest.fixture(autouse=True)
+def shared_analyses(request):
+    """A test that patches anything may change what an analysis finds, so it neither gives nor takes any."""
+    with pytest.MonkeyPatch.context() as patch:
+        if "monkeypatch" not in request.fixturenames:
+            for module in analyses.USERS:
+                patch.setattr(f"{module}.remembered", analyses.remembered_in_memory)
+        yield
 
 
 @pytest.fixture
