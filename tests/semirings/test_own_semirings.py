@@ -78,6 +78,23 @@ UNUSED_CYCLES = "S -> 'a' [0.5] | X 'b' [0.25] | E 'b' [0.25]\nX -> X [1] | 'a' 
 every_prover = pytest.mark.parametrize("prover", PROVERS)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def compiled_once():
+    """Each new parser would have Numba compile its semiring again, which takes a second."""
+    from deduce.provers.compiled import custom  # Numba is slow to import
+
+    compiled, compile_anew = {}, custom._semiring
+
+    def compile_once(guarded, parts):
+        if guarded.own not in compiled:
+            compiled[guarded.own] = compile_anew(guarded, parts)
+        return compiled[guarded.own]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(custom, "_semiring", compile_once)
+        yield
+
+
 def value(text, sentence, semiring, prover="python", rules="cky"):
     return Parser(Grammar.from_string(text), semiring=semiring, rules=rules, **PROVERS[prover]).parse(sentence).value
 
