@@ -52,8 +52,9 @@ def test_lattices_agree(system, lattice):
         assert len(swept.kbest) > 1
 
 
-def test_a_query_gets_the_items_that_the_goal_has_no_need_of(tmp_path):
+def test_a_query_gets_the_items_that_the_goal_has_no_need_of(tmp_path, monkeypatch):
     """No test on differences bounds L, so a sweep holds only the items that lead to the goal."""
+    monkeypatch.setattr("deduce.schedule.labels._STEPS", 5000)  # the labels have no end, so any budget runs out
     rules = "n(0, 0). n(J, L) += n(I, K) * word(_, I, J) if L = K + 2. goal += n(N, 4) * final(N)."
     (tmp_path / "own.rules").write_text(rules)
     options = {"rules": tmp_path / "own.rules", "engine": "native"}
