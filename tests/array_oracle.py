@@ -132,6 +132,7 @@ SYSTEMS = {
     ),
     "alignment": (alignments, {"swap": (3, 4), "drop": (3,), "add": (4,)}, [], [(3, 4), (0, 0), (0, 2), (2, 1)]),
 }
+SLOW_TO_COMPILE = ["semi-markov", "siblings", "dense-pcfg", "compound-pcfg", "low-rank-pcfg"]
 
 
 def example(system, seed=0):

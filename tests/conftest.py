@@ -18,6 +18,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for mark in item.iter_markers("slow_for"):
+            if all(item.callspec.params[name] in values for name, values in mark.kwargs.items()):
+                item.add_marker(pytest.mark.slow)
+
+
 def pytest_collection_finish():
     gc.freeze()  # the tests and the libraries that they import last to the end
 

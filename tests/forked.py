@@ -1,4 +1,4 @@
-"""Runs the command in a fork of a process that has imported the libraries and done nothing else.
+"""Runs the command in a fork of a process that has imported the libraries and read no input.
 
 Each command still has a process, streams, folder and environment of its own, and ends as Python always does. Tests of
 start-up, imports, signals and terminals need a fresh Python instead. As a script this is the server, or its client.
@@ -14,9 +14,14 @@ FRESH = [sys.executable, "-m", "deduce"]
 _IMPORTED = [
     "deduce.cli.main",
     "deduce.cli.config",
+    "deduce.cli.commands.parse",
+    "deduce.grammar.reader",
+    "deduce.rules.includes",
+    "deduce.rules.reader",
     "deduce.api.parser",
     "deduce.provers.agenda.prover",
     "deduce.provers.sweep.prover",
+    "numpy.ma",
     "platformdirs",
 ]
 _STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}
@@ -62,6 +67,7 @@ def _serve(descriptor):
 
     for name in _IMPORTED:
         importlib.import_module(name)
+    sys.modules["deduce.rules.reader"]._parser("start")  # Lark takes longer to build it than most commands run
     gc.freeze()  # or each fork's collector would copy all that was imported
     listener = socket.socket(fileno=int(descriptor))
     running = {}  # each command's process and client, by a pipe that closes when it ends

@@ -30,6 +30,7 @@ every_prover = pytest.mark.parametrize(
         pytest.param({"rules": RENAMED, "engine": "python"}, id="renamed-python"),
     ],
 )
+OTHER_NATIVE_PROVERS = [{"rules": rules, "engine": "native"} for rules in SHIPPED if rules != "cky"]
 
 
 def parser_for(example, **options):

@@ -64,6 +64,7 @@ def test_an_exact_result_is_the_unpruned_one(example, rules, search, extras, has
         assert_no_lie(grammar, example.sentence, search, rules=rules, semiring=semiring, query=query, **extras)
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(examples(), searches(), st.sampled_from(EXTRAS))
 def test_it_is_so_on_the_native_engine(example, search, extras):

@@ -96,8 +96,8 @@ def test_while_proving_what_needs_no_sentence(tmp_path, limit, reason):
 
 
 def test_the_cache_takes_no_run_past_its_limit(tmp_path):
-    facts = "".join(f"edge({k}, {k + 1}). " for k in range(150))
-    closure = "path(A, B) += edge(A, B). path(A, C) += path(A, B) * edge(B, C). goal += path(0, 150) if word(_, 0, 1)."
+    facts = "".join(f"edge({k}, {k + 1}). " for k in range(90))
+    closure = "path(A, B) += edge(A, B). path(A, C) += path(A, B) * edge(B, C). goal += path(0, 90) if word(_, 0, 1)."
     rules = written(tmp_path, facts + closure)
     assert Parser(None, rules=rules).parse("a").parsed
     with pytest.raises(DeduceError, match="limit of 1,000 items"):

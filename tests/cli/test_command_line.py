@@ -79,6 +79,7 @@ def test_completion(deduce, monkeypatch, typed, offered):
     assert deduce(files={"engine.pcfg": ""}).stdout.split() == offered
 
 
+@pytest.mark.slow_for(no_color=[""])
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_no_color_takes_the_colour_from_the_progress_bar(no_color):
     ours, theirs = pytest.importorskip("pty").openpty()

@@ -39,6 +39,7 @@ def test_what_is_written_reads_back_the_same(grammar):
     assert Grammar.from_string(text) == grammar, text
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(grammar=odd_grammars(words=st.text("a'\\#|[ ’", min_size=1, max_size=3)))
 def test_text_for_nltk_loads_there_and_reads_back_here(nltk, grammar):

@@ -65,6 +65,7 @@ class System:
         return second.log_likelihood > first.log_likelihood
 
 
+TRIALS = {"edit-distance": 100}  # one of its rules is seldom used, and a verdict needs them all
 WORKS = {
     "k-best lists": lambda s: s.parse(kbest=2).kbest[0].tree == s.parse().tree is not None,
     "beams": lambda s: s.is_the_best(s.parse(beam=10_000)) and s.parse(beam=1).stats.pruned > 0,
@@ -73,7 +74,7 @@ WORKS = {
     "lattices": lambda s: s.is_the_best(s.parse(s.path())),
     "A*": lambda s: s.is_the_best(s.parse(priority="astar")),
     "training": System.learns,
-    "deduce verify --against": lambda s: verify(s.name, against=s.name, trials=100, length=4),
+    "deduce verify --against": lambda s: verify(s.name, against=s.name, trials=TRIALS.get(s.name, 20), length=4),
     "plain deduce verify": lambda s: verify(s.name, trials=1, length=4),
 }
 

@@ -11,6 +11,7 @@ from deduce import DeduceError, Distribution
 from deduce.explorer import explore
 
 
+@pytest.mark.slow_for(options=[{"rules": "earley"}], engine=["native"])
 @pytest.mark.parametrize("engine", ["python", "native"])
 @pytest.mark.parametrize("options", [{"beam": 12}, {"rules": "earley"}, {"span_beam": 3, "priority": "width"}], ids=str)
 def test_frames_agree_with_the_trace(options, engine):

@@ -103,6 +103,7 @@ def test_a_lone_parse_has_no_entropy_at_all(parser):
     assert parser(ATTACHMENT.replace("0.6", "0.37")).forest("john saw mary").entropy() == 0
 
 
+@pytest.mark.slow_for(prover=["sweep"])
 @pytest.mark.parametrize("prover", ["python", "sweep"])
 def test_counts_pass_through_what_the_grammar_alone_proves(prover, tmp_path):
     (path := tmp_path / "closure.rules").write_text("""
@@ -159,6 +160,7 @@ def test_max_recall(parser, text, sentence, expected):
     assert str(parser(text, decode="max-recall").parse(sentence).tree) == expected
 
 
+@pytest.mark.slow_for(parser=[("earley", "sweep"), ("bottom-up", "sweep")])
 def test_max_recall_of_a_lattice_ends_where_a_parse_does(parser):
     lattice = Lattice.from_arcs([(0, 1, "a", 1), (1, 2, "a", 1)], finals=[0, 2])
     assert str(parser("S -> 'a' [0.5] | [0.5]").forest(lattice).max_recall()) == "(S)"

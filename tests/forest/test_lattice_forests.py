@@ -24,6 +24,7 @@ def by_text(derivations):
     return sorted(((str(tree), score) for score, tree in derivations))
 
 
+@pytest.mark.slow_for(rules=["earley", "bottom-up"])
 @on_every_prover
 @every_shipped_system
 @settings(max_examples=15)

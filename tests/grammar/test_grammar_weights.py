@@ -29,6 +29,7 @@ def parses(logs, rules="cky", sentences=SENTENCES, **options):
     return Distribution(rules, {"grammar": logs}, grammar=GRAMMAR, sentences=sentences, **options)
 
 
+@pytest.mark.slow_for(rules=["earley-fast"])
 @pytest.mark.parametrize(
     ("rules", "options", "schedule"),
     [("cky", {}, "sweep"), ("earley-fast", {}, "sweep"), ("cky", {"engine": "python"}, "agenda")],

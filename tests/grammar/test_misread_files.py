@@ -202,6 +202,7 @@ def test_a_product_of_features_is_refused_before_it_is_multiplied_out(monkeypatc
     assert next(calls) < 5000
 
 
+@pytest.mark.slow
 def test_a_forecast_never_passes_the_true_number_of_combinations(monkeypatch):
     forecasts, forecast = [], instances.Instances._forecast
 

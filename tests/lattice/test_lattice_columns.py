@@ -134,6 +134,7 @@ def test_limits_hold_whether_or_not_the_facts_were_made_before(limit):
         assert len(lattice.facts(VITERBI).words) == 5050
 
 
+@pytest.mark.slow_for(semiring=[VITERBI, COUNTING])
 @pytest.mark.parametrize("semiring", [VITERBI, INSIDE, COUNTING], ids=str)
 @given(example=lattices(("a", "b", "c")))
 def test_tokens_that_become_one_word_are_summed(semiring, example):

@@ -68,6 +68,7 @@ def test_a_shipped_system_gives_the_sum_over_the_paths(name, data):
         assert_sums_its_paths(shipped(name, semiring), drawn)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(program=chain_programs() | free_programs(), example=examples(), drawn=lattices(WORDS, most_states=4))
 def test_any_rule_file_gives_the_sum_over_the_paths_or_a_refusal(tmp_path_factory, program, example, drawn):

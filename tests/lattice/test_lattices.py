@@ -11,7 +11,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from random_grammars import WORDS, examples
 from random_lattices import lattices
-from searches import ORDERS, close_to, every_engine, every_prover, parser_for
+from searches import ORDERS, OTHER_NATIVE_PROVERS, close_to, every_engine, every_prover, parser_for
 
 from deduce import Grammar, Lattice
 
@@ -69,6 +69,7 @@ def test_each_semirings_value_is_the_one_from_enumerating_the_paths(prover, case
                 assert result.words is None
 
 
+@pytest.mark.slow_for(prover=OTHER_NATIVE_PROVERS)
 @every_prover
 @pytest.mark.parametrize("name", ["speech.fst", "speech.slf"])
 def test_recognising_speech_beats_wrecking_a_nice_beach(prover, name):

@@ -19,7 +19,11 @@ every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"
 
 
 @pytest.fixture(
-    params=[*product(SHIPPED, SCHEDULES), *product(MORE_SYSTEMS, SCHEDULES[:2])],
+    params=[
+        *product(SHIPPED, SCHEDULES),
+        *product(MORE_SYSTEMS, [("python", None)]),
+        *(pytest.param((rules, ("native", None)), marks=pytest.mark.slow) for rules in MORE_SYSTEMS),
+    ],
     ids=lambda param: "-".join(map(str, (param[0], *param[1]))),
 )
 def parse(request):

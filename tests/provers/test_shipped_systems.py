@@ -62,6 +62,7 @@ def strings(letters, *lengths):
     return ["".join(string) for length in lengths for string in product(letters, repeat=length)]
 
 
+@pytest.mark.slow_for(prover=["agenda"])
 @every_prover
 def test_eisner_sums_over_projective_trees(agree, prover):
     arcs = weighed(("arc", head, word) for head in ("ROOT", *"abc") for word in "abc" if head + word != "ca")
@@ -174,6 +175,7 @@ def test_the_shipped_lcfrs_counts_four_letters_and_crosses_dependencies():
     assert pairs == [("0=Jan", "3=zag"), ("1=Piet", "4=helpen"), ("2=Marie", "5=zwemmen")]
 
 
+@pytest.mark.slow_for(prover=["sweep", "agenda"], stops=[""])
 @every_prover
 @pytest.mark.parametrize("stops", ["", "XZ"], ids=["any end", "stops"])
 def test_hmm_sums_over_tag_sequences(agree, prover, stops):
@@ -197,6 +199,7 @@ def test_hmm_sums_over_tag_sequences(agree, prover, stops):
     assert weight("babba", [child.label for child in tree.children]) == max(weights("babba"))
 
 
+@pytest.mark.slow_for(prover=["agenda"])
 @every_prover
 def test_edit_distance_sums_over_alignments(agree, prover):
     facts = {("substitute", "a", "b"): 0.8, ("substitute", "c", "a"): 0.1}

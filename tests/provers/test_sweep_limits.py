@@ -5,7 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from every_prover import CheckedParser, on_every_prover
+from every_prover import PROVERS, CheckedParser, on_every_prover
 
 from deduce import DeduceError, Distribution, Grammar, Parser, Rules
 
@@ -19,6 +19,7 @@ def written(tmp_path, text):
     return tmp_path / "own.rules"
 
 
+@pytest.mark.slow_for(prover=[PROVERS["agenda"]])
 @on_every_prover
 def test_a_rule_may_negate_the_word_that_it_reads(tmp_path, prover):
     rules = "phrase(A, I, J) += lexical(A, W) * word(W, I, J) if not word(W, J, _).\n" + COMBINE + GOAL
@@ -64,6 +65,7 @@ def ring(size):
     return Rules.from_string("".join(["%array a(I, J)\n", *rules, *joins, "goal += p0(0, N) * final(N).\n"]))
 
 
+@pytest.mark.slow_for(size=[25, 40])
 @pytest.mark.parametrize("size", [13, 25, 40])
 def test_an_order_is_found_however_many_relations_there_are(size):
     assert Distribution(ring(size), {"a": np.zeros((5, 5))}, 4, schedule="sweep").schedule == "sweep"

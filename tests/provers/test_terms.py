@@ -77,9 +77,9 @@ def test_terms_may_be_very_deep(parser):
 
 @pytest.mark.slow
 def test_a_very_deep_term_is_shown_in_part(parser):
-    half = ["a"] * 1500
-    lines = parser().explain(["mirror", *half, "|", *half], 'popped(on("a", "bottom"), 3001)').splitlines()
-    assert lines[0].startswith('popped(on("a", "bottom"), 3001)   0.00 bits')
+    half = ["a"] * 1100  # deeper than Python may recurse
+    lines = parser().explain(["mirror", *half, "|", *half], 'popped(on("a", "bottom"), 2201)').splitlines()
+    assert lines[0].startswith('popped(on("a", "bottom"), 2201)   0.00 bits')
     assert any("…" in line and "popped" in line for line in lines)
 
 

@@ -6,7 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
-from every_prover import CheckedParser, on_every_prover
+from every_prover import PROVERS, CheckedParser, on_every_prover
 
 from deduce import DeduceError, Distribution, Facts, Grammar, Parser, Rules, Semiring
 from deduce.cluster.shipment import Shipment
@@ -248,6 +248,7 @@ def test_a_pruned_relation_under_not_is_not_exact():
     assert (result.parsed, result.exact) == (True, False)
 
 
+@pytest.mark.slow_for(name=["top-down"], prover=[PROVERS["agenda"]])
 @pytest.mark.parametrize("prover", [{"engine": "python"}, {"engine": "native", "schedule": "agenda"}])
 @pytest.mark.parametrize("name", ["top-down", "shift-reduce"])
 def test_the_stack_parsers_agree_with_cky(name, prover):

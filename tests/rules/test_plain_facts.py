@@ -79,6 +79,7 @@ def test_plain_facts_are_read_as_the_reader_of_rules_reads_them(text):
         assert floats == [None if weight is None else float(weight) for weight in written]
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(facts_text(CONSTANTS * 6 + ODD_CONSTANTS, WEIGHTS * 2 + ODD_WEIGHTS, GAPS * 5 + SCRAPS))
 def test_any_text_gives_the_same_statements_or_the_same_errors(text):
@@ -118,6 +119,7 @@ ARGUMENTS = st.sampled_from(["1, 2"] * 12 + ["2, 3", '"x", 1', '"y", 2'] * 4 + [
 LINES = st.builds("{}({}){}.\n".format, st.sampled_from("aab"), ARGUMENTS, st.sampled_from(["", " += 2", " += 1e-400"]))
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.sampled_from(PROGRAMS), st.lists(LINES, min_size=2, max_size=20), st.integers(0, 20))
 def test_a_plan_with_tables_has_the_same_facts_and_errors_as_one_without(rules, lines, cut):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from every_prover import CheckedParser, on_every_prover
+from every_prover import PROVERS, CheckedParser, on_every_prover
 
 from deduce import Grammar, Lattice, Parser, verify
 from deduce.rules.plan import Plan
@@ -33,6 +33,7 @@ def parser_of(tmp_path, text, grammar=None, **options):
     return CheckedParser(grammar, rules=tmp_path / "own.rules", semiring="inside", max_items=10_000, **options)
 
 
+@pytest.mark.slow_for(prover=[PROVERS["agenda"]])
 @on_every_prover
 def test_gaps_that_only_the_goal_bounds(tmp_path, prover):
     parser, gaps = parser_of(tmp_path, LOCAL_ALIGNMENT, **prover), {"open": np.array(-3.0), "extend": np.array(-1.0)}

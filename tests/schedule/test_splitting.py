@@ -103,6 +103,7 @@ def random_rule(chance):
     return text + "\ngoal += a(I, J) * b(I, J) * position(I) * position(J).", expected
 
 
+@pytest.mark.slow
 def test_random_rules_with_side_conditions_keep_their_values(tmp_path):
     split = 0
     for seed in range(120):

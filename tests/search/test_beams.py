@@ -12,6 +12,7 @@ from random_grammars import examples
 from searches import (
     ENGLISH,
     ORDERS,
+    OTHER_NATIVE_PROVERS,
     SENTENCES,
     TELESCOPE,
     agenda_after_each_step,
@@ -57,6 +58,7 @@ def assert_same_steps(first, second):
     assert counts[0] == counts[1]
 
 
+@pytest.mark.slow_for(rules=["bottom-up"])
 @every_shipped_system
 @every_beam
 def test_both_engines_take_the_same_steps(rules, beam):
@@ -69,6 +71,7 @@ def test_both_engines_take_the_same_steps(rules, beam):
         assert python.exact == (not python.stats.pruned) or not python.parsed
 
 
+@pytest.mark.slow_for(rules=["earley", "bottom-up"])
 @every_shipped_system
 @settings(max_examples=20)
 @given(
@@ -199,6 +202,7 @@ def test_a_widened_span_beam_parses_what_the_grammar_does_and_adds_nothing(prove
             assert (1 - 1e-9 if result.exact else 0) < ratio < 1 + 1e-9
 
 
+@pytest.mark.slow_for(prover=OTHER_NATIVE_PROVERS, beam=[{"span_beam": 0}])
 @every_prover
 @pytest.mark.parametrize("beam", [{"beam": 1}, {"beam_delta": 0}, {"span_beam": 0}], ids=["size", "delta", "span"])
 def test_a_lost_parse_is_blamed_on_the_beam_and_widening_finds_it(prover, beam):
@@ -215,6 +219,7 @@ def test_widening_costs_nothing_when_the_parse_is_found(engine):
     assert (wide.parsed, wide.exact, wide.stats.pops) == (True, False, plain.stats.pops)
 
 
+@pytest.mark.slow_for(prover=OTHER_NATIVE_PROVERS)
 @every_prover
 @pytest.mark.parametrize("beam", [{}, {"beam": 1}, {"span_beam": 0, "widen": True}], ids=["none", "size", "widened"])
 def test_a_beam_is_not_blamed_for_a_word_or_for_the_grammar(prover, beam):

@@ -93,6 +93,7 @@ def test_run_to_the_end_every_priority_gives_the_same_values(prover, example):
             assert oracle.agree(result.value, value), (priority, semiring)
 
 
+@pytest.mark.slow_for(priority=set(ORDERS) - {"inside"})
 @pytest.mark.parametrize("priority", ORDERS)
 def test_a_renamed_copy_is_searched_natively_as_the_original_is(priority):
     copy, original = (
@@ -140,6 +141,7 @@ def test_astar_never_overestimates_the_cost_outside_an_item(rules, example):
     assert_admissible(example, example.sentence, rules)
 
 
+@pytest.mark.slow_for(rules=["earley", "bottom-up", RENAMED])
 @every_system
 @settings(max_examples=15)
 @given(example=losing_examples, data=st.data())

@@ -56,6 +56,7 @@ def near(expected):
     return pytest.approx(expected, rel=1e-9, abs=1e-12)
 
 
+@pytest.mark.slow_for(rules=["bottom-up", "backwards"], semiring=["inside", "counting", "boolean"])
 @pytest.mark.parametrize("rules", ["cky", "bottom-up", "backwards"])
 @pytest.mark.parametrize("semiring", ["viterbi", "inside", "counting", "boolean"])
 def test_with_room_for_all_it_is_the_reference_prover(rules, semiring, tmp_path):

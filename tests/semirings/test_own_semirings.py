@@ -135,6 +135,7 @@ def test_own_semirings_agree_with_brute_force(rules, example):
         assert found(SIZES) == Counter(tree.count("(") for tree in brute.trees(truth))
 
 
+@pytest.mark.slow_for(prover=["sweep"], semiring=[MAX_MIN, REAL, EXPECTATION])
 @pytest.mark.parametrize("prover", ["sweep", "agenda"])
 @pytest.mark.parametrize(
     ("semiring", "rules"),

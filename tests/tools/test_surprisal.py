@@ -57,6 +57,7 @@ def test_the_attachment_ambiguity(engine):
     assert sum(found) == pytest.approx(-math.log2(0.006144))
 
 
+@pytest.mark.slow_for(engine=["native"])
 @both_engines
 @settings(max_examples=60)
 @given(example=examples())

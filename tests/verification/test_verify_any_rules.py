@@ -182,6 +182,7 @@ def test_rules_without_end_are_reported():
     assert (found.fault, found.finding) == (Fault.ENDLESS, "mine.rules makes items without end, the last from up")
 
 
+@pytest.mark.slow_for(name=["alignment", "earley"])
 @pytest.mark.parametrize("name", ["hmm", "alignment", "earley"])
 def test_the_report_can_be_pasted_into_a_shell(deduce, tmp_path, name):
     Path(with_goal_split(name, 1, 1)).rename("it's mine.rules")

@@ -5,12 +5,16 @@ from functools import cache
 
 import numpy as np
 import pytest
-from array_oracle import SYSTEMS, Listed, assert_close, example, listed
+from array_oracle import SLOW_TO_COMPILE, SYSTEMS, Listed, assert_close, example, listed
 from scipy.stats import binom
 
 from deduce import DeduceError, Distribution
 
-pytestmark = [pytest.mark.parametrize("system", SYSTEMS), pytest.mark.parametrize("schedule", ["sweep", "agenda"])]
+pytestmark = [
+    pytest.mark.parametrize("system", SYSTEMS),
+    pytest.mark.parametrize("schedule", ["sweep", "agenda"]),
+    pytest.mark.slow_for(system=SLOW_TO_COMPILE, schedule=["sweep"]),
+]
 
 
 def made(system, schedule, arrays, lengths):

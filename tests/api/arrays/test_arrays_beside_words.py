@@ -63,6 +63,7 @@ def test_a_mask_that_is_a_factor_is_counted(engine):
     assert counts == pytest.approx({"allowed(0, 2)": 0.5, "allowed(0, 3)": 1, "allowed(1, 3)": 0.5})
 
 
+@pytest.mark.slow_for(engine=["native"])
 @both_engines
 def test_masks_give_the_marginals_of_tags_and_arcs(engine):
     arrays = {"emit": np.array([[True, False], [True, True]]), "move": np.log([[0.75, 0.25], [0.5, 0.5]])}

@@ -114,6 +114,7 @@ def test_fractions_are_refused(odd):
         chain().log_prob({"emit": changed(np.ones(EMIT.shape), (0, 1, 1), odd)})
 
 
+@pytest.mark.slow_for(system=["semi-markov"])
 @pytest.mark.parametrize("system", ["chain", "dependencies", "spans", "semi-markov", "alignment"])
 def test_random_marks_mean_what_a_list_of_the_structures_says(system):
     arrays, lengths = example(system)

@@ -5,7 +5,7 @@ from itertools import groupby, product
 import numpy as np
 import pytest
 from array_oracle import assert_close
-from every_prover import on_every_prover
+from every_prover import PROVERS, on_every_prover
 from scipy.special import logsumexp
 
 from deduce import DeduceError, Distribution, Grammar, Parser, Rules
@@ -169,6 +169,7 @@ def test_rows_between_two_entries_take_a_time_and_memory_of_their_own_number():
     assert_close(found.marginals["weight"][2:-2], np.full((2 * len(nodes) - 4, 2), 0.25))
 
 
+@pytest.mark.slow_for(prover=[PROVERS["agenda"]])
 @on_every_prover
 def test_an_index_array_may_stand_beside_a_grammar(prover):
     rules = Rules.from_string("""

@@ -24,6 +24,7 @@ def inside_and_outside(root, rule, emit, n, longest):
     return inside, outside
 
 
+@pytest.mark.slow_for(options=[{"schedule": "sweep"}])
 @both_schedules
 def test_they_are_those_of_the_inside_outside_algorithm(options):
     arrays, lengths = example("dense-pcfg")

@@ -24,21 +24,28 @@ def only_decisive_terms(monkeypatch):
     monkeypatch.setattr(multiplied, "Passes", lambda *_: SimpleNamespace(is_sure=False))
 
 
+def by_kernels(system, arrays, lengths):
+    """Each input gets its own copy of a shared array, so that one kernel serves whichever are shared."""
+    axes = {name: len(shape) for name, shape in SYSTEMS[system][1].items()}
+    shapes = {name: (len(lengths), *array.shape[-axes[name] :]) for name, array in arrays.items()}
+    return Distribution(system, {name: np.broadcast_to(arrays[name], shapes[name]).copy() for name in arrays}, lengths)
+
+
 def by_products(system, arrays, lengths, *, is_single=False):
     """Gives the type of the floats that were sure of their answer, or None, once that answer has been checked."""
-    expected = Distribution(system, arrays, lengths)
-    batch = expected._core.inputs.posterior.batch
+    batch = Distribution(system, arrays, lengths)._core.inputs.posterior.batch
     batch.is_single, weights = is_single, np.arange(len(lengths)) - 2.5
     if (found := multiplied.multiplied(batch)) is None:
         return None
     gradients = found[1](weights)
     tolerance = 1e-5 if gradients[0].dtype == np.float32 else 1e-11
-    assert_close(found[0], expected.log_partition, tolerance)
+    expected = by_kernels(system, arrays, lengths)
     for (name, uses), gradient in zip(expected.marginals.items(), gradients, strict=True):
         weighed = (uses.T * weights).T
         summed = weighed if arrays[name].ndim == uses.ndim else weighed.sum(0)[None]
         np.testing.assert_allclose(gradient, summed, rtol=tolerance, atol=tolerance)
         assert not gradient[np.broadcast_to(~np.isfinite(arrays[name]), gradient.shape)].any()
+    assert_close(found[0], expected.log_partition, tolerance)
     return gradients[0].dtype
 
 

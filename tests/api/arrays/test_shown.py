@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from array_oracle import SYSTEMS, assert_close, example, listed
+from array_oracle import SLOW_TO_COMPILE, SYSTEMS, assert_close, example, listed
 from scipy.special import logsumexp
 from test_distribution import both_schedules
 
@@ -68,6 +68,7 @@ def test_nodes_that_leave_words_out_go_under_the_goal(options):
     assert (str(tree), tree.rule, tree.annotation.tags) == ("(goal 1 (segment 2 3) 4)", None, ["0", "1", "1", "0"])
 
 
+@pytest.mark.slow_for(system=SLOW_TO_COMPILE, options=[{"schedule": "sweep"}])
 @both_schedules
 @pytest.mark.parametrize("system", BY_WORD)
 def test_each_structure_shows_the_entries_that_it_uses(system, options):
@@ -102,6 +103,7 @@ def test_an_entry_that_is_used_twice_is_listed_twice():
     assert tags.argmax.indices("move").tolist() == tags.sample(1)[0].indices("move").tolist() == [[0, 0]] * 2
 
 
+@pytest.mark.slow_for(system=SLOW_TO_COMPILE)
 @pytest.mark.parametrize("system", BY_WORD)
 def test_gold_by_word_is_the_proofs_that_show_just_that(system):
     arrays, lengths = example(system)
