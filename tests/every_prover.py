@@ -25,8 +25,8 @@ class CheckedParser(Parser):
                 self._check(made, is_ordered=bool(events) or self._is_ordered)
             return made
 
-        def reader(semiring, for_goal=False):
-            made = make_reader(semiring, for_goal)
+        def reader(semiring, *purpose):
+            made = make_reader(semiring, *purpose)
             self._check(made.chart, is_ordered=not job.policies.loses_nothing and self._is_ordered)
             return made
 

@@ -25,7 +25,7 @@ from deduce.provers.common.chart import Chart, Stats
 from deduce.provers.common.exactness import Grounds, certainty_of
 from deduce.provers.common.sentence import Sentence
 from deduce.rules.syntax import GOAL
-from deduce.search.policy import Policy
+from deduce.search.policy import Policy, Purpose
 from deduce.semirings import BOOLEAN, VITERBI, Semiring
 from deduce.support import clock
 from deduce.support.cache import uncollected
@@ -63,11 +63,11 @@ class Job:
         whole: bool = False,
         events: int = 0,
         losers: bool = True,
-        for_goal: bool = False,
+        purpose: Purpose = Purpose.EVERY_ITEM,
     ) -> tuple[Chart, list[Policy]]:
         """Gives a chart, and the policies that were tried. The last made it, and each before that lost the parse."""
         first = self.policies.first(
-            self.sentence, semiring, self._deadline, whole=whole, events=events, losers=losers, for_goal=for_goal
+            self.sentence, semiring, self._deadline, whole=whole, events=events, losers=losers, purpose=purpose
         )
         chart = self._engines.prove(self.sentence, semiring, first)
         tries, wider = [first], self.policies.wider(first)
@@ -81,20 +81,20 @@ class Job:
         return chart, tries
 
     def exhaust(
-        self, semiring: Semiring[Any], deadline: clock.Deadline | None = None, *, for_goal: bool = False
+        self, semiring: Semiring[Any], deadline: clock.Deadline | None = None, purpose: Purpose = Purpose.EVERY_ITEM
     ) -> Chart:
         """Proves all, in any order and with no beam."""
-        policy = self.policies.exhaustive(self.sentence, deadline or self._deadline, for_goal=for_goal)
+        policy = self.policies.exhaustive(self.sentence, deadline or self._deadline, purpose)
         return self._engines.prove(self.sentence, semiring, policy)
 
-    def reader(self, semiring: Semiring[Any], for_goal: bool = False) -> Reader:
-        """Of a chart with all the parses that the beams allow. If it is for the goal, it may lack other items."""
-        if semiring not in self._whole or (self._whole[semiring].chart.is_narrowed and not for_goal):
+    def reader(self, semiring: Semiring[Any], purpose: Purpose = Purpose.EVERY_ITEM) -> Reader:
+        """Of a chart with all the parses that the beams allow."""
+        if semiring not in self._whole or (self._whole[semiring].chart.is_narrowed and purpose is Purpose.EVERY_ITEM):
             with self.limits.applied():
                 if self.policies.loses_nothing:
-                    chart = self.exhaust(semiring, for_goal=for_goal)
+                    chart = self.exhaust(semiring, purpose=purpose)
                 else:
-                    chart = self.search(semiring, whole=True, for_goal=for_goal)[0]
+                    chart = self.search(semiring, whole=True, purpose=purpose)[0]
                 if chart.goal is not None:
                     chart.values([chart.goal])  # some provers sum only when asked
             self._whole[semiring] = Reader(self.naming, self.sentence, chart)
@@ -103,7 +103,7 @@ class Job:
     def forest(self) -> "Forest":
         from deduce.forest.packed import Forest  # NumPy is slow to import
 
-        return Forest(self.reader, self._grammar, self.sentence.text, self._system.plan.has_structure, self._deadline)
+        return Forest(self.reader, self._grammar, self.sentence, self._system.plan.has_structure, self._deadline)
 
     def result(self, semiring: Semiring[Any], options: Options, began: float, events: int = 0) -> Result:
         with self.limits.applied():
@@ -118,7 +118,7 @@ class Job:
             fields["guessed"] = failure.guessed_words(self._grammar, self.sentence) or None
         try:
             whole = bool(options.kbest or options.query)
-            chart, tries = self.search(semiring, whole=whole, events=events, for_goal=True)
+            chart, tries = self.search(semiring, whole=whole, events=events, purpose=Purpose.GOAL)
             reader, fields["stats"] = Reader(self.naming, self.sentence, chart), chart.stats
             fields.update(engine=chart.engine, schedule=chart.schedule, storage=chart.storage, why_no_sweep=chart.why)
             if whole or (chart.ran_to_the_end and semiring is not BOOLEAN):

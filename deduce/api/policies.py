@@ -11,7 +11,7 @@ from deduce.errors import DeduceError, LimitError
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
 from deduce.search.outlook import Outlook
-from deduce.search.policy import Policy
+from deduce.search.policy import Policy, Purpose
 from deduce.search.priorities import OWN_PRIORITY, PRIORITIES
 from deduce.semirings import BOOLEAN, VITERBI, Semiring
 from deduce.support.clock import Deadline
@@ -59,13 +59,11 @@ class Policies:
             outlooks.require(self.priority_name)
         return None if outlooks.obstacle else outlooks  # with none, a span beam compares costs alone
 
-    def exhaustive(self, sentence: Sentence, deadline: Deadline, *, for_goal: bool = False) -> Policy:
+    def exhaustive(self, sentence: Sentence, deadline: Deadline, purpose: Purpose = Purpose.EVERY_ITEM) -> Policy:
         """Gives the policy that proves all, in any order and with no beam."""
         self._check_length(sentence)
         options = self._options
-        return Policy(
-            is_for_goal=for_goal, max_items=options.max_items, max_memory=options.max_memory, deadline=deadline
-        )
+        return Policy(purpose=purpose, max_items=options.max_items, max_memory=options.max_memory, deadline=deadline)
 
     def wider(self, policy: Policy) -> Iterator[Policy]:
         """Yields the policies to try in turn, if this one's beam loses the parse."""
@@ -94,7 +92,7 @@ class Policies:
         whole: bool,
         events: int,
         losers: bool,
-        for_goal: bool,
+        purpose: Purpose,
     ) -> Policy:
         """`whole` asks for all parses and not only the best. `events` steps are recorded, `losers` among them."""
         self._check_length(sentence)
@@ -102,7 +100,7 @@ class Policies:
         if self._prunes and not events:
             assert options.prune is not None
             return Policy(
-                is_for_goal=for_goal,
+                purpose=purpose,
                 prune=float(options.prune),
                 wants_only_best=semiring in (VITERBI, BOOLEAN) and not whole and not options.reads_forest,
                 first_is_best=semiring is VITERBI,
@@ -127,7 +125,7 @@ class Policies:
         return Policy(
             order=priority.order,
             any_order=self._is_unordered and options.overparse is None and not events,
-            is_for_goal=for_goal,
+            purpose=purpose,
             outlook=outlook,
             own_priority=self._own_priority,
             beam=options.beam or 0,

@@ -8,14 +8,20 @@ import numpy as np
 from deduce.forest.counts import all_fact_counts, node_counts
 from deduce.forest.reader import Reader
 from deduce.provers.common.chart import Node
+from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.unfolded import Fact, Unfolded
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, WORD
+from deduce.search.policy import Purpose
 from deduce.semirings import INSIDE
 from deduce.support import clock
 
 _EPSILON, _PRECISION = 2e-16, 1e-7
 _MOST_NATS_IN_A_CHOICE = 25  # the log of more proofs than one item can have
+
+
+def purpose_for_entropy(sentence: Sentence) -> Purpose:
+    return Purpose.ENTROPY if sentence.arrays else Purpose.USES
 
 
 def entropy(reader: Reader) -> float:

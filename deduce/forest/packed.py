@@ -10,7 +10,7 @@ from deduce.errors import DeduceError, Unanswerable
 from deduce.forest import counts, export
 from deduce.forest.decoding import gains_of
 from deduce.forest.derivations import derivations_of
-from deduce.forest.entropy import entropy
+from deduce.forest.entropy import entropy, purpose_for_entropy
 from deduce.forest.marginals import Marginals, marginals_of
 from deduce.forest.mark_counts import arc_counts, tag_counts
 from deduce.forest.reader import Reader
@@ -19,6 +19,8 @@ from deduce.forest.result import Derivation, ItemWeights
 from deduce.grammar.model import Grammar, Rule
 from deduce.model.annotation import Arc, Tag
 from deduce.model.tree import Tree
+from deduce.provers.common.sentence import Sentence
+from deduce.search.policy import Purpose
 from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.support import clock
 from deduce.support.clock import Deadline
@@ -37,13 +39,13 @@ class Forest:
 
     def __init__(
         self,
-        read: Callable[[Semiring[Any], bool], Reader],
+        read: Callable[[Semiring[Any], Purpose], Reader],
         grammar: Grammar | None,
-        text: str,
+        sentence: Sentence,
         has_trees: bool,
         deadline: Deadline,
     ) -> None:
-        self._reader, self._grammar, self._text, self._has_trees = read, grammar, text, has_trees
+        self._reader, self._grammar, self._sentence, self._has_trees = read, grammar, sentence, has_trees
         self._deadline = deadline
 
     def __iter__(self) -> Iterator[Tree]:
@@ -65,36 +67,37 @@ class Forest:
         A node with more than two positions has them all in its key.
         """
         self._require_trees()
-        return marginals_of(self._posterior) if self._posterior and self._posterior.system.plan.trees else {}
+        return marginals_of(self._counted) if self._counted and self._counted.system.plan.trees else {}
 
     def arc_marginals(self) -> Mapping[Arc, float]:
         """The expected count of each arc that the rules' `%arc` lines give, by its head, dependent and label."""
-        return arc_counts(self._posterior) if self._posterior else {}
+        return arc_counts(self._counted) if self._counted else {}
 
     def tag_marginals(self) -> Mapping[Tag, float]:
         """The expected count of each tag that the rules' `%tag` lines give, by its label, start and end."""
-        return tag_counts(self._posterior) if self._posterior else {}
+        return tag_counts(self._counted) if self._counted else {}
 
     def fact_counts(self) -> Mapping[str, float]:
         """The expected count of each written fact and each entry of an array, by its text, where it is not zero."""
-        return counts.fact_counts(self._posterior) if self._posterior else {}
+        return counts.fact_counts(self._counted) if self._counted else {}
 
     def rule_counts(self) -> "Mapping[Rule, float] | Mapping[WrittenRule, float]":
         """The expected count of each of the grammar's rules as written, where it is not zero."""
-        if not self._posterior or not self._grammar:
+        if not self._counted or not self._grammar:
             return {}
         if self._grammar.expansion:
-            return dict(self._grammar.expansion.counts(counts.rule_counts(self._posterior))[0])
-        return counts.counts_by_rule(self._posterior, self._grammar.rules)
+            return dict(self._grammar.expansion.counts(counts.rule_counts(self._counted))[0])
+        return counts.counts_by_rule(self._counted, self._grammar.rules)
 
     def choice_counts(self) -> "dict[Choice, float]":
         """The expected count of each choice within the rules' groups, which training needs too."""
         expansion = self._grammar.expansion if self._grammar else None
-        return expansion.counts(counts.rule_counts(self._posterior))[1] if expansion and self._posterior else {}
+        return expansion.counts(counts.rule_counts(self._counted))[1] if expansion and self._counted else {}
 
     def entropy(self) -> float:
         """Of the parses, in bits."""
-        return entropy(self._posterior) if self._posterior else 0.0
+        reader = self._finite(INSIDE, _NO_POSTERIOR, purpose_for_entropy(self._sentence))
+        return entropy(reader) if reader else 0.0
 
     def max_recall(self) -> Tree | None:
         """The tree with the most expected correct nodes. If those are a grammar's, it need not derive the tree."""
@@ -130,7 +133,7 @@ class Forest:
     def samples(self, seed: int | None = None) -> Iterator[Tree]:
         """Those draws, without end, each made only when it is asked for."""
         self._require_trees()
-        chance = random.Random(None if seed is None else ascii((seed, self._text)))
+        chance = random.Random(None if seed is None else ascii((seed, self._sentence.text)))
         return derivations_of(self._posterior).samples(chance) if self._posterior else iter(())
 
     @property
@@ -140,7 +143,7 @@ class Forest:
 
     def items(self) -> dict[str, ItemWeights]:
         """Every weighted item that was proved, by its text. One that is in no parse has no outside weight."""
-        if not (reader := self._finite(INSIDE, _NO_POSTERIOR, for_goal=False)):
+        if not (reader := self._finite(INSIDE, _NO_POSTERIOR, Purpose.EVERY_ITEM)):
             return {}
         plan, chart = reader.system.plan, reader.chart
         nodes = [node for r in sorted(plan.dynamic.derived) if not plan.relations[r].boolean for node in chart.nodes(r)]
@@ -162,11 +165,16 @@ class Forest:
     def _posterior(self) -> Reader | None:
         return self._finite(INSIDE, _NO_POSTERIOR)
 
-    def _read(self, semiring: Semiring[Any]) -> Reader:
-        return self._reader(semiring, True)
+    @lazy
+    def _counted(self) -> Reader | None:
+        """The same, for questions that need expected counts and perhaps no proofs."""
+        return self._finite(INSIDE, _NO_POSTERIOR, Purpose.USES)
 
-    def _finite(self, semiring: Semiring[Any], otherwise: str, *, for_goal: bool = True) -> Reader | None:
-        reader = self._reader(semiring, for_goal)
+    def _read(self, semiring: Semiring[Any]) -> Reader:
+        return self._reader(semiring, Purpose.GOAL)
+
+    def _finite(self, semiring: Semiring[Any], otherwise: str, purpose: Purpose = Purpose.GOAL) -> Reader | None:
+        reader = self._reader(semiring, purpose)
         if reader.chart.goal is None:
             return None
         if reader.chart.values([reader.chart.goal])[0] == math.inf:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deduce.machine.arithmetic import Arithmetic, Best, Floats, Own, Residue, Total
+from deduce.machine.arithmetic import Arithmetic, Best, Entropy, Floats, Own, Residue, Total
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI, Semiring
 
 _BUILT_IN: dict[Semiring[Any], type[Arithmetic]] = {VITERBI: Best, BOOLEAN: Best, INSIDE: Total, COUNTING: Total}
@@ -64,4 +64,4 @@ class Encoding(NamedTuple):
         return [parts[0] if math.isnan(parts[0]) else self.value_of(parts) for parts in numbers.tolist()]
 
 
-OF_SCORES, OF_TOTALS = Encoding(VITERBI, Best), Encoding(INSIDE, Total)
+OF_SCORES, OF_TOTALS, OF_ENTROPIES = Encoding(VITERBI, Best), Encoding(INSIDE, Total), Encoding(INSIDE, Entropy)

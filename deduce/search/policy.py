@@ -30,11 +30,20 @@ class Order(IntEnum):
     OWN = 5
 
 
+class Purpose(IntEnum):
+    """What a chart is made for. It can answer anything else too, unless it has left out items."""
+
+    EVERY_ITEM = 0
+    GOAL = 1  # this and the rest may leave out items that are in no proof of the goal or of the query
+    USES = 2  # the expected counts of facts and of arrays' entries
+    ENTROPY = 3
+
+
 @frozen(kw_only=True)
 class Policy:
     order: Order = Order.COST
     any_order: bool = True  # so a sweep may run
-    is_for_goal: bool = False  # so it may leave out items that are in no proof of the goal or of the query
+    purpose: Purpose = Purpose.EVERY_ITEM
     outlook: Outlook | None = None
     own_priority: OwnPriority | None = None
 
@@ -53,6 +62,10 @@ class Policy:
     deadline: Deadline = _NO_DEADLINE
     events: int = 0  # how many to record
     records_losers: bool = True
+
+    @property
+    def is_for_goal(self) -> bool:
+        return self.purpose is not Purpose.EVERY_ITEM
 
     @property
     def has_beam(self) -> bool:

@@ -9,10 +9,11 @@ from typing import Any
 
 from attrs import frozen
 
-from deduce.provers.common.chart import Chart, Namer, Node, OutsideWeights, Proof, Proofs
+from deduce.provers.common.chart import Chart, Namer, Node, OutsideWeights, Proof, Proofs, Stats
 from deduce.provers.common.system import System
 from deduce.rules.clauses import Item
 from deduce.semirings import Semiring
+from deduce.support.lazy import lazy
 
 _NO_LABEL = (-1,)  # no tree shows a fact
 
@@ -28,10 +29,14 @@ class ChartView(Chart):
     """Answers as another chart does, except where a subclass says otherwise."""
 
     def __init__(self, chart: Chart) -> None:
-        self._chart, self.engine, self.stats, self.goal = chart, chart.engine, chart.stats, chart.goal
+        self._chart, self.engine, self.goal = chart, chart.engine, chart.goal
         self.ran_to_the_end, self.events, self.schedule = chart.ran_to_the_end, chart.events, chart.schedule
         self.storage, self.why = chart.storage, chart.why
         self.is_narrowed = chart.is_narrowed
+
+    @lazy
+    def stats(self) -> Stats:  # type: ignore[override]
+        return self._chart.stats
 
     def values(self, nodes: Sequence[Node]) -> list[Any]:
         return self._chart.values(nodes)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from deduce.machine.arithmetic import Entropy, Floats
-from deduce.machine.encoding import Encoding
+from deduce.machine.code import WORD as WORD_BYTES
+from deduce.machine.encoding import OF_ENTROPIES, Encoding
 from deduce.provers.common.chart import Namer, OutsideWeights, Stats
 from deduce.provers.compiled.chart import CompiledChart, CompiledOutside, ListedOutside
 from deduce.provers.compiled.columns import Nodes, cells_from, entered, entry_numbers, ones
@@ -18,27 +19,41 @@ from deduce.readers.items import Items
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, WORD
 from deduce.schedule.equations import Role, Tensor
+from deduce.semirings import INSIDE, VITERBI
 from deduce.support.lazy import lazy
 
 
 class SweepChart(CompiledChart):
-    """Reads a finished run."""
+    """Reads a finished run. If that cannot list items, one that can is made when any are asked for."""
 
     schedule, storage = "sweep", "tables"
 
-    def __init__(self, run: Run, encoding: Encoding) -> None:
-        source = run.input
+    def __init__(self, first: Run, encoding: Encoding) -> None:
+        self.input = source = first.input
         super().__init__(source.sweeper.system, source.sentence, encoding)
-        self.run, self._schedule = run, source.sweeper.schedule
+        self._first, self._schedule = first, source.sweeper.schedule
         self.is_narrowed = source.is_narrowed
         self._tensors = self._schedule.source.tensors
         self.first_nodes = {WORD: GOAL + 1, FINAL: GOAL + 1 + len(source.sentence.columns.words)}
-        self.stats = self._stats(sum(map(run.count, run.nest.items.values())))
-        if self.stats.items > source.policy.max_items:
+        may_pass_limit = first.task is Task.CHART or first.bytes // WORD_BYTES > source.policy.max_items
+        if may_pass_limit and self.stats.items > source.policy.max_items:
             raise source.policy.past_limit(self.stats.items)
-        self._goal_numbers = run.goal_numbers()
+        self._goal_numbers = first.goal_numbers()
         self.goal = GOAL if len(self._goal_numbers) else None
         self._listed: dict[Tensor, tuple[Nodes, Floats]] = {}
+
+    def run_for(self, task: Task, encoding: Encoding) -> Run:
+        is_first = self._first.task is task and self._first.encoding.arithmetic is encoding.arithmetic
+        return self._first if is_first else self._first.followed_by(task, encoding)
+
+    @lazy
+    def run(self) -> Run:
+        """Lists items and proofs."""
+        return self.run_for(Task.CHART, self.encoding)
+
+    @lazy
+    def stats(self) -> Stats:  # type: ignore[override]
+        return self._stats(sum(map(self.run.count, self.run.nest.items.values())))
 
     def _stats(self, in_tables: int) -> Stats:
         return Stats(in_tables, in_tables, in_tables)
@@ -83,12 +98,17 @@ class SweepChart(CompiledChart):
     @lazy
     def _goal_value(self) -> Any:
         """Every reader asks for it."""
+        if self.encoding.semiring in (VITERBI, INSIDE) and self.goal:
+            return self._goal_numbers.item()
         return super().values([GOAL])[0]
 
     def _numbers(self, nodes: Nodes, encoding: Encoding) -> Floats:
-        run = self.run if encoding == self.encoding else self.run.with_encoding(encoding)
-        if len(nodes) == 1 and nodes[0] == GOAL:
-            return self._goal_numbers.copy() if run is self.run else run.goal_numbers()
+        is_of_goal = len(nodes) == 1 and nodes[0] == GOAL
+        if is_of_goal and encoding == self.encoding:
+            return self._goal_numbers.copy()
+        run = self.run if encoding == self.encoding else self._first.followed_by(Task.CHART, encoding)
+        if is_of_goal:
+            return run.goal_numbers()
         numbers = ones(len(nodes), encoding)
         for relation, places in self.by_relation(nodes):
             if relation in self.first_nodes:
@@ -163,7 +183,7 @@ class SweptOutside(CompiledOutside):
     def entry_uses(self, relation: int) -> Floats | None:
         if not (array := self._chart.system.plan.arrays.get(relation)) or not array.axes or array.is_index:
             return None
-        return self._uses(of_facts=False)[self._chart.run.input.sweeper.arrays[relation]]
+        return self._uses(of_facts=False)[self._chart.input.sweeper.arrays[relation]]
 
     def _of_input(self, relation: int, nodes: Nodes) -> Floats:
         chart, total = self._chart, np.zeros(len(nodes))
@@ -175,7 +195,7 @@ class SweptOutside(CompiledOutside):
         return total
 
     def fact_uses(self) -> Floats:
-        lists, totals = self._chart.run.input.lists, np.zeros(self._chart.fact_count + 1)
+        lists, totals = self._chart.input.lists, np.zeros(self._chart.fact_count + 1)
         for tensor, uses in self._uses(of_facts=True).items():
             if tensor.role is Role.LIST and not lists.is_own(tensor):
                 facts = lists.facts(tensor)
@@ -186,7 +206,7 @@ class SweptOutside(CompiledOutside):
 class TableOutside(SweptOutside):
     @lazy
     def _run(self) -> Run:
-        return Run(self._chart.run.input, Task.OUTSIDE, self._chart.encoding).swept()
+        return self._chart.run_for(Task.OUTSIDE, self._chart.encoding)
 
     @lazy
     def _listed(self) -> ListedOutside:
@@ -196,7 +216,7 @@ class TableOutside(SweptOutside):
         return self._run.uses
 
     def _of_derived(self, relation: int, nodes: Nodes) -> Floats:
-        schedule = self._chart.run.input.sweeper.schedule
+        schedule = self._chart.input.sweeper.schedule
         if relation in schedule.bypassed:
             return self._listed.log_uses(nodes)
         tensor = schedule.source.tensors[relation]
@@ -207,5 +227,4 @@ class TableOutside(SweptOutside):
             return np.where(logs > -math.inf, logs + self._chart.numbers(nodes), -math.inf)
 
     def entropy_of_choices(self) -> float:
-        run = Run(self._chart.run.input, Task.VALUE, self._chart.encoding._replace(arithmetic=Entropy)).swept()
-        return float(Entropy.nats(run.results[None])[0])
+        return float(Entropy.nats(self._chart.run_for(Task.VALUE, OF_ENTROPIES).results[np.newaxis])[0])

@@ -16,15 +16,14 @@ from deduce.provers.common.chart import Chart
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
 from deduce.provers.sweep.chart import SweepChart
-from deduce.provers.sweep.kernel import Task
 from deduce.provers.sweep.rows.agenda import can_search
 from deduce.provers.sweep.rows.chart import RowChart, SearchChart
 from deduce.provers.sweep.rows.runs import BeamRun, RowRun, SearchRun
-from deduce.provers.sweep.runs import VANISHING_WEIGHT, Input, Run
+from deduce.provers.sweep.runs import VANISHING_WEIGHT, Input, first_run
 from deduce.provers.sweep.runtime import Sweeper
 from deduce.schedule.equations import NoSweep
 from deduce.schedule.schedule import SLOW_TO_SCHEDULE
-from deduce.search.policy import Policy
+from deduce.search.policy import Policy, Purpose
 from deduce.semirings import BOOLEAN, INSIDE, SEMIRINGS, VITERBI, Semiring
 from deduce.support import clock
 
@@ -71,7 +70,7 @@ class SweepProver:
         if semiring in (VITERBI, INSIDE) and not has_beam and (sentence.arrays or not rows):
             self._check_range(source, chart)
         if chart.goal is None and chart.is_narrowed and self._system.plan.trees:  # whose largest pieces are shown
-            return self.prove(sentence, semiring, evolve(policy, is_for_goal=False), encoding_of)
+            return self.prove(sentence, semiring, evolve(policy, purpose=Purpose.EVERY_ITEM), encoding_of)
         return chart
 
     def _check_range(self, source: Input, chart: Chart) -> None:
@@ -91,7 +90,7 @@ class SweepProver:
     def _swept(self, source: Input, encoding: Encoding) -> Chart:
         has_beam, may_give_up = source.policy.span_beam < math.inf, not self._is_forced
         if not source.sweeper.schedule.rows:
-            return SweepChart(Run(source, Task.CHART, encoding).swept(), encoding)
+            return SweepChart(first_run(source, encoding), encoding)
         beam = BeamRun(source, OF_SCORES, may_give_up=may_give_up).swept() if has_beam else None
         if beam and encoding.semiring in (VITERBI, BOOLEAN):
             return RowChart(beam, encoding)

@@ -1,15 +1,16 @@
 """One sweep over one sentence, whose tables stay in memory to be asked about."""
 
+import contextlib
 import math
 from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
 
-from deduce.errors import GivesUp
-from deduce.machine.arithmetic import Floats
+from deduce.errors import GivesUp, LimitError
+from deduce.machine.arithmetic import Floats, Total
 from deduce.machine.compiler import address_of
-from deduce.machine.encoding import Encoding
+from deduce.machine.encoding import OF_ENTROPIES, Encoding
 from deduce.provers.common.array_facts import has_scores
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.compiled.columns import entry_numbers
@@ -22,7 +23,7 @@ from deduce.provers.sweep.loops.nest import Question
 from deduce.provers.sweep.runtime import Array, Memory, Prepared, Sweeper, strides_of
 from deduce.rules.inputs import FINAL, WORD
 from deduce.schedule.equations import Tensor
-from deduce.search.policy import Policy
+from deduce.search.policy import Policy, Purpose
 from deduce.semirings import BOOLEAN, COUNTING, INSIDE, VITERBI
 
 _FIRST_ROOM, _QUESTION = 16, int(Call.QUESTION)
@@ -46,6 +47,7 @@ class Run:
     def __init__(self, source: Input, task: Task, encoding: Encoding, kind: type[Kernel] = Kernel) -> None:
         sweeper, semiring = source.sweeper, encoding.semiring
         self.input, self.encoding, self.semiring, self.arithmetic = source, encoding, semiring, encoding.arithmetic
+        self.task = task
         self.parameter = encoding.parameter or self._rounding()
         self.is_in_doubt = semiring is INSIDE and sweeper.system.has_doubtful_sums
         self._arrays = {tensor: self._entries(number) for number, tensor in sweeper.arrays.items()}
@@ -57,9 +59,10 @@ class Run:
         self.uses = self.no_uses() if task is Task.OUTSIDE else {}
         self._inputs, self.results = np.array([[0, *source.sentence.lengths, 0]], np.int64), np.zeros(RESULT_ROW)
         self._prepared, self._block = self.prepare(self.kernel, self.uses)
-        if self._prepared.bytes > source.policy.max_memory << 20:
-            raise too_large(self._prepared.bytes)
-        self._memory = Memory.borrow(self._prepared.bytes)
+        self.bytes = self._prepared.bytes
+        if self.bytes > source.policy.max_memory << 20:
+            raise too_large(self.bytes)
+        self._memory = Memory.borrow(self.bytes)
         self._block[Call.MEMORY] = self._memory.address
 
     def _rounding(self) -> int:
@@ -74,12 +77,19 @@ class Run:
         if self.results[MET_DOUBTFUL_CYCLE] and self.semiring is VITERBI:
             raise GivesUp(DOUBTFUL_CYCLE)
         self.is_in_doubt |= bool(self.results[MET_DOUBTFUL_CYCLE])
-        self._make_room(_FIRST_ROOM)
+        if self.task is not Task.VALUE:
+            self._make_room(_FIRST_ROOM)
         return self
 
-    def with_encoding(self, encoding: Encoding) -> "Run":
-        """Gives a finished run that has the same items."""
-        return Run(self.input, Task.CHART, encoding).swept()
+    def followed_by(self, task: Task, encoding: Encoding) -> "Run":
+        """Gives a finished run that has the same items. By now it is too late to leave the input to another prover."""
+        try:
+            return self._another(task, encoding).swept()
+        except GivesUp as cause:
+            raise LimitError(f"the sweep stopped, since {cause}") from None
+
+    def _another(self, task: Task, encoding: Encoding) -> "Run":
+        return Run(self.input, task, encoding)
 
     def no_uses(self) -> dict[Tensor, Array]:
         """Gives a zero for each entry of each input."""
@@ -124,6 +134,8 @@ class Run:
 
     def goal_numbers(self) -> Floats:
         """Gives one, or none if the goal has no proof."""
+        if self.task is not Task.CHART:
+            return Total.numbers(self.results[np.newaxis])
         return self.ask(self.nest.items[self.nest.goal])[1]
 
     def _call(self, question: int) -> int:
@@ -153,6 +165,18 @@ class Run:
         if self.semiring in (COUNTING, BOOLEAN) and has_scores(scores):
             return np.where(np.isfinite(scores), 0.0, -np.inf)
         return scores
+
+
+def first_run(source: Input, encoding: Encoding) -> Run:
+    """Gives a finished run in tables. One that gives counts or the entropy has the total too, and so comes first."""
+    purpose = source.policy.purpose if encoding.semiring is INSIDE else Purpose.GOAL
+    if purpose in (Purpose.USES, Purpose.ENTROPY):
+        task, own = (Task.OUTSIDE, encoding) if purpose is Purpose.USES else (Task.VALUE, OF_ENTROPIES)
+        with contextlib.suppress(GivesUp):
+            run = Run(source, task, own).swept()
+            if math.isfinite(run.results[1]) and not run.is_in_doubt:
+                return run
+    return Run(source, Task.CHART, encoding).swept()
 
 
 def too_large(size: int) -> GivesUp:

@@ -98,8 +98,9 @@ class RowRun(Run):
         self.is_in_doubt |= self.storage.has_doubts
         return self
 
-    def with_encoding(self, encoding: Encoding) -> "RowRun":
-        return RowRun(self.input, encoding, may_give_up=False, survivors=self.survivors).swept()
+    def _another(self, task: Task, encoding: Encoding) -> "RowRun":
+        assert task is Task.CHART
+        return RowRun(self.input, encoding, may_give_up=False, survivors=self.survivors)
 
     def prepare_beside(self, kernel: Kernel, uses: Mapping[Tensor, Array]) -> tuple[Prepared, list[int]]:
         """Gives another kernel this run's memory too."""
