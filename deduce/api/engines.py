@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from attrs import evolve
@@ -269,9 +270,7 @@ class Engines:
         return chart
 
     def encoding(self, semiring: Semiring[Any]) -> "Encoding":
-        from deduce.machine.encoding import Encoding
-
-        return Encoding.built_in(semiring) or self._once(Engines._own_functions).encoding(semiring)
+        return _built_in(semiring) or self._once(Engines._own_functions).encoding(semiring)
 
     # What they keep from one input to the next.
 
@@ -301,6 +300,13 @@ class Engines:
         from deduce.provers.compiled.custom import OwnFunctions
 
         return OwnFunctions(self._system)
+
+
+@lru_cache(maxsize=16)
+def _built_in(semiring: Semiring[Any]) -> "Encoding | None":
+    from deduce.machine.encoding import Encoding
+
+    return Encoding.built_in(semiring)
 
 
 def _bounds_of(system: System, deadline: clock.Deadline) -> "Bounds":

@@ -4,8 +4,9 @@
 """
 
 import random
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deduce.forest.best import Best
 from deduce.forest.kbest import KBest
@@ -79,8 +80,11 @@ class Derivations:
 
 
 def derivations_of(reader: Reader) -> Derivations:
-    if (chart := reader.chart.compiled) is None:
-        return Derivations(reader)
+    return Derivations(reader) if (chart := reader.chart.compiled) is None else _compiled()(reader, chart)
+
+
+@cache
+def _compiled() -> Callable[[Reader, Any], Derivations]:
     from deduce.forest.compiled import CompiledDerivations
 
-    return CompiledDerivations(reader, chart)
+    return CompiledDerivations

@@ -33,7 +33,7 @@ def nests_by_spans(system: System) -> bool:
 def items_decide_trees(reader: Reader) -> bool:
     if not reader.system.plan.trees:
         return reader.sentence.lattice is None
-    return nests_by_spans(reader.system) and reader.sentence.arrays is not None
+    return reader.sentence.arrays is not None and nests_by_spans(reader.system)
 
 
 class ItemTrees:

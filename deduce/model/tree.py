@@ -19,6 +19,7 @@ Production = tuple[str, tuple[str | Word, ...]]
 MAX_TREE_STEPS = 5_000_000
 _CLOSE = object()
 _BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
+_SPACE = re.compile(r"\s")
 
 
 def too_many_steps() -> LimitError:
@@ -242,4 +243,4 @@ def _from_flat(
 
 def printed(text: str) -> str:
     """A word or a label as it stands in a printed tree."""
-    return text if text.isalnum() else re.sub(r"\s", "_", text.translate(_BRACKETS))
+    return text if text.isalnum() else _SPACE.sub("_", text.translate(_BRACKETS))

@@ -35,7 +35,7 @@ class ChartView(Chart):
         self.is_narrowed = chart.is_narrowed
 
     @lazy
-    def stats(self) -> Stats:  # type: ignore[override]
+    def stats(self) -> Stats:
         return self._chart.stats
 
     def values(self, nodes: Sequence[Node]) -> list[Any]:

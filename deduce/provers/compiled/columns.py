@@ -23,6 +23,9 @@ Cells = NDArray[np.int32]  # [item, place], padded with zeros
 Nodes = NDArray[np.integer]
 Table = TypeVar("Table", bound=Items)
 
+_COUNTING = np.arange(1 << 10)  # a slice of it is quicker than a new array
+_COUNTING.flags.writeable = False
+
 
 def cells_of(items: Sequence[Item], width: int) -> Cells:
     padding = [(0,) * (width - length) for length in range(width + 1)]
@@ -38,7 +41,10 @@ def cells_from(relation: int, columns: Sequence[Sequence[int] | NDArray[np.integ
 
 
 def array_of(column: Column) -> Nodes:
-    return np.arange(column.start, column.stop) if isinstance(column, range) else np.asarray(column, np.int32)
+    if type(column) is not range:
+        return np.asarray(column, np.int32)
+    start, stop = column.start, column.stop
+    return _COUNTING[start:stop] if stop <= len(_COUNTING) else np.arange(start, stop)
 
 
 def entered(table: Table, cells: Cells) -> Table:
@@ -69,13 +75,16 @@ def fact_numbers(system: System, encoding: Encoding) -> Floats:
     return encoding.numbers(system.values(encoding.semiring).values())
 
 
-def word_cells(sentence: Sentence, width: int) -> Cells:
+def word_cells(sentence: Sentence, width: int, blank_rows: int = 0) -> Cells:
     """Gives the input's words, and then its ends."""
-    arcs = sentence.columns
-    codes = np.array(arcs.codes, np.int32).take(array_of(arcs.words))
-    words = cells_from(WORD, (codes, array_of(arcs.starts), array_of(arcs.ends)), len(codes), width)
-    ends = cells_of([(FINAL, position, *sentence.lengths[1:]) for position, _ in sentence.finals], width)
-    return np.concatenate([words, ends])
+    arcs, first_end = sentence.columns, blank_rows + len(sentence.columns.words)
+    cells = np.zeros((first_end + len(sentence.finals), width), np.int32)
+    words, ends = cells[blank_rows:first_end], cells[first_end:]
+    words[:, 0], words[:, 1] = WORD, np.array(arcs.codes, np.int32)[arcs.words]
+    words[:, 2], words[:, 3] = array_of(arcs.starts), array_of(arcs.ends)
+    if sentence.finals:
+        ends[:, : 1 + len(sentence.lengths)] = [(FINAL, end, *sentence.lengths[1:]) for end, _ in sentence.finals]
+    return cells
 
 
 def input_cells(sentence: Sentence, plan: Plan) -> Cells:

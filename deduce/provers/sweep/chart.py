@@ -52,7 +52,7 @@ class SweepChart(CompiledChart):
         return self.run_for(Task.CHART, self.encoding)
 
     @lazy
-    def stats(self) -> Stats:  # type: ignore[override]
+    def stats(self) -> Stats:
         return self._stats(sum(map(self.run.count, self.run.nest.items.values())))
 
     def _stats(self, in_tables: int) -> Stats:

@@ -85,7 +85,8 @@ class Key:
         cells = self._goal_cells
         if sentence:
             lister.length, lister.first_end = sentence.length, GOAL + 1 + len(sentence.columns.words)
-            cells = np.concatenate([cells, word_cells(sentence, plan.width)])
+            cells = word_cells(sentence, plan.width, blank_rows=1)
+            cells[0, 0] = plan.goal
         lister.items = Items(width=plan.width, given=cells)
         lister.enter_given()
         return lister

@@ -141,7 +141,8 @@ class Lists:
 
     def __init__(self, sources: FactSources, sentence: Sentence | None) -> None:
         self._shared, self._sentence, translation = sources, sentence, sources.source
-        self.codes, self.numbers = dict(sources.codes), dict[str, Mapping[int, int]](sources.numbers)
+        self.codes = sources.codes.copy()
+        self.numbers: dict[str, Mapping[int, int]] = {**sources.numbers}
         self.sizes = {size: max(1, len(codes)) for size, codes in self.codes.items()}
         for size, known in sources.numbers.items():
             if translation.numberings[size].takes_words and sentence:
@@ -174,7 +175,7 @@ class Lists:
         columns = list(map(array_of, (arcs.words, arcs.starts, arcs.ends) if is_of_words else ends))
         self._own[tensor] = count = len(columns[0])
         rows = np.empty((count, len(selection.columns) + 1), np.int64)
-        rows[:, -1] = np.arange(count)
+        rows[:, -1] = array_of(range(count))
         word_axes = []
         for axis, (column, size) in enumerate(zip(selection.columns, tensor.sizes, strict=True)):
             if is_of_words and not column:

@@ -1,5 +1,6 @@
 """What a sweep in rows has that is the same for every input, and the memory that one run hands on to the next."""
 
+import ctypes
 import math
 from collections import defaultdict
 from functools import cache, lru_cache, partial
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from deduce.machine.compiler import address_of
 from deduce.machine.records import Struct, dtype_of
 from deduce.provers.common.chart import Namer
 from deduce.provers.sweep.rows.cycle_layout import CycleLayout
@@ -99,11 +101,12 @@ class Storage:
     def lend_zeros(self, owner: Struct, /, **lengths: int) -> None:
         for name, length in lengths.items():
             vec = getattr(owner, name)
-            if (size := length * vec.EACH) > _MOST_CLEARED:
-                memory = np.zeros(size, np.uint8)
+            if length * vec.EACH > _MOST_CLEARED:
+                memory = np.zeros(length, vec.DTYPE)
             else:
-                (memory := self.array((type(owner), name), size, np.uint8)).fill(0)
-            vec.borrow(memory.view(vec.DTYPE))
+                memory = self.array((type(owner), name), length, vec.DTYPE)
+                ctypes.memset(address_of(memory), 0, memory.nbytes)  # NumPy would fill records one by one
+            vec.borrow(memory)
 
     def array(self, name: object, length: int, dtype: DTypeLike, fill: Any = None) -> Array:
         if (array := self._arrays.get(name)) is None or len(array) < length:
