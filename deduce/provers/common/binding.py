@@ -120,7 +120,7 @@ def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semi
         lines.append(_Line(fact, weigher.fact(own, plan.relations), None if grammar else number, weight))
     copies = {(negated[line.fact[0]], *line.fact[1:]): None for line in lines if line.fact[0] in negated}
     lines += [_Line(fact, weigher.one, None, ONE) for fact in copies]
-    return Binding(codes, _kept(lines), _coded(large, codes, semiring), rule_numbers, weigher.unscored)
+    return Binding(codes, _kept(lines), _coded(large, plan, codes, semiring), rule_numbers, weigher.unscored)
 
 
 def _inputs_by_name(plan: Plan) -> dict[str, int]:
@@ -143,13 +143,14 @@ def _divided(
 
 
 def _coded(
-    tables: "Sequence[tuple[int, FactTable]]", codes: Codes, semiring: Semiring[Any]
+    tables: "Sequence[tuple[int, FactTable]]", plan: Plan, codes: Codes, semiring: Semiring[Any]
 ) -> "tuple[CodedTable, ...]":
     if not tables:
         return ()
     from deduce.provers.common.fact_tables import coded
 
-    return tuple(coded(table, first, codes.of, semiring) for first, table in tables)
+    keys = {relation: key[0] for relation, key in reversed(plan.dynamic.indexes(for_proofs=False)) if key}
+    return tuple(coded(table, first, codes.of, semiring, keys.get(table.relation)) for first, table in tables)
 
 
 def _kept(lines: Sequence[_Line]) -> Lines:

@@ -31,19 +31,18 @@ class CodedTable:
 
 
 def coded(
-    table: FactTable, first_number: int, code: Callable[[int | Text], int], semiring: Semiring[Any]
+    table: FactTable, first_number: int, code: Callable[[int | Text], int], semiring: Semiring[Any], key: int | None
 ) -> CodedTable:
-    """Takes a built-in semiring."""
+    """Takes a built-in semiring. Rows that agree in the `key` column are put together, for the join that reads them."""
     columns = [np.frombuffer(column, np.int32) for column in table.columns]
     for place, texts in enumerate(table.texts):
         if texts is not None:
             columns[place] = np.array(list(map(code, texts)), np.int32)[columns[place]]
-    rows, scores = np.arange(len(table)), np.zeros(len(table))
-    if table.weights is not None:
-        scores = _scores(table, semiring)
-        if not (is_kept := scores > -np.inf).all():
-            rows, scores, columns = rows[is_kept], scores[is_kept], [column[is_kept] for column in columns]
-    return CodedTable(table, first_number, rows, columns, scores)
+    scores = np.zeros(len(table)) if table.weights is None else _scores(table, semiring)
+    rows = np.flatnonzero(scores > -np.inf)
+    if key is not None:  # with its row in the low bits, each key is distinct, so the quickest sort is stable too
+        rows = np.sort(columns[key].take(rows).astype(np.int64) << 32 | rows) & 0xFFFFFFFF
+    return CodedTable(table, first_number, rows, [column.take(rows) for column in columns], scores.take(rows))
 
 
 def _scores(table: FactTable, semiring: Semiring[Any]) -> NDArray[np.float64]:
