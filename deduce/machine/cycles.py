@@ -1,9 +1,10 @@
 """Solves the equations of a cycle in machine code. `Semiring.solve_cycle` is the definition.
 
-It leaves to that definition what is at the edge: a sum that diverges or nearly does, a sparse system too large for a
-dense matrix, and a user's semiring that may never settle.
+It leaves to that definition what is at the edge: a sum that nearly diverges, a system too large for a dense matrix
+whose series is slow to settle, and a user's semiring that may never settle.
 """
 
+import logging
 import math
 from enum import IntEnum
 from typing import Any
@@ -19,11 +20,13 @@ from deduce.semirings.inside import NEAREST_CYCLE
 from deduce.semirings.viterbi import ROUNDING, cycle_noise
 
 LARGEST_DENSE = 1500  # unknowns
+_LEAST_SWEEPS, _MOST_SWEEPS = 16, 1 << 14  # of a series
 _MOST_STEPS = 40
 _LAST_STEP = 2.0**-25  # Newton's steps square, so the next would be below rounding
 _SLOW_SHRINKING = 0.25  # steps that shrink less, once they are small, lead to a double root
 _SMALL_STEP = 1e-3
 _LN2 = math.log(2)
+_log = logging.getLogger("deduce")
 
 
 class Method(IntEnum):
@@ -53,6 +56,8 @@ class Equations(Record):
     coefficients: Vec[float]
     constants: Vec[float]  # and then the solution
     matrix: Vec[float]  # [source, head]
+    slopes: Vec[float]  # the same entries for a series, by place in `factors`
+    has_summed_series: bool
     point: Vec[float]
     step: Vec[float]
     scratch: Vec[float]
@@ -98,12 +103,15 @@ class Equations(Record):
             self.scratch[0] = math.inf if self.method == Method.ENDLESS else 1.0
             for unknown in range(self.size):
                 self.operations.set_number(self.operations.at(self.constants, unknown), self.scratch.address)
-        elif self.size > LARGEST_DENSE or not self._solve_by_newton():
+        elif not self._solve_by_newton():
             self.solve_by_definition()
 
     @hook
     def solve_by_definition(self) -> None:
         encoding, arithmetic = self._encoding, self._encoding.arithmetic
+        if self.size > LARGEST_DENSE:
+            cause = "the semiring is a user's own" if encoding.is_own else "its weight is near to one"
+            _log.warning("note: a cycle of %s items is summed in Python, since %s", f"{self.size:,}", cause)
 
         def numbers(stored: Vec[float]) -> Any:
             return arithmetic.numbers(stored.view().reshape(-1, arithmetic.parts))
@@ -186,10 +194,8 @@ class Equations(Record):
         for _ in range(_MOST_STEPS):
             operations.clear(self.step.address, size)
             operations.add_products(self.step.address, self.one.address, residuals, size)
-            self._fill_jacobian()
-            if not self._eliminate():
+            if not self._solve_for_step():
                 return False
-            self._substitute(self.step)
             self._fill_residuals()
             operations.add_products(self.point.address, self.one.address, self.step.address, size)
             change = 0.0 if self._is_linear() else self._greatest_change()
@@ -202,6 +208,41 @@ class Equations(Record):
             last_change = change
         return False
 
+    def _solve_for_step(self) -> bool:
+        """Solves the linear system at the point, whose constants are in `step`. Says whether it could."""
+        if self.method == Method.NEWTON and (sweeps := self._sweeps_to_try()) >= _LEAST_SWEEPS:
+            self._blank(self.slopes, len(self.factors))
+            self._fill_jacobian(False)
+            self.sum_series(sweeps)
+            if self.has_summed_series:
+                return True
+        if self.size > LARGEST_DENSE:
+            return False
+        self._blank(self.matrix, self.size * self.size)
+        self._fill_jacobian(True)
+        if not self._eliminate():
+            return False
+        self._substitute(self.step)
+        return True
+
+    def _sweeps_to_try(self) -> int:
+        """They take no longer than elimination might, and cannot settle a cycle whose weight floats leave in doubt."""
+        as_long = float(self.size) * self.size * self.size / (32 * len(self.factors))
+        beyond_doubt = _LEAST_SWEEPS / (self.operations.parameter * NEAREST_CYCLE)
+        return int(min(min(as_long, beyond_doubt), float(_MOST_SWEEPS)))
+
+    @hook
+    def sum_series(self, most_sweeps: int) -> None:
+        from deduce.machine.series import summed_series  # few jobs have so large a cycle
+
+        parts, terms = self.operations.parts, self.terms.view()
+        step, slopes = self.step.view().reshape(-1, parts)[: self.size], self.slopes.view().reshape(-1, parts)
+        heads = terms["head"].repeat(terms["past"] - terms["first"])
+        totals = summed_series(step, self.factors.view(), heads, slopes, most_sweeps)
+        self.has_summed_series = totals is not None
+        if totals is not None:
+            step[:] = totals
+
     def _greatest_change(self) -> float:
         """Gives the greatest share of a total that the last step made. A total is a mantissa and an exponent."""
         greatest = 0.0
@@ -213,9 +254,8 @@ class Equations(Record):
                 greatest = max(greatest, self.step[place] / self.point[place] * scale)
         return greatest
 
-    def _fill_jacobian(self) -> None:
+    def _fill_jacobian(self, is_dense: bool) -> None:
         operations = self.operations
-        self._blank(self.matrix, self.size * self.size)
         poll(len(self.factors))
         for number in range(len(self.terms)):
             term = self.terms[number]
@@ -227,7 +267,8 @@ class Equations(Record):
                         slope = self.scratch.address
                     if other != place:
                         last = operations.at(self.point, self.factors[other])
-                operations.add_products(self._entry(self.factors[place], term.head), slope, last, 1)
+                entry = self._entry(self.factors[place], term.head) if is_dense else operations.at(self.slopes, place)
+                operations.add_products(entry, slope, last, 1)
 
     def _fill_residuals(self) -> None:
         """Sums, for each head, the part of its terms at the point plus the step that has two or more steps in it."""

@@ -1,0 +1,80 @@
+"""A cycle through thousands of items is summed in machine code, by a series."""
+
+import math
+
+import numpy as np
+import pytest
+
+from deduce import Facts, Parser, Rules
+
+WALKS = "at(0) += start.\nat(B) += at(A) * step(A, B).\ngoal += at(1).\n"
+
+
+@pytest.fixture
+def no_python(caplog):
+    yield
+    assert not caplog.get_records("call")
+
+
+def tangle(size, kept):
+    """A ring with random steps across it. The steps from each place weigh `kept` in all."""
+    chance, places = np.random.default_rng(size), np.arange(size)
+    heads = np.concatenate([(places + 1) % size, *chance.integers(0, size, (3, size))])
+    return np.tile(places, 4), heads, np.full(4 * size, kept / 4)
+
+
+def parser(tails, heads, weights, rules=WALKS + "start.", **options):
+    facts = [Facts.from_columns("step", tails, heads, weights=weights)]
+    return Parser(None, rules=Rules.from_string(rules), facts=facts, **{"semiring": "inside"} | options)
+
+
+def totals(*graph, **options):
+    return parser(*graph, query="at(X)", **options).parse().answers.to_columns()[1].astype(float)
+
+
+def matrix_of(tails, heads, weights):
+    matrix = np.zeros((tails.max() + 1,) * 2)
+    np.add.at(matrix, (heads, tails), weights)
+    return matrix
+
+
+@pytest.mark.parametrize(("size", "kept"), [(400, 0.5), (1600, 0.3), (1600, 0.98)])
+def test_the_totals_solve_the_linear_system(no_python, size, kept):
+    graph = tangle(size, kept)
+    expected = np.linalg.solve(np.eye(size) - matrix_of(*graph), np.eye(size)[0])
+    assert totals(*graph) == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+def test_expected_counts_are_those_of_the_linear_system(no_python):
+    graph = tails, heads, _ = tangle(1600, 0.9)
+    matrix = matrix_of(*graph)
+    walks = np.linalg.inv(np.eye(1600) - matrix)
+    counts = walks[tails, 0] * matrix[heads, tails] * walks[1, heads] / walks[1, 0]
+    expected = {f"step({a}, {b})": count for a, b, count in zip(tails, heads, counts, strict=True)}
+    assert dict(parser(*graph).forest().fact_counts()) == pytest.approx(expected | {"start": 1}, rel=1e-9, abs=0)
+
+
+def test_a_system_that_is_not_linear_is_solved_too(no_python):
+    graph = tangle(1600, 0.5)
+    rules, matrix = WALKS + "start += 0.3.\nat(B) += at(A) * at(A) * step(A, B).", matrix_of(*graph)
+    expected = start = 0.3 * np.eye(1600)[0]
+    for _ in range(100):
+        expected = start + matrix @ (expected + expected**2)
+    assert totals(*graph, rules=rules) == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+def test_a_sum_that_diverges_is_infinite(no_python):
+    assert totals(*tangle(1600, 1.05)).tolist() == [math.inf] * 1600
+
+
+def test_a_start_with_no_digits_to_spare_does_not_pass_for_divergence():
+    rules = "%array start()\nat(0) += start.\nat(B) += at(A) * step(A, B).\ngoal += at(1).\n"
+    made = parser(*tangle(400, 0.5), rules=rules, schedule="agenda", engine="native")
+    assert made.forest(arrays={"start": np.array(-1e30)}, length=0).items()["goal"].log_inside == pytest.approx(-1e30)
+
+
+def test_a_series_that_is_too_slow_is_left_to_python_with_a_note(caplog):
+    places, weight = np.arange(1600), 0.499999
+    graph = np.tile(places, 2), np.concatenate([(places + 1) % 1600, (places - 1) % 1600]), np.full(3200, weight)
+    assert totals(*graph).sum() == pytest.approx(1 / (1 - 2 * weight), rel=1e-8)
+    assert "a cycle of 1,600 items is summed in Python" in caplog.text
