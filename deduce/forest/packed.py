@@ -4,7 +4,8 @@ import json
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from deduce.errors import DeduceError, Unanswerable
 from deduce.forest import counts, export
@@ -22,16 +23,27 @@ from deduce.model.tree import Tree
 from deduce.provers.common.sentence import Sentence
 from deduce.search.policy import Purpose
 from deduce.semirings import INSIDE, VITERBI, Semiring
-from deduce.support import clock
-from deduce.support.clock import Deadline
 from deduce.support.lazy import lazy
+from deduce.support.limits import Limits
 
 if TYPE_CHECKING:
     from deduce.grammar.language.operators import Choice
     from deduce.grammar.language.syntax import WrittenRule
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 _NO_POSTERIOR = "the parses have no posterior, since their total weight is infinite"
+
+
+def _within_limits(question: F) -> F:
+    """A forest is read after the call that made it has returned, so it must put the parser's limits in force itself."""
+
+    @wraps(question)
+    def ask(forest: "Forest", *arguments: Any, **keywords: Any) -> Any:
+        with forest._limits.applied():
+            return question(forest, *arguments, **keywords)
+
+    return cast(F, ask)
 
 
 class Forest:
@@ -43,10 +55,10 @@ class Forest:
         grammar: Grammar | None,
         sentence: Sentence,
         has_trees: bool,
-        deadline: Deadline,
+        limits: Limits,
     ) -> None:
         self._reader, self._grammar, self._sentence, self._has_trees = read, grammar, sentence, has_trees
-        self._deadline = deadline
+        self._limits, self._deadline = limits, limits.deadline
 
     def __iter__(self) -> Iterator[Tree]:
         """The trees from best to worst. Through a cycle there is no end to them."""
@@ -61,6 +73,7 @@ class Forest:
     def kbest(self, count: int) -> list[Derivation]:
         return self._first(count, self.derivations())
 
+    @_within_limits
     def marginals(self) -> Marginals:
         """The expected count of each label, start and end. A unary cycle can take one past 1.
 
@@ -69,18 +82,22 @@ class Forest:
         self._require_trees()
         return marginals_of(self._counted) if self._counted and self._counted.system.plan.trees else {}
 
+    @_within_limits
     def arc_marginals(self) -> Mapping[Arc, float]:
         """The expected count of each arc that the rules' `%arc` lines give, by its head, dependent and label."""
         return arc_counts(self._counted) if self._counted else {}
 
+    @_within_limits
     def tag_marginals(self) -> Mapping[Tag, float]:
         """The expected count of each tag that the rules' `%tag` lines give, by its label, start and end."""
         return tag_counts(self._counted) if self._counted else {}
 
+    @_within_limits
     def fact_counts(self) -> Mapping[str, float]:
         """The expected count of each written fact and each entry of an array, by its text, where it is not zero."""
         return counts.fact_counts(self._counted) if self._counted else {}
 
+    @_within_limits
     def rule_counts(self) -> "Mapping[Rule, float] | Mapping[WrittenRule, float]":
         """The expected count of each of the grammar's rules as written, where it is not zero."""
         if not self._counted or not self._grammar:
@@ -89,11 +106,13 @@ class Forest:
             return dict(self._grammar.expansion.counts(counts.rule_counts(self._counted))[0])
         return counts.counts_by_rule(self._counted, self._grammar.rules)
 
+    @_within_limits
     def choice_counts(self) -> "dict[Choice, float]":
         """The expected count of each choice within the rules' groups, which training needs too."""
         expansion = self._grammar.expansion if self._grammar else None
         return expansion.counts(counts.rule_counts(self._counted))[1] if expansion and self._counted else {}
 
+    @_within_limits
     def entropy(self) -> float:
         """Of the parses, in bits."""
         reader = self._finite(INSIDE, _NO_POSTERIOR, purpose_for_entropy(self._sentence))
@@ -103,6 +122,7 @@ class Forest:
         """The tree with the most expected correct nodes. If those are a grammar's, it need not derive the tree."""
         return self.max_recall_with_words()[0]
 
+    @_within_limits
     def max_recall_with_words(self) -> tuple[Tree | None, list[str]]:
         """That tree, and its words in the order of the input."""
         self._require_trees()
@@ -117,13 +137,13 @@ class Forest:
         """The tree with the greatest product of its rules' posteriors, summed over annotations and subcategories."""
         return self.max_rule_with_words()[0]
 
+    @_within_limits
     def max_rule_with_words(self) -> tuple[Tree | None, list[str]]:
         """That tree, in the treebank's labels, and its words in the order of the input."""
         self._require_trees()
         if not (reader := self._posterior):
             return None, []
-        with clock.running_to(self._deadline):
-            tree, words = derivations_of(reader).max_rule(reader.naming.coarse_codes)
+        tree, words = derivations_of(reader).max_rule(reader.naming.coarse_codes)
         return reader.naming.projection.tree(tree), words
 
     def sample(self, count: int, seed: int | None = None) -> list[Tree]:
@@ -141,6 +161,7 @@ class Forest:
         """False if a beam or an early stop may have left out parses."""
         return all(self._read(semiring).is_whole for semiring in (INSIDE, VITERBI))
 
+    @_within_limits
     def items(self) -> dict[str, ItemWeights]:
         """Every weighted item that was proved, by its text. One that is in no parse has no outside weight."""
         if not (reader := self._finite(INSIDE, _NO_POSTERIOR, Purpose.EVERY_ITEM)):
@@ -150,6 +171,7 @@ class Forest:
         weights = zip(nodes, chart.values(nodes), reader.outside.logs(nodes), strict=True)
         return {reader.text(chart.item(node)): ItemWeights(inside, outside) for node, inside, outside in weights}
 
+    @_within_limits
     def to_data(self) -> dict[str, Any]:
         if not self._posterior:
             return export.empty_data(is_exact=self._read(INSIDE).is_whole)
@@ -181,6 +203,7 @@ class Forest:
             raise Unanswerable(otherwise)
         return reader
 
+    @_within_limits
     def _first(self, count: int, many: Iterable[T]) -> list[T]:
         if type(count) is not int or count < 0:
             raise DeduceError(f"the number of trees must be a whole number, 0 or more, not {count!r}")

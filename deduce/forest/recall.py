@@ -17,8 +17,10 @@ from deduce.model.tree import Tree
 from deduce.provers.compiled.span_table import SpanTable
 from deduce.rules.inputs import FINAL, WORD
 from deduce.rules.syntax import GOAL
+from deduce.support import clock, limits
 
 Span = tuple[int, int]
+_BYTES_FOR_A_SPAN = 56
 
 
 def has_constituents(reader: Reader) -> bool:
@@ -59,18 +61,14 @@ class _Ranked:
 
 def max_recall_tree(reader: Reader, marginals: Marginals) -> Tree:
     length = reader.sentence.length
+    limits.in_force().check_bytes(_BYTES_FOR_A_SPAN * (length + 1) ** 2, "finding the tree with the best recall")
     ranked = _Ranked(marginals, length)
     gains = ranked.gains()
     words = _likeliest_words(reader)
-    best, as_a_word = np.full((2, *gains.shape), -np.inf)
+    as_a_word = np.full(gains.shape, -np.inf)
     for span in words:
         as_a_word[span] = 0.0
-    best[0, 0] = gains[0, 0]
-    for width in range(1, length + 1):
-        starts = np.arange(length - width + 1)[:, None]
-        middles, ends = starts + np.arange(1, width), starts + width
-        splits = (best[starts, middles] + best[middles, ends]).max(axis=1, initial=-np.inf, keepdims=True)
-        best[starts, ends] = gains[starts, ends] + np.maximum(splits, as_a_word[starts, ends])
+    best = _best_sums(gains, as_a_word)
 
     root = 0, max(_ends_of_parses(reader), key=lambda end: round(best[0, end], 12))
     order, halves = [root], {}
@@ -92,6 +90,20 @@ def max_recall_tree(reader: Reader, marginals: Marginals) -> Tree:
         parts[span] = below
     top = parts[root]
     return top[0] if len(top) == 1 and isinstance(top[0], Tree) else Tree(GOAL, top)
+
+
+def _best_sums(gains: NDArray[Any], as_a_word: NDArray[Any]) -> NDArray[Any]:
+    """Gives each span's greatest sum over a bracketing. All three are by start and end."""
+    side = len(gains)
+    best, by_start, by_end = np.full((3, side, side), -np.inf)  # the last two are then by width, so splits are slices
+    best[0, 0] = gains[0, 0]
+    for width in range(1, side):
+        clock.check()
+        count = side - width
+        splits = (by_start[:count, 1:width] + by_end[width:, width - 1 : 0 : -1]).max(axis=1, initial=-np.inf)
+        sums = gains.diagonal(width) + np.maximum(splits, as_a_word.diagonal(width))
+        by_start[:count, width] = by_end[width:, width] = best[np.arange(count), np.arange(width, side)] = sums
+    return np.asarray(best)
 
 
 def _likeliest_words(reader: Reader) -> dict[Span, tuple[Tree | str, ...]]:

@@ -70,6 +70,13 @@ def test_while_multiplying_counts(prover):
     stops(Parser(doubling(30), semiring="counting", **SOON, **prover), "a", TIME)
 
 
+def test_while_finding_the_best_recall_among_very_many_spans():
+    grammar, sentence = Grammar.from_string("S -> S 'a' [0.5] | 'a' [0.5]"), "a " * 2000
+    stops(Parser(grammar, rules="earley-fast", decode="max-recall", max_memory=100), sentence, "100 MB while finding")
+    with pytest.raises(DeduceError, match="100 MB while finding"):
+        Parser(grammar, rules="earley-fast", max_memory=100).forest(sentence).max_recall()
+
+
 def test_long_counts_are_still_exact():
     assert Parser(doubling(20), semiring="counting", engine="python").parse("a").value == 1 << (1 << 20)
     a, b = 3**400_000, 7**150_000 + 1
