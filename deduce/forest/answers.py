@@ -1,8 +1,9 @@
 """A query's answers. They are kept as columns of codes, and an item's text is made only if it is read."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deduce.forest.reader import Reader, TermFinder
@@ -37,7 +38,8 @@ class Spelling(NamedTuple):
     def ranks(self) -> dict[int, int]:
         """Puts them after the numbers, in the order of their texts, with "a2" before "a10"."""
         texts = self.written()
-        return {code: rank for rank, code in enumerate(sorted(texts, key=lambda c: _natural(texts[c])), FIRST_SYMBOL)}
+        keys = dict(zip(texts, _padded(texts.values()), strict=False))
+        return dict(zip(sorted(keys, key=keys.__getitem__), count(FIRST_SYMBOL)))
 
 
 class Answers(LazyMapping[str, Any]):
@@ -113,5 +115,8 @@ def within(term: Callable[[int], Sequence[int]], path: Sequence[int], code: int)
     return code
 
 
-def _natural(text: str) -> list[Any]:
-    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d{1,18})", text))]
+def _padded(texts: Iterable[str]) -> list[str]:
+    """Gives the numbers in each text one width, and a mark that sorts first. Written texts have no line break."""
+    parts = re.split(r"(\d{1,18})", "\n".join(texts))
+    parts[1::2] = map("\0{:018}".format, map(int, parts[1::2]))
+    return "".join(parts).split("\n")

@@ -25,11 +25,11 @@ Column = NDArray[Any]
 
 def all_fact_counts(reader: Reader) -> dict[Item, float]:
     """Counts the facts, and what the rules proved from the grammar alone, which passes its count down."""
-    static, values = reader.system.static, reader.system.values(INSIDE)
-    counts = dict(reader.outside.fact_counts())
+    static, counts = reader.system.static, dict(reader.outside.fact_counts())
     pending = [item for item, count in counts.items() if item in static.chart.scores and count]
     if not pending:
         return counts
+    values = reader.system.values(INSIDE)
     uses: dict[Item, list[tuple[float, list[Item]]]] = {item: [(math.log(counts[item]), [])] for item in pending}
     while pending:
         item = pending.pop()

@@ -25,9 +25,9 @@ def purpose_for_entropy(sentence: Sentence) -> Purpose:
 
 
 def entropy(reader: Reader) -> float:
-    """Gives it in bits, by the quick way where that keeps its digits."""
+    """Gives it in bits. The way by facts' counts is quicker, unless the facts are in columns or it loses digits."""
     nats, error = 0.0, math.inf
-    if not reader.sentence.arrays:
+    if not reader.sentence.arrays and not (reader.system.is_in_columns and reader.chart.compiled):
         counts = all_fact_counts(reader)
         if math.inf in counts.values():  # the derivations have no mean size, as under a critical grammar
             return math.inf

@@ -167,6 +167,8 @@ class Reader:
 
     def written(self, code: int, term: TermFinder | None = None) -> str:
         symbol = self._symbol
+        if code < FIRST_TERM:
+            return symbol(code)
         return "".join([part if isinstance(part, str) else symbol(part) for part in self._parts(code, term)])
 
     @lazy

@@ -12,6 +12,7 @@ LARGEST_NUMBER = 1_000_000_000
 FIRST_SYMBOL = 1 << 30
 FIRST_TERM = FIRST_SYMBOL + (1 << 29)
 _SYMBOLS_SHOWN = 8
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @frozen
@@ -60,7 +61,7 @@ def content_order(symbol: Symbol) -> tuple[int, str, int]:
 
 def as_written(argument: Argument) -> str:
     """An argument in the notation of rule files."""
-    return str(argument) if isinstance(argument, int) else json.dumps(plain_text(argument), ensure_ascii=False)
+    return str(argument) if isinstance(argument, int) else _quoted(plain_text(argument))
 
 
 def plain_text(argument: Argument) -> str:

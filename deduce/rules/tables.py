@@ -9,13 +9,13 @@ A `Table` is what was given. A `FactTable` is that table in one plan, which give
 
 import sys
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple, Protocol
 
 from deduce.errors import Place
+from deduce.model.symbols import Argument, Word
 from deduce.model.weights import ONE, Weight, read_signed_weight
 from deduce.rules.clauses import Binding, Text, WrittenFact
 from deduce.rules.syntax import Atom, Constant, Excerpt, Rule
@@ -90,7 +90,7 @@ class FactTable:
     def __init__(self, table: Table, binding: Binding) -> None:
         self.relation = binding.relation
         self.columns = table.columns
-        self.constants = table.constants  # as `texts`, but with plain strings
+        self.constants = table.constants
         self.weights = table.weights
         self._table = table
         self._binding = binding
@@ -103,10 +103,9 @@ class FactTable:
         """Of the file or the columns that it came from."""
         return self._table.origin.digest
 
-    @cached_property
-    def texts(self) -> tuple[tuple[int | Text, ...] | None, ...]:
-        """For each column, the distinct constants that its entries index, or None if they are the integers."""
-        return tuple(None if own is None else self._texts(column, own) for column, own in enumerate(self.constants))
+    def symbols(self, meaning: Callable[[Text], Argument]) -> list[Sequence[Argument] | None]:
+        """Gives, for each column, what its entries index, or None if they are the integers themselves."""
+        return [None if own is None else self._symbols(k, own, meaning) for k, own in enumerate(self.constants)]
 
     def decimals(self) -> list[Decimal]:
         """Gives each weight exactly as it was written, and 1 for a bare fact."""
@@ -126,15 +125,16 @@ class FactTable:
         arguments = (self._constant(column, term.value, term.place) for column, term in enumerate(constants))
         return WrittenFact(self.relation, tuple(arguments), fact.weights)
 
-    def _texts(self, column: int, constants: Sequence[Value]) -> tuple[int | Text, ...]:
-        """A string is blamed only where words and categories meet. Elsewhere one place serves all, to save time."""
-        origin = self._table.origin
-        if column in self._binding.word_columns and column in self._binding.category_columns:
-            last_rows = {entry: row for row, entry in enumerate(self.columns[column])}
-            places = [origin.places(last_rows[entry]).arguments[column] for entry in range(len(constants))]
-        else:
-            places = [origin.places(0).arguments[column]] * len(constants)
-        return tuple(map(self._constant, repeat(column), constants, places))
+    def _symbols(self, column: int, values: Sequence[Value], meaning: Callable[[Text], Argument]) -> Sequence[Argument]:
+        """Only where words and categories meet may a string be blamed, and so need its place."""
+        if column not in self._binding.word_columns:
+            return values
+        if column not in self._binding.category_columns:
+            return [value if isinstance(value, int) else Word(value) for value in values]
+        last_rows = {entry: row for row, entry in enumerate(self.columns[column])}
+        places = (self._table.origin.places(last_rows[entry]).arguments[column] for entry in range(len(values)))
+        constants = map(self._constant, repeat(column), values, places)
+        return [constant if isinstance(constant, int) else meaning(constant) for constant in constants]
 
     def _constant(self, column: int, value: Value, place: Place) -> int | Text:
         if isinstance(value, int):

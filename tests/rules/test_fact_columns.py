@@ -53,7 +53,7 @@ def test_columns_mean_what_their_text_does(drawn):
     ours, theirs = plan_of(facts), plan_of(Facts(facts.text, facts.file))
     assert ours.facts == theirs.facts
     for one, other in zip(ours.fact_tables, theirs.fact_tables, strict=True):
-        assert (one.columns, one.texts, one.weights) == (other.columns, other.texts, other.weights)
+        assert (one.columns, one.constants, one.weights) == (other.columns, other.constants, other.weights)
         assert list(map(str, one.decimals())) == list(map(str, other.decimals()))
     assert pickle.loads(pickle.dumps(facts)) == facts
     assert pickle.loads(pickle.dumps(ours)).facts == ours.facts
@@ -196,3 +196,21 @@ def test_rules_in_memory_go_by_their_name():
     assert describe({"rules": rules}) == "earley"
     with pytest.raises(DeduceError, match=r"^earley reads a grammar"):
         Parser(None, rules=rules)
+
+
+@pytest.mark.parametrize("again", ["", 'edge("n7", "n8") += 1.'], ids=["once", "twice"])
+def test_a_large_table_has_the_entropy_and_counts_of_its_paths(again):
+    """Each of 1,000 steps forks in two. One that is written again forks in three."""
+    names = [f"n{k}" for k in range(1001)]
+    tables = [Facts.from_columns(name, names[:-1][::-1], names[1:][::-1]) for name in ("edge", "other")]
+    rules = 'at("n0").\nat(B) += at(A) * edge(A, B).\nat(B) += at(A) * other(A, B).\ngoal += at("n1000").'
+    forest = Parser(None, rules=Rules.from_string(rules), facts=[*tables, Facts.from_string(again)]).forest()
+    assert forest.entropy() == pytest.approx(999 + math.log2(3 if again else 2))
+    counts = forest.fact_counts()
+    assert (counts['edge("n7", "n8")'], counts['other("n8", "n9")']) == pytest.approx((2 / 3 if again else 0.5, 0.5))
+
+
+def test_answers_come_with_the_numbers_in_their_strings_in_order():
+    names = ["a", "a1b", "a2", "a02x", "a10", "a!", "b"]
+    found = answers(Facts.from_columns("edge", ["x"] * 7, names[::-1]))
+    assert [text.split('"')[3] for text in found] == ["a1b", "a2", "a02x", "a10", "a!", "a", "b"]

@@ -12,7 +12,6 @@ from deduce import Facts, Parser, Rules, train
 from deduce.errors import SourceError
 from deduce.rules import checks, plan
 from deduce.rules.assembly import read_excerpt
-from deduce.rules.clauses import Text
 from deduce.rules.plan import Plan
 from deduce.rules.reader import read_program
 from deduce.rules.syntax import Excerpt
@@ -160,14 +159,13 @@ def test_a_few_odd_statements_leave_the_rest_unchecked(monkeypatch, odd, gap):
     assert 0 < max(sizes) < 30
 
 
-def test_a_table_has_columns_texts_and_weights():
+def test_a_table_has_columns_constants_and_weights():
     text = 'emit("a", 5) += 0.10.\nemit(f(1), 6).\nemit(3, -7).\n  emit("a", 8) += 1/4.  emit("b", 9) += 1e-400.'
     made = Plan.from_string("goal += emit(_, _).", facts=[Facts(text, "f")])
     (table,) = made.fact_tables
     assert (made.relations[table.relation].name, len(table)) == ("emit", 3)
     assert [(column.typecode, list(column)) for column in table.columns] == [("i", [0, 1, 0]), ("i", [5, -7, 8])]
     assert table.constants == (("a", 3), None)
-    assert table.texts == ((Text("a", False, False, table.texts[0][0].place), 3), None)
     assert str(list(table.weights)) == "[0.1, nan, 0.25]"
     assert list(map(str, table.decimals())) == ["0.10", "1", "0.25"]
     assert [str(table.place(row)) for row in range(3)] == ["f:1:17", "f:3:1", "f:4:19"]
@@ -177,7 +175,7 @@ def test_a_table_has_columns_texts_and_weights():
 
 def test_a_string_that_may_be_a_word_or_a_category_has_its_own_place():
     made = Plan.from_string(PROGRAMS[4], facts=[Facts.from_string('a("x", 1).\na("y", 2).')])
-    texts = made.fact_tables[0].texts[0]
+    texts = made.fact_tables[0].symbols(lambda text: text)[0]
     assert [(text.meets_words, text.meets_categories, text.place.line) for text in texts] == [
         (True, True, n) for n in (1, 2)
     ]

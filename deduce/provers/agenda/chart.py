@@ -60,6 +60,11 @@ class AgendaChart(SummedChart):
     def fact_count(self) -> int:
         return self._facts_table.table.count
 
+    def facts_at(self, places: Nodes) -> list[Item]:
+        table, sizes = self._facts_table.table, [1 + relation.arity for relation in self._relations]
+        rows = table.cells.view()[: (table.count + 1) * table.width].reshape(-1, table.width)[places + 1]
+        return [row[: sizes[row[0]]] for row in zip(*rows.T.tolist(), strict=True)]
+
     def _nodes_of(self, relation: int, name: Namer | None) -> Nodes:
         is_in_chart = self._joiner.chart.is_in_chart.view()[: self._searched + 1]
         return np.flatnonzero((self.cells[: self._searched + 1, 0] == relation) & is_in_chart)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -97,9 +97,11 @@ def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semi
         given.append(("start", (start,), None))
 
     written, large = _divided(plan, semiring, negated.keys())
-    constants = _constants(plan, (fact for _, fact in written), (table for _, table in large))
+    constants = _constants(plan, (fact for _, fact in written))
+    in_tables = [table.symbols(partial(_meaning, grammar=grammar)) for _, table in large]
     mentioned = [part for _, arguments, _ in given for a in arguments for part in (a if isinstance(a, tuple) else [a])]
     mentioned += [*map(Word, read.words), *read.patterns] if read else ()
+    mentioned += [symbol for columns in in_tables for own in columns for symbol in own or ()]
     codes = Codes({text: _meaning(text, grammar) for text in constants if isinstance(text, Text)}, mentioned)
 
     functors = {(r.name, r.arity): number for number, r in enumerate(plan.relations) if r.is_functor}
@@ -120,7 +122,7 @@ def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semi
         lines.append(_Line(fact, weigher.fact(own, plan.relations), None if grammar else number, weight))
     copies = {(negated[line.fact[0]], *line.fact[1:]): None for line in lines if line.fact[0] in negated}
     lines += [_Line(fact, weigher.one, None, ONE) for fact in copies]
-    return Binding(codes, _kept(lines), _coded(large, plan, codes, semiring), rule_numbers, weigher.unscored)
+    return Binding(codes, _kept(lines), _coded(large, in_tables, plan, codes, semiring), rule_numbers, weigher.unscored)
 
 
 def _inputs_by_name(plan: Plan) -> dict[str, int]:
@@ -143,14 +145,22 @@ def _divided(
 
 
 def _coded(
-    tables: "Sequence[tuple[int, FactTable]]", plan: Plan, codes: Codes, semiring: Semiring[Any]
+    tables: "Sequence[tuple[int, FactTable]]",
+    symbols: Sequence[Sequence[Sequence[Argument] | None]],
+    plan: Plan,
+    codes: Codes,
+    semiring: Semiring[Any],
 ) -> "tuple[CodedTable, ...]":
     if not tables:
         return ()
     from deduce.provers.common.fact_tables import coded
 
     keys = {relation: key[0] for relation, key in reversed(plan.dynamic.indexes(for_proofs=False)) if key}
-    return tuple(coded(table, first, codes.of, semiring, keys.get(table.relation)) for first, table in tables)
+    found = []
+    for (first, table), columns in zip(tables, symbols, strict=True):
+        encoded = [None if own is None else list(map(codes.symbols.encode, own)) for own in columns]
+        found.append(coded(table, first, encoded, semiring, keys.get(table.relation)))
+    return tuple(found)
 
 
 def _kept(lines: Sequence[_Line]) -> Lines:
@@ -164,7 +174,7 @@ def _kept(lines: Sequence[_Line]) -> Lines:
     )
 
 
-def _constants(plan: Plan, facts: Iterable[WrittenFact], tables: "Iterable[FactTable]") -> Iterator[int | Text]:
+def _constants(plan: Plan, facts: Iterable[WrittenFact]) -> Iterator[int | Text]:
     for clause in plan.static.clauses + plan.dynamic.clauses:
         yield from (slot.constant for slot in clause.slots if slot.constant is not None)
     for required in *(tree.required for tree in plan.trees), *(mark.required for mark in plan.marks):
@@ -175,8 +185,6 @@ def _constants(plan: Plan, facts: Iterable[WrittenFact], tables: "Iterable[FactT
             pending += argument.arguments
         else:
             yield argument
-    for table in tables:
-        yield from (constant for texts in table.texts for constant in texts or ())
 
 
 def _meaning(constant: Text, grammar: Grammar | None) -> Argument:

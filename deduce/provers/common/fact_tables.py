@@ -1,6 +1,6 @@
 """A large table of facts, coded and weighed as whole columns. `deduce.provers.common.weighing` is the definition."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -9,9 +9,10 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from deduce.provers.common.weighing import Weigher
-from deduce.rules.clauses import Item, Text
+from deduce.rules.clauses import Item
 from deduce.rules.tables import FactTable
 from deduce.semirings import VITERBI, Semiring
+from deduce.support.grouping import distinct_rows
 
 
 @frozen(eq=False)
@@ -31,18 +32,33 @@ class CodedTable:
 
 
 def coded(
-    table: FactTable, first_number: int, code: Callable[[int | Text], int], semiring: Semiring[Any], key: int | None
+    table: FactTable, first_number: int, codes: Sequence[Sequence[int] | None], semiring: Semiring[Any], key: int | None
 ) -> CodedTable:
-    """Takes a built-in semiring. Rows that agree in the `key` column are put together, for the join that reads them."""
+    """Takes a built-in semiring, and the codes of each column's symbols.
+
+    Rows that agree in the `key` column are put together, for the join that reads them.
+    """
     columns = [np.frombuffer(column, np.int32) for column in table.columns]
-    for place, texts in enumerate(table.texts):
-        if texts is not None:
-            columns[place] = np.array(list(map(code, texts)), np.int32)[columns[place]]
+    for place, own in enumerate(codes):
+        if own is not None:
+            columns[place] = np.array(own, np.int32)[columns[place]]
     scores = np.zeros(len(table)) if table.weights is None else _scores(table, semiring)
     rows = np.flatnonzero(scores > -np.inf)
     if key is not None:  # with its row in the low bits, each key is distinct, so the quickest sort is stable too
         rows = np.sort(columns[key].take(rows).astype(np.int64) << 32 | rows) & 0xFFFFFFFF
     return CodedTable(table, first_number, rows, [column.take(rows) for column in columns], scores.take(rows))
+
+
+def has_repeats(lines: Sequence[Item], tables: Sequence[CodedTable]) -> bool:
+    """Says whether any fact is written twice, among some tables and some other lines."""
+    for relation in {table.source.relation for table in tables}:
+        parts = [table.columns for table in tables if table.source.relation == relation]
+        if own := [fact[1:] for fact in lines if fact[0] == relation]:
+            parts.append(list(np.array(own, np.int32).T))
+        columns = list(map(np.concatenate, zip(*parts, strict=True)))
+        if not columns or len(distinct_rows(*columns)[0]) < len(columns[0]):
+            return True
+    return len(set(lines)) < len(lines)
 
 
 def _scores(table: FactTable, semiring: Semiring[Any]) -> NDArray[np.float64]:

@@ -136,7 +136,12 @@ class System:
     @lazy
     def repeated(self) -> dict[Item, list[float]]:
         """The scores of each fact that is written more than once."""
-        may_repeat = len(self.all_lines.facts) + len(self.static.chart.scores) > len(self.facts.scores)
+        if self.is_in_columns:
+            from deduce.provers.common.fact_tables import has_repeats
+
+            may_repeat = has_repeats(self.lines.facts, self.tables)
+        else:
+            may_repeat = len(self.all_lines.facts) + len(self.static.chart.scores) > len(self.facts.scores)
         return self.scores_of_repeated() if may_repeat else {}
 
     def scores_of_repeated(self) -> dict[Item, list[float]]:

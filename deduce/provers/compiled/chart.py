@@ -60,6 +60,10 @@ class CompiledChart(Chart):
     def fact_count(self) -> int:
         return len(self.system.fact_list)
 
+    def facts_at(self, places: Nodes) -> Iterable[Item]:
+        """Takes their places in the system's list."""
+        return map(self.system.fact_list.__getitem__, places.tolist())
+
     def new_node(self, item: Item) -> int:
         """Gives a node to an item that no prover knows."""
         return int(entered(self.items, cells_of([item], self.items.width)).nodes.view()[0])
@@ -169,8 +173,7 @@ class CompiledOutside(OutsideWeights):
     def fact_counts(self) -> dict[Item, float]:
         uses = self.fact_uses()
         used = np.flatnonzero(uses)
-        facts = map(self._chart.item, (-1 - used).tolist())
-        return dict(zip(facts, uses[used].tolist(), strict=True))
+        return dict(zip(self._chart.facts_at(used), uses[used].tolist(), strict=True))
 
     def entropy_of_choices(self) -> float:
         return ListedOutside(self._chart).entropy_of_choices()
