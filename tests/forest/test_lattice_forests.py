@@ -9,7 +9,11 @@ from hypothesis import given, settings
 from random_lattices import lattices, log
 from searches import close_to, every_engine, every_shipped_system
 
-from deduce import Grammar, Lattice
+from deduce import Grammar, Lattice, Rules
+from deduce.provers.sweep.kernel import Task
+from deduce.provers.sweep.loops.nest import For
+from deduce.search.policy import Purpose
+from deduce.semirings import INSIDE
 
 PAIRS = Grammar.from_string("S -> S S [0.25] | 'a' [0.5] | 'b' [0.25]")
 SENTENCES = CheckedParser(PAIRS, unk="a", engine="python")
@@ -66,3 +70,16 @@ def test_tokens_that_are_read_as_one_word_are_each_drawn(engine):
     assert [str(tree) for tree in forest] == ["(S okapi)", "(S zebra)", "(S zebra)"]
     drawn = Counter(map(str, forest.sample(1000, seed=1)))
     assert drawn == {"(S okapi)": pytest.approx(400, abs=60), "(S zebra)": pytest.approx(600, abs=60)}
+
+
+def test_the_backward_pass_follows_the_arcs_and_tries_no_pair_of_states():
+    def depth(statement):
+        own = sum(isinstance(scope, For) for scope in getattr(statement, "scopes", ()))
+        return own + max(map(depth, getattr(statement, "body", getattr(statement, "terms", ()))), default=0)
+
+    rules = Rules.from_string("at(0).\nat(J) += at(I) * word(_, I, J).\ngoal += at(N) * final(N).")
+    lattice = Lattice.from_arcs([(0, 1, "a", 0.25), (1, 2, "b"), (0, 2, "c", 0.25)])
+    job = CheckedParser(None, rules=rules, engine="native").job(lattice)
+    assert job.forest().entropy() == pytest.approx(1)
+    chart = job.reader(INSIDE, Purpose.USES).chart.compiled
+    assert max(map(depth, chart.run_for(Task.OUTSIDE, chart.encoding).nest.backward)) == 1

@@ -116,6 +116,7 @@ class Lowerer:
             inside = Context((*context.facts, *_enforced(cell.scopes(0, len(order) + 1))), known)
             scopes = tuple(scope for scope in cell.scopes(0, len(order) + 1) if not isinstance(scope, Take))
             return Block(scopes, (self._product(equation.having(*more), blocking, inside, adds=True),))
+        order = _through_lists(order, equation, context)
         if _binds_label_of_head(equation) or head.tensor.role is Role.LIST:
             order = with_lists(order, equation, context)
         order += [name for name in variables_in(head.labels) if name not in bound_by(order, context)]
@@ -239,6 +240,16 @@ def _binds_label_of_head(equation: Equation) -> bool:
 
 def bound_by(order: Sequence[str | Access], context: Context) -> set[str]:
     return {*context.known, *(name for step in order for name in ([step] if isinstance(step, str) else step.variables))}
+
+
+def _through_lists(positions: Sequence[str | Access], equation: Equation, context: Context) -> list[str | Access]:
+    """Where a list leads to a position from one that is known, as a lattice's arcs do, it takes the loop's place."""
+    order: list[str | Access] = []
+    for name in positions:
+        if name not in (bound := bound_by(order, context)):
+            keyed = (access for access in equation.lists if not bound.isdisjoint(variables_in(access.cell)))
+            order.append(next((access for access in keyed if name in access.variables), name))
+    return order
 
 
 def with_lists(order: Sequence[str | Access], equation: Equation, context: Context) -> list[str | Access]:
