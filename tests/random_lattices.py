@@ -1,6 +1,7 @@
 """A Hypothesis strategy for small, awkward lattices, and their paths by brute force."""
 
 import math
+from collections import namedtuple
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -72,3 +73,12 @@ def lattices(draw, words=("a", "b"), most_states=6, sentence=()):
         arcs.append((states[start], states[draw(st.integers(start + 1, size - 1))], draw(labels), draw(weights)))
     finals = draw(st.dictionaries(st.sampled_from(states), weights, max_size=2)) | {path[-1]: draw(positive)}
     return RandomLattice(draw(st.permutations(arcs)), finals, path[0])
+
+
+ArcFact = namedtuple("ArcFact", "word start end score value")
+
+
+def arcs_of(facts):
+    """Gives the columns of a lattice's facts as rows."""
+    words, values = map(facts.vocabulary.__getitem__, facts.words), list(facts.values)
+    return list(map(ArcFact, words, facts.starts.tolist(), facts.ends.tolist(), facts.scores.tolist(), values))

@@ -100,7 +100,7 @@ def token_drawer(reader: Reader, chance: random.Random) -> Callable[[Node], str]
 
     @cache
     def choices(node: Node) -> tuple[list[str], list[float]]:
-        tokens = readings[reader.chart.item(node)]
+        tokens = readings(reader.chart.item(node))
         most = max(log for _, log in tokens)
         return [token for token, _ in tokens], [math.exp(log - most) for _, log in tokens]
 

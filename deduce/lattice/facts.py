@@ -4,7 +4,7 @@ Each run of empty arcs is joined to the word or the ending after it, so every pa
 multiplied and summed does not depend on the semiring, so it is found once, as a circuit.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,16 +20,6 @@ _WORK = "removing the lattice's empty arcs"
 _BYTES_FOR_AN_ARC, _BYTES_FOR_A_TERM = 700, 64
 
 
-class ArcFact(NamedTuple):
-    """It stands for one or more stretches of path. `score` is the best one's, and `value` is their sum."""
-
-    word: str
-    start: int
-    end: int
-    score: float
-    value: Any
-
-
 class FinalFact(NamedTuple):
     position: int
     score: float
@@ -40,8 +30,9 @@ class FinalFact(NamedTuple):
 class LatticeFacts:
     """Positions run from 0, the start, to `length`. Each is on a complete path, and every arc goes forward.
 
-    The columns hold the fields of ArcFacts, sorted by start, end and word, with no two alike in those three. `words`,
-    `starts` and `ends` are int32, and `words` are indexes in `vocabulary`, which is sorted and has only those in use.
+    A row of the columns stands for one or more stretches of path: its score is the best one's, and its value their sum.
+    Rows are sorted by start, end and word, with no two alike in those three. Those columns are int32, and `words` are
+    indexes in `vocabulary`, which is sorted and has only those in use.
     `values` is an array under Viterbi, inside and the tropical semirings. `has_choices` tells whether some arc or
     final stands for several stretches of path. Callers share the columns and the vocabulary, and must not change them.
     """
@@ -55,13 +46,6 @@ class LatticeFacts:
     values: Floats | list[Any]
     finals: list[FinalFact]
     has_choices: bool
-
-    @property
-    def arcs(self) -> list[ArcFact]:
-        """The columns as rows, made anew each time."""
-        words = map(self.vocabulary.__getitem__, self.words.tolist())
-        values = self.values if isinstance(self.values, list) else self.values.tolist()
-        return list(map(ArcFact, words, self.starts.tolist(), self.ends.tolist(), self.scores.tolist(), values))
 
 
 class _Exits(NamedTuple):
@@ -127,6 +111,11 @@ class FactPlan:
         return LatticeFacts(
             self._size.length, self._vocabulary, words, starts, ends, scores, values, finals, has_choices
         )
+
+    def values_on_demand(self, semiring: Semiring[Any]) -> Callable[[int], Any]:
+        """Gives the function from a fact's row to its value. The finals' rows follow those of the arcs."""
+        slots, value_in = np.append(self._slots, self._finals.slots), self._circuit.on_demand(semiring)
+        return lambda row: value_in(slots.item(row))
 
     def _values(self, semiring: Semiring[Any]) -> tuple[Any, list[Any]]:
         """The values of the arcs and of the finals. Those that are floats are kept."""

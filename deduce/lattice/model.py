@@ -1,7 +1,7 @@
 """A weighted word lattice: many sentences at once, as the paths of an acyclic graph."""
 
 import io
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -111,6 +111,10 @@ class Lattice:
     def facts(self, semiring: Semiring[Any]) -> LatticeFacts:
         """The lattice without empty or parallel arcs. Each sentence keeps its total in the semiring."""
         return self._plan.facts(semiring)
+
+    def values_on_demand(self, semiring: Semiring[Any]) -> Callable[[int], Any]:
+        """From a row of those facts to its value, for a reader that needs few. The finals follow the arcs."""
+        return self._plan.values_on_demand(semiring)
 
     def names_of_positions(self) -> list[str]:
         """The user's name for the state at each position of the facts."""

@@ -1,15 +1,14 @@
 """Puts a grammar's words in the place of a lattice's tokens, and remembers which token each stands for."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from attrs import evolve
 
-from deduce.lattice.facts import ArcFact, LatticeFacts
+from deduce.lattice.facts import LatticeFacts
 from deduce.lattice.graph import sorted_vocabulary
 from deduce.lattice.groups import Ints, grouped, numbering, spread
 from deduce.lattice.sums import objects, sums
@@ -48,12 +47,12 @@ class Respelt(Mapping[WordSpan, str]):
         return facts.starts.item(row), facts.ends.item(row), facts.vocabulary[facts.words.item(row)]
 
 
-def spellings(facts: LatticeFacts, spell: Speller) -> Iterator[tuple[str, ArcFact]]:
-    """Yields each arc, best first, with each of the grammar's words for its token."""
-    arcs, words_for = facts.arcs, cache(spell)
-    for row in np.lexsort((facts.words, -facts.scores)).tolist():
-        for word in words_for(arcs[row].word, arcs[row].start == 0):
-            yield word, arcs[row]
+def rows_spelt(facts: LatticeFacts, spell: Speller, word: str, start: int, end: int) -> list[int]:
+    """Gives the rows, best first, of the arcs between two positions whose tokens are read as this word."""
+    first, past = bisect_left(facts.starts, start), bisect_right(facts.starts, start)
+    rows = range(bisect_left(facts.ends, end, first, past), bisect_right(facts.ends, end, first, past))
+    spelt = (row for row in rows if word in spell(facts.vocabulary[facts.words[row]], start == 0))
+    return sorted(spelt, key=lambda row: -facts.scores[row])
 
 
 def respelt(facts: LatticeFacts, spell: Speller, semiring: Semiring[Any]) -> tuple[LatticeFacts, Respelt]:

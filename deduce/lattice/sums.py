@@ -3,7 +3,9 @@
 A column is an array of floats where NumPy has the semiring's operations, and otherwise an array of objects.
 """
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +62,7 @@ class _Step(NamedTuple):
     left: Ints
     right: Ints
     firsts: Ints
+    first_slot: int
 
 
 class Circuit:
@@ -76,7 +79,7 @@ class Circuit:
     def add(self, left: Ints, right: Ints, groups: Groups | None = None) -> Ints:
         """Multiplies pairs of slots, and sums the products in each group, if any. Returns the slots of the results."""
         order, firsts = groups or Groups(np.arange(len(left)), np.arange(len(left)))
-        self._steps.append(_Step(left[order], right[order], firsts))
+        self._steps.append(_Step(left[order], right[order], firsts, self.slots))
         self.slots += len(firsts)
         self.terms += len(order)
         self.has_sums |= len(firsts) < len(order)
@@ -88,9 +91,36 @@ class Circuit:
         values = np.empty(self.slots, float if is_float else object)
         values[ONE] = semiring.one
         values[self.inputs] = self._scores if is_float else objects(map(semiring.from_log, self._scores.tolist()))
-        filled = len(self._scores) + 1
-        for left, right, firsts in _timed(self._steps):
+        for left, right, firsts, slot in _timed(self._steps):
             terms = _products(semiring, values[left], values[right])
-            values[filled : filled + len(firsts)] = sums(semiring, terms, firsts)
-            filled += len(firsts)
+            values[slot : slot + len(firsts)] = sums(semiring, terms, firsts)
         return values
+
+    def on_demand(self, semiring: Semiring[Any]) -> Callable[[int], Any]:
+        """Gives the function from a slot to its value. One that is an object is made only if it is needed."""
+        if float_sum(semiring):
+            return self.values(semiring).item
+        known = {ONE: semiring.one}
+
+        def value_in(wanted: int) -> Any:
+            pending = [wanted]
+            while pending:
+                clock.check()
+                if (slot := pending.pop()) in known:
+                    continue
+                if slot <= len(self._scores):
+                    known[slot] = semiring.from_log(self._scores.item(slot - 1))
+                elif unknown := [part for term in self._terms_of(slot) for part in term if part not in known]:
+                    pending += [slot, *unknown]
+                else:
+                    products = (semiring.times(known[left], known[right]) for left, right in self._terms_of(slot))
+                    known[slot] = reduce(semiring.plus, products)
+            return known[wanted]
+
+        return value_in
+
+    def _terms_of(self, slot: int) -> Iterator[tuple[int, int]]:
+        step = self._steps[bisect_right(self._steps, slot, key=lambda step: step.first_slot) - 1]
+        run = slot - step.first_slot
+        terms = slice(step.firsts[run], step.firsts[run + 1] if run + 1 < len(step.firsts) else None)
+        return zip(step.left[terms].tolist(), step.right[terms].tolist(), strict=True)

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 from hypothesis import given
-from random_lattices import lattices
+from random_lattices import arcs_of, lattices
 
 from deduce import DeduceError, Lattice
 from deduce.errors import LimitError
@@ -36,9 +36,9 @@ def spell(token, is_first):
 def assert_in_form(facts):
     for column in facts.words, facts.starts, facts.ends:
         assert column.dtype == np.int32 and column.flags.c_contiguous
-    keys = [(arc.start, arc.end, arc.word) for arc in facts.arcs]
+    keys = [(arc.start, arc.end, arc.word) for arc in arcs_of(facts)]
     assert keys == sorted(set(keys))
-    assert facts.vocabulary == sorted({arc.word for arc in facts.arcs})
+    assert facts.vocabulary == sorted({arc.word for arc in arcs_of(facts)})
 
 
 @pytest.mark.parametrize("format", LINES)
@@ -96,7 +96,7 @@ def test_copies_are_equal_and_carry_nothing_that_was_made_on_demand(example):
     assert pickle.dumps(lattice) == bare
     for other in pickle.loads(bare), copy.deepcopy(lattice), example.lattice():
         assert (other, hash(other), other.arcs) == (lattice, hash(lattice), arcs)
-        assert other.facts(VITERBI).arcs == facts.arcs
+        assert arcs_of(other.facts(VITERBI)) == arcs_of(facts)
 
 
 def test_equality_is_of_the_arcs_that_are_kept():
@@ -121,7 +121,7 @@ def test_facts_are_sorted_columns_that_know_their_choices(example):
         assert_in_form(facts)
         assert isinstance(facts.values, list if name in ("counting", "boolean") else np.ndarray)
     counts = lattice.facts(COUNTING)
-    assert counts.has_choices == any(fact.value > 1 for fact in (*counts.arcs, *counts.finals))
+    assert counts.has_choices == any(fact.value > 1 for fact in (*arcs_of(counts), *counts.finals))
     assert [value.log for value in lattice.facts(Mixing()).values] == pytest.approx(lattice.facts(INSIDE).values)
 
 
@@ -140,12 +140,12 @@ def test_limits_hold_whether_or_not_the_facts_were_made_before(limit):
 def test_tokens_that_become_one_word_are_summed(semiring, example):
     facts = example.lattice().facts(semiring)
     readings = defaultdict(list)
-    for arc in sorted(facts.arcs, key=lambda arc: (-arc.score, arc.word)):
+    for arc in sorted(arcs_of(facts), key=lambda arc: (-arc.score, arc.word)):
         for word in spell(arc.word, arc.start == 0):
             readings[word, arc.start, arc.end].append(arc)
     found, tokens = respelt(facts, spell, semiring)
     assert_in_form(found)
-    assert {arc[:3]: arc[3:] for arc in found.arcs} == {
+    assert {arc[:3]: arc[3:] for arc in arcs_of(found)} == {
         key: (arcs[0].score, pytest.approx(semiring.sum(arc.value for arc in arcs))) for key, arcs in readings.items()
     }
     assert tokens == {key: arcs[0].word for key, arcs in readings.items() if arcs[0].word != key[0]}

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_lattices import lattices, log
+from random_lattices import arcs_of, lattices, log
 
 from deduce import DeduceError, Grammar, Parser
 from deduce.lattice import Lattice
@@ -18,7 +18,7 @@ from deduce.semirings import COUNTING, SEMIRINGS, VITERBI
 def sentences(lattice, semiring=VITERBI):
     """Each sentence's best score and total value, from the facts."""
     facts = lattice.facts(semiring)
-    length, arcs, finals = facts.length, facts.arcs, facts.finals
+    length, arcs, finals = facts.length, arcs_of(facts), facts.finals
     prefixes = [[((), 0.0, semiring.one)], *([] for _ in range(length))]
     for word, start, end, score, value in sorted(arcs, key=lambda arc: arc.start):
         prefixes[end] += [((*w, word), s + score, semiring.times(v, value)) for w, s, v in prefixes[start]]
@@ -59,7 +59,7 @@ def test_facts_agree_with_the_paths(name, example):
 @given(example=lattices())
 def test_positions_are_in_order_and_all_on_complete_paths(example):
     facts = example.lattice().facts(COUNTING)
-    length, arcs, finals = facts.length, facts.arcs, facts.finals
+    length, arcs, finals = facts.length, arcs_of(facts), facts.finals
     assert all(arc.word and arc.start < arc.end for arc in arcs)
     assert len({arc[:3] for arc in arcs}) == len(arcs)
     assert {arc.end for arc in arcs} == set(range(1, length + 1))
@@ -194,9 +194,9 @@ def test_long_runs_of_empty_arcs_need_no_recursion_and_count_exactly():
     steps = 3000
     doubled = Lattice.from_arcs([(state, state + 1, None) for state in range(steps)] * 2)
     facts = doubled.facts(COUNTING)
-    assert (facts.length, facts.arcs, facts.finals) == (0, [], [(0, 0.0, 2**steps)])
+    assert (facts.length, arcs_of(facts), facts.finals) == (0, [], [(0, 0.0, 2**steps)])
     entered = Lattice.from_arcs([arc for s in range(1, steps + 1) for arc in [(0, s, "a"), (s, s + 1, None)]])
-    assert entered.facts(COUNTING).arcs == [("a", 0, 1, 0.0, steps)]
+    assert arcs_of(entered.facts(COUNTING)) == [("a", 0, 1, 0.0, steps)]
 
 
 def test_the_grammar_overrules_the_acoustics_of_the_shipped_lattice():

@@ -21,7 +21,7 @@ class EveryPath(ChartView):
         self._readings = sentence.readings(Packing())
 
     def token(self, word: Node, proof: Proof) -> str:
-        return self._readings[self._chart.item(word)][proof.clause][0]
+        return self._readings(self._chart.item(word))[proof.clause][0]
 
     def values(self, nodes: Sequence[Node]) -> list[Any]:
         return [node.score if isinstance(node, Stretches) else self._chart.values([node])[0] for node in nodes]
@@ -32,7 +32,7 @@ class EveryPath(ChartView):
         if isinstance(node, Stretches):
             ways = node.ways
         else:
-            ways = tuple((behind.score, (behind,)) for _, behind in self._readings[self._chart.item(node)])
+            ways = tuple((behind.score, (behind,)) for _, behind in self._readings(self._chart.item(node)))
         return Proofs([score for score, _ in ways], lambda k: Proof(k, list(ways[k][1])), lambda k: ())
 
     def item(self, node: Node) -> Item:

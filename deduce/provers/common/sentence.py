@@ -1,7 +1,8 @@
 """The facts of one sentence or lattice. Its words are columns, and any other form of them is made when it is read."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -156,22 +157,26 @@ class Sentence:
         facts = self._facts_in(semiring)
         return facts.values, [final.value for final in facts.finals]
 
-    def readings(self, semiring: Semiring[Any]) -> dict[Item, list[tuple[str, Any]]]:
-        """Gives each word of a lattice the tokens that it stands for, best first, with their values.
+    def readings(self, semiring: Semiring[Any]) -> Callable[[Item], list[tuple[str, Any]]]:
+        """Gives the function from a word of a lattice to the tokens that it stands for, best first, with their values.
 
         An ending has one, which is empty.
         """
-        from deduce.lattice.spelling import spellings
+        from deduce.lattice.spelling import rows_spelt
 
         assert self.lattice is not None
-        facts = self.lattice.facts(semiring)
-        readings: dict[Item, list[tuple[str, Any]]] = {
-            (FINAL, final.position, *self.lengths[1:]): [("", final.value)] for final in facts.finals
-        }
-        codes = dict(zip(self.columns.vocabulary, self.columns.codes, strict=True))
-        for word, arc in spellings(facts, self._spell or (lambda token, _: [token])):
-            readings.setdefault((WORD, codes[word], arc.start, arc.end), []).append((arc.word, arc.value))
-        return readings
+        facts, value_of = self.lattice.facts(VITERBI), self.lattice.values_on_demand(semiring)
+        spell = cache(self._spell or (lambda token, _: [token]))
+        endings = {final.position: row for row, final in enumerate(facts.finals, len(facts.words))}
+
+        @cache
+        def readings_of(item: Item) -> list[tuple[str, Any]]:
+            if item[0] == FINAL:
+                return [("", value_of(endings[item[1]]))]
+            rows = rows_spelt(facts, spell, self.words[item[1]], item[2], item[3])
+            return [(facts.vocabulary[facts.words[row]], value_of(row)) for row in rows]
+
+        return readings_of
 
     @lazy
     def facts(self) -> Store:
