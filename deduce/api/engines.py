@@ -4,10 +4,8 @@ import logging
 import math
 import threading
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-
-from attrs import evolve
 
 from deduce.errors import DeduceError, GivesUp, LimitError, NotCompilable, Unanswerable
 from deduce.provers.common.chart import Chart
@@ -39,9 +37,9 @@ _Prove = Callable[[Sentence, Semiring[Any], Policy], Chart]
 _PYTHON_STEPS, _STEPS_FOR_A_WORD = 50_000, 10
 _LARGE_GRAMMAR, _LARGE_TABLES = 5_000, 1_000
 _LONGEST_SEARCH_IN_ROWS = 300  # a longer sentence's chart may be mostly empty, which only hashing can afford
-# Past this length, the agenda looks ahead. Where spans are joined, it has the first try, with few enough items that
-# it takes a small share of the time that a sweep would need if the chart were full.
-_LONG_INPUT, _SPARSENESS = 1_000, 16
+# Past the first length the agenda looks ahead, and where spans are joined it has the first try. Past the second it
+# looks ahead at what a sweep has given up.
+_LONG_INPUT, _LONG_FOR_A_SWEEP = 1_000, 100
 _MANY_ITEMS_FOR_A_WORD = 50
 _log = logging.getLogger("deduce")
 
@@ -132,15 +130,18 @@ class Engines:
         if policy.prune < math.inf:
             yield _Attempt(self._pruned, None)
         why = self._why_no_sweep(sentence, policy)
-        if why is None and self._schedule == "auto" and self._is_long(sentence, policy) and self._joins_spans:
-            yield _Attempt(self._on_sparse_agenda, "the input is long, and its chart is mostly empty")
+        is_long = self._is_long(sentence, policy, _LONG_INPUT)
+        if why is None and self._schedule == "auto" and is_long and self._joins_spans:
+            trial = partial(self._on_compiled_agenda, looks_ahead=True, only_if_sparse=True)
+            yield _Attempt(trial, "the input is long, and its chart is mostly empty")
         if why is None:
             yield _Attempt(self._sweep, None)
         if self._python_steps > 0:
             yield _Attempt(self._in_python, why)
         if not policy.any_order and policy.is_plain_best_first and sentence.length <= _LONGEST_SEARCH_IN_ROWS:
             yield _Attempt(self._search_in_rows, why)
-        yield _Attempt(self._on_compiled_agenda, why)
+        has_outgrown_sweep = why is None and self._is_long(sentence, policy, _LONG_FOR_A_SWEEP) and self._joins_spans
+        yield _Attempt(partial(self._on_compiled_agenda, looks_ahead=is_long or has_outgrown_sweep), why)
 
     def sweeper_of_batches(self, deadline: clock.Deadline) -> "Sweeper | None":
         """Gives the sweep that takes several inputs at once, or None if they must go to `prove` one by one."""
@@ -152,10 +153,10 @@ class Engines:
             self._require_other_schedule(str(cause))
             return None
 
-    def _is_long(self, sentence: Sentence, policy: Policy) -> bool:
+    def _is_long(self, sentence: Sentence, policy: Policy, length: int) -> bool:
         """Whether it pays to look ahead, and nothing but the goal is wanted."""
         is_plain = sentence.lattice is None and not sentence.arrays and self._system.plan.query is None
-        return sentence.length > _LONG_INPUT and policy.any_order and policy.span_beam == math.inf and is_plain
+        return sentence.length > length and policy.any_order and policy.span_beam == math.inf and is_plain
 
     @lazy
     def _joins_spans(self) -> bool:
@@ -233,19 +234,10 @@ class Engines:
     def _search_in_rows(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         return self._once(Engines._sweeps).search(sentence, policy)
 
-    def _on_compiled_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+    def _on_compiled_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy, **how: bool) -> Chart:
         priority = self._once(Engines._own_functions).address(policy.own_priority) if policy.own_priority else 0
         agenda = self._once(Engines._agenda, self._for_agenda(sentence, policy))
-        looks_ahead = self._is_long(sentence, policy)
-        return self._marked(agenda.prove(sentence, self.encoding(semiring), policy, priority, looks_ahead=looks_ahead))
-
-    def _on_sparse_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
-        few_items = min(policy.max_items, sentence.length**2 // _SPARSENESS)
-        try:
-            return self._on_compiled_agenda(sentence, semiring, evolve(policy, max_items=few_items))
-        except LimitError:
-            policy.deadline.check()
-            raise GivesUp("the chart is not sparse") from None
+        return self._marked(agenda.prove(sentence, self.encoding(semiring), policy, priority, **how))
 
     def _in_python(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         steps = self._python_steps

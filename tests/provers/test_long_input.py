@@ -31,6 +31,26 @@ def test_a_list_takes_items_in_proportion_to_its_length(rules, lean):
     assert "mostly empty" in long.why_no_sweep
 
 
+def tagger(tags):
+    """Each tag may follow any, so each word has many items, and without lookahead each span has."""
+    names = [f"T{k}" for k in range(tags)]
+    steps = [f"{a} -> 'x' {b}" for a in names for b in names]
+    return Grammar.from_string("\n".join([*steps, *(f"{a} -> 'x'" for a in names)]))
+
+
+def test_many_items_over_few_spans_stay_on_the_agenda():
+    result = Parser(tagger(12), rules="earley-fast", engine="native").parse(["x"] * 1001)
+    assert result.stats.items > 1001**2 / 16
+    assert (result.parsed, result.why_no_sweep) == (True, "the input is long, and its chart is mostly empty")
+
+
+def test_the_agenda_looks_ahead_at_a_shorter_input_that_a_sweep_gives_up(monkeypatch):
+    monkeypatch.setattr("deduce.provers.sweep.rows.runs._MOST_CHUNKS", 1 << 16)
+    result = Parser(tagger(12), rules="earley-fast", engine="native").parse(["x"] * 300)
+    assert (result.parsed, result.storage) == (True, "hashed")
+    assert result.stats.items < 200 * 300
+
+
 def test_a_full_chart_is_swept_and_the_result_names_rules_that_predict(caplog):
     grammar, words = Grammar.from_string("S -> 'x' L 'x'\nL -> L 'x' | 'x'"), ["x"] * 1100
     result = Parser(grammar, engine="native").parse(words)

@@ -116,6 +116,7 @@ class Joiner(Lister):
     _policy: Policy
     _complete_facts: Callable[[], Indexed]
     _rule_names: dict[int, str]
+    _at_limit: "Callable[[Joiner], None] | None" = None  # in the place of the policy's error. It may raise the limit
 
     @virtual
     def find_consequences(self, node: int) -> None:
@@ -185,7 +186,9 @@ class Joiner(Lister):
 
     @hook
     def pass_limit(self, clause: int) -> None:
-        raise self._policy.past_limit(self.most_items, self._rule_names.get(clause))
+        if self._at_limit is None:
+            raise self._policy.past_limit(self.most_items, self._rule_names.get(clause))
+        self._at_limit(self)
 
     @hook
     def refuse_number(self) -> None:

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from deduce.errors import NotCompilable
+from deduce.errors import GivesUp, NotCompilable
 from deduce.machine.encoding import Encoding
 from deduce.provers.agenda.chart import AgendaChart
 from deduce.provers.agenda.facts import AgendaFacts
@@ -30,6 +30,7 @@ from deduce.support.cache import remembered
 from deduce.support.lazy import lazy
 
 _BYTES_FOR_AN_ITEM = 128  # beside its cells and links: its score, its buckets, and its place in the heaps and sums
+_SPARSENESS, _FEW_SPANS_FOR_A_POSITION = 16, 5
 
 
 def _new_table(layout: Layout) -> Indexed:
@@ -45,10 +46,20 @@ class AgendaProver:
         self._estimates: dict[ContextTable, Estimates] = {}
 
     def prove(
-        self, sentence: Sentence, encoding: Encoding, policy: Policy, own_priority: int, *, looks_ahead: bool
+        self,
+        sentence: Sentence,
+        encoding: Encoding,
+        policy: Policy,
+        own_priority: int,
+        *,
+        looks_ahead: bool,
+        only_if_sparse: bool = False,
     ) -> Chart:
         """`own_priority` is the address of the user's. Looking ahead leaves out items that the goal cannot need."""
         joiner = self._joiner(sentence, policy)
+        if only_if_sparse:
+            joiner._at_limit = partial(self._go_on_if_sparse, joiner.most_items)
+            joiner.most_items = min(joiner.most_items, sentence.length**2 // _SPARSENESS)
         search = self._search(joiner, policy, own_priority)
         search.keeps_best_proofs = encoding.semiring is VITERBI and self._system.plan.has_structure
         search.uses_pile = policy.any_order and not policy.has_beam and (looks_ahead or self._system.is_in_columns)
@@ -60,6 +71,20 @@ class AgendaProver:
         chart = AgendaChart(self._system, sentence, joiner, search, encoding, self._facts)
         chart.events = self._events(search, chart) if policy.events else []
         return chart
+
+    def _go_on_if_sparse(self, most_items: int, joiner: Joiner) -> None:
+        """So far it has taken a small share of a sweep's time. It goes on if its items lie over few spans."""
+        cells = joiner.items.cells.view().reshape(-1, self._layout.width)[1 : joiner.items.count + 1]
+        spans, plan = [np.zeros(0, np.int64)], self._system.plan
+        for relation in plan.dynamic.derived:
+            if positions := plan.relations[relation].positions:
+                ends = cells[cells[:, 0] == relation][:, [1 + column for column in positions]].astype(np.int64)
+                spans.append(ends.min(axis=1) << 32 | ends.max(axis=1))
+        distinct = np.unique(np.concatenate(spans))
+        positions_reached = len(np.union1d(distinct >> 32, distinct & 0xFFFFFFFF))
+        if joiner.most_items >= most_items or len(distinct) > _FEW_SPANS_FOR_A_POSITION * positions_reached:
+            raise GivesUp("the chart is not sparse")
+        joiner.most_items = min(most_items, 2 * joiner.most_items + 1)
 
     @lazy
     def _neighbours(self) -> tuple[Items, list[tuple[int, int]], dict[int, int]] | None:
