@@ -96,6 +96,28 @@ def shortest_paths(*_):
         race(f"shortest paths {what}", ours, theirs, "SciPy", agree)
 
 
+def walks(*_):
+    from scipy.sparse import csc_array, identity, linalg
+
+    places = 2_000
+    tails, heads, _ = random_roads(places, 5 * places)
+    chances = 0.85 / np.bincount(tails)[tails]
+
+    def ours():
+        roads = Facts.from_columns("road", tails, heads, weights=chances)
+        parser = Parser(None, rules=ONE_SOURCE, facts=[roads], query="far(X)", semiring="inside")
+        return parser.parse().answers.to_columns()
+
+    def theirs():
+        steps = csc_array((chances, (heads, tails)), (places, places))
+        return linalg.spsolve(identity(places, format="csc") - steps, np.eye(1, places)[0])
+
+    def agree(found, table):
+        return np.allclose(table[found[0]], found[1], rtol=1e-9, atol=0)
+
+    race("all walks from one of 2,000 places, with cycles", ours, theirs, "SciPy's sparse LU", agree)
+
+
 def lattices(*_):
     import pywrapfst
 
@@ -129,4 +151,4 @@ def lattices(*_):
 
 
 if __name__ == "__main__":
-    main(__doc__, long_input, shortest_paths, lattices)
+    main(__doc__, long_input, shortest_paths, walks, lattices)
