@@ -234,3 +234,17 @@ def test_train_takes_files_of_trees(deduce):
     assert done.stdout.endswith("over 4 of 5 trees\n") and "t.mrg:5: the grammar lacks" in done.stderr
     assert deduce("train", "g.pcfg", "--input", "t.mrg", "-o", "out.pcfg", "--iterations", 1).stdout == done.stdout
     assert "not both" in deduce("train", "g.pcfg", "t.mrg", "--input", "t.mrg", "-o", "out.pcfg").stderr
+
+
+def test_rounding_does_not_choose_among_pairs_that_are_worth_the_same(monkeypatch):
+    """Processors differ in the last digits of a logarithm, and a seed must give one grammar on all."""
+
+    def sizes_after_merging(seed):
+        learner = Learner([Tree.from_string("(TOP (S (A a) (P (B b) (C c))))")], smooth=False, on_step=lambda: None)
+        learner.split(np.random.default_rng(0))
+        noise = np.random.default_rng(seed).normal(0, 1e-15, learner.merging_losses().shape)
+        monkeypatch.setattr(learner, "merging_losses", lambda: noise)
+        learner.merge()
+        return tuple(learner.rows.sizes)
+
+    assert len(set(map(sizes_after_merging, range(5)))) == 1

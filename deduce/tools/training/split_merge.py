@@ -23,7 +23,7 @@ _UNSMOOTHED, _BEFORE_MERGE, _AFTER_MERGE, _TEMPERED = 10, 10, 8, 3  # iterations
 _STRIDE = 1.8  # an iteration goes this many times as far as EM's would (Salakhutdinov and Roweis 2003)
 _LONGEST_STRETCH = 2  # the most by which a weight's change is multiplied again for that
 _LEAST_NOISE, _MOST_NOISE = 0.1, 0.5  # the share by which each new count is moved at random, so that the halves differ
-_MERGED_SHARE = 0.5
+_MERGED_SHARE, _DIGITS_OF_A_LOSS = 0.5, 6
 _LEAST_COUNT = 0.01  # of a row that is kept, or its share of the best row of its production if that has under one
 _LEAST_WEIGHT = 1e-30  # so that a subcategory still derives all that its category does
 
@@ -108,7 +108,9 @@ class Learner:
         categories, pairs = np.nonzero(is_kept[:, 1::2])
         if not len(pairs):
             return
-        cheapest = self.merging_losses()[categories, pairs].argsort(kind="stable")[: int(len(pairs) * _MERGED_SHARE)]
+        # Many pairs are worth nothing, and the processor's last digits must not choose among those.
+        losses = self.merging_losses()[categories, pairs].round(_DIGITS_OF_A_LOSS)
+        cheapest = losses.argsort(kind="stable")[: int(len(pairs) * _MERGED_SHARE)]
         is_kept[categories[cheapest], 2 * pairs[cheapest] + 1] = False
         renumbered = is_kept.cumsum(axis=1) - 1
         on_left = renumbered[productions.left[rows.production], rows.on_left]
