@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from deduce.machine.arithmetic import Best, Residue
+from deduce.machine.arithmetic import Best, Residue, Total
 from deduce.machine.encoding import Encoding
 from deduce.machine.operations import Operations
 from deduce.machine.records import Int32, Record, Struct, Vec, hook, poll
@@ -50,6 +50,7 @@ class Equations(Record):
 
     operations: Operations
     method: int
+    has_plain_totals: bool  # with no derivative or entropy beside them
     size: int
     terms: Vec[Term]
     factors: Vec[Int32]
@@ -69,6 +70,7 @@ class Equations(Record):
         self._encoding, self._definition = encoding, definition or encoding.semiring
         arithmetic = encoding.arithmetic
         self.operations.use(arithmetic, encoding.parameter or 1)
+        self.has_plain_totals = arithmetic is Total
         if encoding.is_own:
             self.method = Method.ELIMINATION
         elif encoding.semiring is COUNTING:
@@ -103,14 +105,14 @@ class Equations(Record):
             self.scratch[0] = math.inf if self.method == Method.ENDLESS else 1.0
             for unknown in range(self.size):
                 self.operations.set_number(self.operations.at(self.constants, unknown), self.scratch.address)
-        elif not self._solve_by_newton():
+        elif not self._solve_by_newton(False):
             self.solve_by_definition()
 
     @hook
     def solve_by_definition(self) -> None:
         encoding, arithmetic = self._encoding, self._encoding.arithmetic
         if self.size > LARGEST_DENSE:
-            cause = "the semiring is a user's own" if encoding.is_own else "its weight is near to one"
+            cause = "the semiring is a user's own" if encoding.is_own else "its sum is slow to settle"
             _log.warning("note: a cycle of %s items is summed in Python, since %s", f"{self.size:,}", cause)
 
         def numbers(stored: Vec[float]) -> Any:
@@ -180,8 +182,11 @@ class Equations(Record):
 
     # Newton's method with no subtraction, as in deduce.semirings.newton. Its first step solves a linear system.
 
-    def _solve_by_newton(self) -> bool:
-        """Says whether it has found the solution. If not, the constants are as they were."""
+    def _solve_by_newton(self, needs_matrix: bool) -> bool:
+        """Says whether it has found the solution. If not, the constants are as they were.
+
+        The matrix is left eliminated only if it is needed, since a series may be quicker.
+        """
         operations, size, last_change = self.operations, self.size, math.inf
         if self.method == Method.ELIMINATION and not self._is_linear():
             return False
@@ -194,7 +199,7 @@ class Equations(Record):
         for _ in range(_MOST_STEPS):
             operations.clear(self.step.address, size)
             operations.add_products(self.step.address, self.one.address, residuals, size)
-            if not self._solve_for_step():
+            if not self._solve_for_step(needs_matrix):
                 return False
             self._fill_residuals()
             operations.add_products(self.point.address, self.one.address, self.step.address, size)
@@ -208,9 +213,9 @@ class Equations(Record):
             last_change = change
         return False
 
-    def _solve_for_step(self) -> bool:
+    def _solve_for_step(self, needs_matrix: bool) -> bool:
         """Solves the linear system at the point, whose constants are in `step`. Says whether it could."""
-        if self.method == Method.NEWTON and (sweeps := self._sweeps_to_try()) >= _LEAST_SWEEPS:
+        if self.has_plain_totals and not needs_matrix and (sweeps := self._sweeps_to_try()) >= _LEAST_SWEEPS:
             self._blank(self.slopes, len(self.factors))
             self._fill_jacobian(False)
             self.sum_series(sweeps)

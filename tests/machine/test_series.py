@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from deduce import Facts, Parser, Rules
+from deduce import Facts, Grammar, LanguageModel, Parser, Rules
 
 WALKS = "at(0) += start.\nat(B) += at(A) * step(A, B).\ngoal += at(1).\n"
 
@@ -78,3 +78,16 @@ def test_a_series_that_is_too_slow_is_left_to_python_with_a_note(caplog):
     graph = np.tile(places, 2), np.concatenate([(places + 1) % 1600, (places - 1) % 1600]), np.full(3200, weight)
     assert totals(*graph).sum() == pytest.approx(1 / (1 - 2 * weight), rel=1e-8)
     assert "a cycle of 1,600 items is summed in Python" in caplog.text
+
+
+def test_word_by_word_a_large_cycle_has_the_values_of_a_chart():
+    """That prover keeps each cycle's elimination for the next cell, and a series leaves none."""
+    tails, heads, _ = tangle(120, 1)
+    rules = [f"C{a} -> C{b} [0.1]" for a, b in sorted({*zip(tails.tolist(), heads.tolist(), strict=True)})]
+    rules += [f"C{a} -> 'a' [{0.1 + a / 1000}] | 'b' [0.1]" for a in range(120)]
+    grammar = Grammar.from_string("\n".join(["S -> C0 S [0.5] | C1 [0.5]", *rules]))
+    native, python = (LanguageModel(grammar, normalize=True, engine=e).start() for e in ("native", "python"))
+    for word in "ab":
+        native, python = native.advance(word), python.advance(word)
+    assert native.log_prefix == pytest.approx(python.log_prefix, rel=1e-9)
+    assert native.entropy == pytest.approx(python.entropy, rel=1e-7)

@@ -44,7 +44,7 @@ class KeptCycles(Sums):
                 self._substitute(self.constants)
                 poll(len(self.matrix))
                 return
-        if self._solve_by_newton():
+        if self._solve_by_newton(True):
             self._keep()
         else:
             self.solve_by_definition()
