@@ -3,6 +3,7 @@
 import pytest
 
 from deduce import Parser
+from deduce.api.job import Job
 
 PROVERS = {
     "python": {"engine": "python"},
@@ -12,32 +13,34 @@ PROVERS = {
 on_every_prover = pytest.mark.parametrize("prover", PROVERS.values(), ids=list(PROVERS))
 
 
+class _CheckedJob(Job):
+    """A class, since closures would put the job on a cycle, and its charts would wait for the collector."""
+
+    def result(self, semiring, options, began, events=0):
+        made = super().result(semiring, options, began, events)
+        if not made.cut_short or made.schedule:
+            self.parser.check(made, is_ordered=bool(events) or self.parser.is_ordered)
+        return made
+
+    def reader(self, semiring, *purpose):
+        made = super().reader(semiring, *purpose)
+        self.parser.check(made.chart, is_ordered=not self.policies.loses_nothing and self.parser.is_ordered)
+        return made
+
+
 class CheckedParser(Parser):
     """The native engine is meant to sweep, unless an option or a trace needs the agenda."""
 
     def job(self, *arguments, **keywords):
         job = super().job(*arguments, **keywords)
-        make_result, make_reader = job.result, job.reader
-
-        def result(semiring, options, began, events=0):
-            made = make_result(semiring, options, began, events)
-            if not made.cut_short or made.schedule:
-                self._check(made, is_ordered=bool(events) or self._is_ordered)
-            return made
-
-        def reader(semiring, *purpose):
-            made = make_reader(semiring, *purpose)
-            self._check(made.chart, is_ordered=not job.policies.loses_nothing and self._is_ordered)
-            return made
-
-        job.result, job.reader = result, reader
+        job.__class__, job.parser = _CheckedJob, self
         return job
 
     @property
-    def _is_ordered(self):
+    def is_ordered(self):
         return bool(self.options.priority or self.options.overparse)
 
-    def _check(self, ran, *, is_ordered):
+    def check(self, ran, *, is_ordered):
         options = self.options
         has_beam = options.beam is not None or options.beam_delta is not None
         if options.engine != "auto":
