@@ -214,3 +214,20 @@ def test_answers_come_with_the_numbers_in_their_strings_in_order():
     names = ["a", "a1b", "a2", "a02x", "a10", "a!", "b"]
     found = answers(Facts.from_columns("edge", ["x"] * 7, names[::-1]))
     assert [text.split('"')[3] for text in found] == ["a1b", "a2", "a02x", "a10", "a!", "a", "b"]
+
+
+@pytest.mark.parametrize("engine", ["python", "native"])
+@pytest.mark.parametrize("semiring", ["inside", "counting"])
+def test_a_large_table_that_is_negated_stays_in_columns_with_its_rows_of_weight_zero(engine, semiring):
+    chance = np.random.default_rng(0)
+    (tails, heads), weights = chance.integers(0, 60, (2, 1500)), chance.choice([0, 0.25, 0.5], 1500)
+    rules = Rules.from_string("one_way(A) += edge(A, B) if not edge(B, A).\ngoal += one_way(_).")
+    facts = [Facts.from_columns("edge", tails, heads, weights=weights)]
+    parser = Parser(None, rules=rules, facts=facts, semiring=semiring, engine=engine)
+    written = set(zip(tails, heads, strict=True))
+    kept = [weight for a, b, weight in zip(tails, heads, weights, strict=True) if weight and (b, a) not in written]
+    assert parser.system.is_in_columns
+    assert parser.parse().value == pytest.approx(sum(kept) if semiring == "inside" else len(kept))
+    shares = np.array(kept) / sum(kept)
+    assert parser.forest().entropy() == pytest.approx(-shares @ np.log2(shares))
+    assert sum(parser.forest().fact_counts().values()) == pytest.approx(1)

@@ -32,7 +32,7 @@ class AgendaFacts:
     def _filled_table(self) -> Indexed:
         system, table = self._system, self._new_table()
         if system.is_in_columns:
-            parts = [cells_from(t.source.relation, t.columns, len(t.rows), table.width) for t in system.tables]
+            parts = [cells_from(t.relation, t.columns, len(t.rows), table.width) for t in system.tables]
             entered(table, np.concatenate([cells_of(system.lines.facts, table.width), *parts]))
         else:
             entered(table, fact_cells(system))

@@ -96,7 +96,7 @@ def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semi
     if start is not None and "start" in relations:
         given.append(("start", (start,), None))
 
-    written, large = _divided(plan, semiring, negated.keys())
+    written, large = _divided(plan, semiring)
     constants = _constants(plan, (fact for _, fact in written))
     in_tables = [table.symbols(partial(_meaning, grammar=grammar)) for _, table in large]
     mentioned = [part for _, arguments, _ in given for a in arguments for part in (a if isinstance(a, tuple) else [a])]
@@ -130,14 +130,14 @@ def _inputs_by_name(plan: Plan) -> dict[str, int]:
 
 
 def _divided(
-    plan: Plan, semiring: Semiring[Any], negated: Iterable[int]
+    plan: Plan, semiring: Semiring[Any]
 ) -> "tuple[list[tuple[int, WrittenFact]], list[tuple[int, FactTable]]]":
     """Gives the facts that are weighed one by one, and the tables that stay whole, with their numbers in the plan."""
     written, large = list(enumerate(plan.written_facts)), []
     for first, table in zip(
         accumulate(map(len, plan.fact_tables), initial=len(written)), plan.fact_tables, strict=False
     ):
-        if len(table) >= _LARGE_TABLE and semiring.scale is not None and table.relation not in negated:
+        if len(table) >= _LARGE_TABLE and semiring.scale is not None:
             large.append((first, table))
         else:
             written += enumerate(table.facts(), first)
@@ -159,7 +159,8 @@ def _coded(
     found = []
     for (first, table), columns in zip(tables, symbols, strict=True):
         encoded = [None if own is None else list(map(codes.symbols.encode, own)) for own in columns]
-        found.append(coded(table, first, encoded, semiring, keys.get(table.relation)))
+        negated = [number for number, own in enumerate(plan.relations) if own.written_of == table.relation]
+        found += [coded(table, own, first, encoded, semiring, keys.get(own)) for own in (table.relation, *negated)]
     return tuple(found)
 
 

@@ -20,19 +20,28 @@ class CodedTable:
     """It has the rows that the semiring keeps."""
 
     source: FactTable
+    relation: int  # the source's, or the one that `not` reads in its place
     first_number: int  # of the source's rows, among the plan's facts
     rows: NDArray[np.integer]
     columns: list[NDArray[np.int32]]
     scores: NDArray[np.float64]
 
+    @property
+    def is_for_negation(self) -> bool:
+        """Whether it has every row that is written, with no weights."""
+        return self.relation != self.source.relation
+
     def facts(self) -> Iterator[Item]:
-        return zip(
-            repeat(self.source.relation, len(self.rows)), *(column.tolist() for column in self.columns), strict=True
-        )
+        return zip(repeat(self.relation, len(self.rows)), *(column.tolist() for column in self.columns), strict=True)
 
 
 def coded(
-    table: FactTable, first_number: int, codes: Sequence[Sequence[int] | None], semiring: Semiring[Any], key: int | None
+    table: FactTable,
+    relation: int,
+    first_number: int,
+    codes: Sequence[Sequence[int] | None],
+    semiring: Semiring[Any],
+    key: int | None,
 ) -> CodedTable:
     """Takes a built-in semiring, and the codes of each column's symbols.
 
@@ -42,17 +51,17 @@ def coded(
     for place, own in enumerate(codes):
         if own is not None:
             columns[place] = np.array(own, np.int32)[columns[place]]
-    scores = np.zeros(len(table)) if table.weights is None else _scores(table, semiring)
+    scores = np.zeros(len(table)) if table.weights is None or relation != table.relation else _scores(table, semiring)
     rows = np.flatnonzero(scores > -np.inf)
     if key is not None:  # with its row in the low bits, each key is distinct, so the quickest sort is stable too
         rows = np.sort(columns[key].take(rows).astype(np.int64) << 32 | rows) & 0xFFFFFFFF
-    return CodedTable(table, first_number, rows, [column.take(rows) for column in columns], scores.take(rows))
+    return CodedTable(table, relation, first_number, rows, [column.take(rows) for column in columns], scores.take(rows))
 
 
 def has_repeats(lines: Sequence[Item], tables: Sequence[CodedTable]) -> bool:
     """Says whether any fact is written twice, among some tables and some other lines."""
-    for relation in {table.source.relation for table in tables}:
-        parts = [table.columns for table in tables if table.source.relation == relation]
+    for relation in {table.relation for table in tables}:
+        parts = [table.columns for table in tables if table.relation == relation]
         if own := [fact[1:] for fact in lines if fact[0] == relation]:
             parts.append(list(np.array(own, np.int32).T))
         columns = list(map(np.concatenate, zip(*parts, strict=True)))

@@ -108,9 +108,8 @@ class System:
         for table in self.tables:
             facts += table.facts()
             scores += table.scores.tolist()
-            numbers += (
-                (table.first_number + table.rows).tolist() if self._numbers_its_facts else [None] * len(table.rows)
-            )
+            is_numbered = self._numbers_its_facts and not table.is_for_negation
+            numbers += (table.first_number + table.rows).tolist() if is_numbered else [None] * len(table.rows)
         return Lines(facts, scores, list(map(self.semiring.from_log, scores)), numbers, self.lines.decimals)
 
     @lazy
@@ -180,7 +179,10 @@ class System:
     def decimal_texts(self) -> list[str]:
         texts = self.lines.decimals.split()
         for table in self.tables:
-            texts += map(str, map(table.source.decimals().__getitem__, table.rows.tolist()))
+            if table.is_for_negation:
+                texts += ["1"] * len(table.rows)
+            else:
+                texts += map(str, map(table.source.decimals().__getitem__, table.rows.tolist()))
         return texts
 
     @lazy
