@@ -37,9 +37,8 @@ _Prove = Callable[[Sentence, Semiring[Any], Policy], Chart]
 _PYTHON_STEPS, _STEPS_FOR_A_WORD = 50_000, 10
 _LARGE_GRAMMAR, _LARGE_TABLES = 5_000, 1_000
 _LONGEST_SEARCH_IN_ROWS = 300  # a longer sentence's chart may be mostly empty, which only hashing can afford
-# Past the first length the agenda looks ahead, and where spans are joined it has the first try. Past the second it
-# looks ahead at what a sweep has given up.
-_LONG_INPUT, _LONG_FOR_A_SWEEP = 1_000, 100
+_LONG_INPUT = 1_000  # past this the agenda looks ahead, and where spans are joined it has the first try
+_LONG_FOR_A_SWEEP = 100  # past this it looks ahead at an input that a sweep has given up
 _MANY_ITEMS_FOR_A_WORD = 50
 _log = logging.getLogger("deduce")
 

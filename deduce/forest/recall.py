@@ -95,7 +95,9 @@ def max_recall_tree(reader: Reader, marginals: Marginals) -> Tree:
 def _best_sums(gains: NDArray[Any], as_a_word: NDArray[Any]) -> NDArray[Any]:
     """Gives each span's greatest sum over a bracketing. All three are by start and end."""
     side = len(gains)
-    best, by_start, by_end = np.full((3, side, side), -np.inf)  # the last two are then by width, so splits are slices
+    best = np.full((side, side), -np.inf)
+    # The same sums as [start, width] and as [end, width], so that all the splits of one width are slices.
+    by_start, by_end = best.copy(), best.copy()
     best[0, 0] = gains[0, 0]
     for width in range(1, side):
         clock.check()
@@ -103,7 +105,7 @@ def _best_sums(gains: NDArray[Any], as_a_word: NDArray[Any]) -> NDArray[Any]:
         splits = (by_start[:count, 1:width] + by_end[width:, width - 1 : 0 : -1]).max(axis=1, initial=-np.inf)
         sums = gains.diagonal(width) + np.maximum(splits, as_a_word.diagonal(width))
         by_start[:count, width] = by_end[width:, width] = best[np.arange(count), np.arange(width, side)] = sums
-    return np.asarray(best)
+    return best
 
 
 def _likeliest_words(reader: Reader) -> dict[Span, tuple[Tree | str, ...]]:

@@ -21,6 +21,7 @@ from deduce.semirings.viterbi import ROUNDING, cycle_noise
 
 LARGEST_DENSE = 1500  # unknowns
 _LEAST_SWEEPS, _MOST_SWEEPS = 16, 1 << 14  # of a series
+_CUBED_SIZE_FOR_AN_EDGE = 32  # elimination takes the cube of the size, and a sweep this much of that for each edge
 _MOST_STEPS = 40
 _LAST_STEP = 2.0**-25  # Newton's steps square, so the next would be below rounding
 _SLOW_SHRINKING = 0.25  # steps that shrink less, once they are small, lead to a double root
@@ -232,7 +233,7 @@ class Equations(Record):
 
     def _sweeps_to_try(self) -> int:
         """They take no longer than elimination might, and cannot settle a cycle whose weight floats leave in doubt."""
-        as_long = float(self.size) * self.size * self.size / (32 * len(self.factors))
+        as_long = float(self.size) * self.size * self.size / (_CUBED_SIZE_FOR_AN_EDGE * len(self.factors))
         beyond_doubt = _LEAST_SWEEPS / (self.operations.parameter * NEAREST_CYCLE)
         return int(min(min(as_long, beyond_doubt), float(_MOST_SWEEPS)))
 

@@ -15,7 +15,6 @@ import os
 import struct
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import compress
 from types import MethodType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeVar, cast, get_args, get_origin
 
@@ -370,19 +369,16 @@ class Record(Struct):
         return other
 
     def __del__(self, free: Callable[[int], None] = _free) -> None:
-        words = self._words_of_lists.unpack_from(self._memory)
-        for address in compress(words[::2], words[1::2]):
-            free(address)
+        for offset, _ in self._lists:
+            address, _, room = _VEC.unpack_from(self._memory, offset)
+            if room:
+                free(address)
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls._lists = list(_lists_in(cls, 0))
-        ends = [0, *(offset + _VEC.size for offset, _ in cls._lists)]
-        skips = (offset - end for (offset, _), end in zip(cls._lists, ends, strict=False))
-        cls._words_of_lists = struct.Struct("".join(f"{skip}xq8xq" for skip in skips))
 
     _lists: ClassVar[list[tuple[int, int]]] = []  # the offset of each, and the size of its elements
-    _words_of_lists: ClassVar[struct.Struct]  # reads the address and the room of each
 
     @classmethod
     @cache

@@ -18,7 +18,7 @@ _LOG_OF_LAST_SHARE, _LOG_OF_DIVERGING_SHARE = math.log(2.0**-25), math.log(2 / 3
 _GREATEST_EXPONENT = 2.0**40  # beside a far greater one, the shares have no digits left
 
 
-class _Sweeper(Record):
+class _Series(Record):
     WORK = "summing a cycle"
 
     operations: Operations
@@ -55,7 +55,7 @@ def summed_series(
     """Takes and gives values as `Total` stores them. Gives None if so many sweeps do not decide the sum."""
     size, by_source = len(constants), np.argsort(sources, kind="stable")
     totals, latest = np.tile(Total.nothing(), (size, 1)), np.empty((size, Total.parts))
-    sweeper = _Sweeper(
+    series = _Series(
         order=np.arange(size)[:: 1 if np.mean(sources < heads) > 0.5 else -1],  # with the flow, where there is one
         firsts=sources[by_source].searchsorted(np.arange(size + 1)),
         heads=heads[by_source],
@@ -65,10 +65,10 @@ def summed_series(
         latest=latest,
         scratch=np.empty((2, Total.parts)),
     )
-    sweeper.operations.use(Total, 1)
-    sweeper.sweep(done := 1)
+    series.operations.use(Total, 1)
+    series.sweep(done := 1)
     while 2 * done <= most_sweeps:
-        sweeper.sweep(done)
+        series.sweep(done)
         done *= 2
         if (totals[:, 1] == math.inf).any():
             return None

@@ -64,10 +64,6 @@ class Policy:
     records_losers: bool = True
 
     @property
-    def is_for_goal(self) -> bool:
-        return self.purpose is not Purpose.EVERY_ITEM
-
-    @property
     def has_beam(self) -> bool:
         return self.beam > 0 or min(self.beam_delta, self.span_beam, self.prune) < math.inf
 

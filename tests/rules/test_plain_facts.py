@@ -166,6 +166,9 @@ def test_a_table_has_columns_constants_and_weights():
     assert (made.relations[table.relation].name, len(table)) == ("emit", 3)
     assert [(column.typecode, list(column)) for column in table.columns] == [("i", [0, 1, 0]), ("i", [5, -7, 8])]
     assert table.constants == (("a", 3), None)
+    assert table.symbols(lambda text: text) == [("a", 3), None]
+    first = table.fact(0).arguments[0]
+    assert (first.text, first.meets_words, first.meets_categories) == ("a", False, False)
     assert str(list(table.weights)) == "[0.1, nan, 0.25]"
     assert list(map(str, table.decimals())) == ["0.10", "1", "0.25"]
     assert [str(table.place(row)) for row in range(3)] == ["f:1:17", "f:3:1", "f:4:19"]

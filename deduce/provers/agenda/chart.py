@@ -11,7 +11,7 @@ from deduce.provers.agenda.search import Search
 from deduce.provers.common.chart import Namer, Stats
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
-from deduce.provers.compiled.columns import Nodes, input_numbers
+from deduce.provers.compiled.columns import Nodes, cells_in, input_numbers
 from deduce.provers.compiled.summed import SummedChart, stored_after
 from deduce.readers.listing import Lister
 from deduce.rules.clauses import Item
@@ -61,8 +61,8 @@ class AgendaChart(SummedChart):
         return self._facts_table.table.count
 
     def facts_at(self, places: Nodes) -> list[Item]:
-        table, sizes = self._facts_table.table, [1 + relation.arity for relation in self._relations]
-        rows = table.cells.view()[: (table.count + 1) * table.width].reshape(-1, table.width)[places + 1]
+        sizes = [1 + relation.arity for relation in self._relations]
+        rows = cells_in(self._facts_table.table)[places + 1]
         return [row[: sizes[row[0]]] for row in zip(*rows.T.tolist(), strict=True)]
 
     def _nodes_of(self, relation: int, name: Namer | None) -> Nodes:

@@ -17,7 +17,7 @@ from deduce.provers.agenda.source import Layout, agenda_source, joiner_of
 from deduce.provers.common.chart import Action, Chart, Event
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
-from deduce.provers.compiled.columns import cells_of, entered, input_cells, input_numbers, shapes_of
+from deduce.provers.compiled.columns import cells_in, cells_of, entered, input_cells, input_numbers, shapes_of
 from deduce.readers.items import Items
 from deduce.readers.listing import Cycles
 from deduce.rules.clauses import Item
@@ -27,10 +27,12 @@ from deduce.search.policy import Policy
 from deduce.semirings import VITERBI
 from deduce.support import clock
 from deduce.support.cache import remembered
+from deduce.support.grouping import distinct_rows
 from deduce.support.lazy import lazy
 
 _BYTES_FOR_AN_ITEM = 128  # beside its cells and links: its score, its buckets, and its place in the heaps and sums
-_SPARSENESS, _FEW_SPANS_FOR_A_POSITION = 16, 5
+_SPARSENESS = 16  # with the square of the length over this many items, a try has taken a small share of a sweep's time
+_FEW_SPANS_FOR_A_POSITION = 5
 
 
 def _new_table(layout: Layout) -> Indexed:
@@ -73,18 +75,22 @@ class AgendaProver:
         return chart
 
     def _go_on_if_sparse(self, most_items: int, joiner: Joiner) -> None:
-        """So far it has taken a small share of a sweep's time. It goes on if its items lie over few spans."""
-        cells = joiner.items.cells.view().reshape(-1, self._layout.width)[1 : joiner.items.count + 1]
-        spans, plan = [np.zeros(0, np.int64)], self._system.plan
-        for relation in plan.dynamic.derived:
-            if positions := plan.relations[relation].positions:
-                ends = cells[cells[:, 0] == relation][:, [1 + column for column in positions]].astype(np.int64)
-                spans.append(ends.min(axis=1) << 32 | ends.max(axis=1))
-        distinct = np.unique(np.concatenate(spans))
-        positions_reached = len(np.union1d(distinct >> 32, distinct & 0xFFFFFFFF))
-        if joiner.most_items >= most_items or len(distinct) > _FEW_SPANS_FOR_A_POSITION * positions_reached:
+        """Doubles the joiner's limit, up to `most_items`, if its items lie over few spans. Else it gives up."""
+        if joiner.most_items >= most_items or not self._has_few_spans(joiner):
             raise GivesUp("the chart is not sparse")
         joiner.most_items = min(most_items, 2 * joiner.most_items + 1)
+
+    def _has_few_spans(self, joiner: Joiner) -> bool:
+        cells, plan = cells_in(joiner.items)[1:], self._system.plan
+        starts, ends = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
+        for relation in plan.dynamic.derived:
+            if columns := plan.relations[relation].positions:
+                positions = cells[cells[:, 0] == relation][:, [1 + column for column in columns]]
+                starts.append(positions.min(axis=1))
+                ends.append(positions.max(axis=1))
+        spans, _ = distinct_rows(np.concatenate(starts), np.concatenate(ends))
+        positions_reached = np.unique(np.concatenate([*starts, *ends]))
+        return len(spans) <= _FEW_SPANS_FOR_A_POSITION * len(positions_reached)
 
     @lazy
     def _neighbours(self) -> tuple[Items, list[tuple[int, int]], dict[int, int]] | None:
@@ -177,7 +183,7 @@ class AgendaProver:
     def _explain_priority(self, joiner: Joiner, policy: Policy, node: int, score: float) -> None:
         """The compiled priority has failed. Called from Python, it says why."""
         relations = self._system.plan.relations
-        cells = joiner.items.cells.view().reshape(-1, self._layout.width)[node].tolist()
+        cells = cells_in(joiner.items)[node].tolist()
         ranking = priorities.Ranking(policy, relations, self._system.symbols, joiner.length)
         ranking.priority(tuple(cells[: 1 + relations[cells[0]].arity]), score, node)
         raise NotCompilable("the priority function fails when Numba has compiled it, though not in Python")

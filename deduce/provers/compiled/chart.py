@@ -14,7 +14,7 @@ from deduce.machine.encoding import OF_TOTALS, Encoding
 from deduce.provers.common.chart import Chart, LabelledSpan, Namer, OutsideWeights, Proof, Proofs
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
-from deduce.provers.compiled.columns import Cells, Nodes, cells_of, entered, fact_cells
+from deduce.provers.compiled.columns import Cells, Nodes, cells_in, cells_of, entered, fact_cells
 from deduce.provers.compiled.span_table import SpanTable
 from deduce.readers.items import Items
 from deduce.readers.listing import Lister
@@ -78,8 +78,7 @@ class CompiledChart(Chart):
     @property
     def cells(self) -> Cells:
         """By node. They must be read before any more items are met."""
-        items = self.items
-        return items.cells.view()[: (items.count + 1) * items.width].reshape(-1, items.width)
+        return cells_in(self.items)
 
     def numbers(self, nodes: Nodes) -> Floats:
         return self._numbers(nodes, self.encoding)
@@ -120,7 +119,7 @@ class CompiledChart(Chart):
         """Gives the number of each node's name, or -1 if it has none. New names are added to those given."""
         labels = self.cells[nodes][:, [0, *(1 + column for column in self._relations[relation].labels)]]
         distinct = entered(Items(width=labels.shape[1]), labels)
-        rows = distinct.cells.view().reshape(-1, labels.shape[1])[1 : distinct.count + 1].tolist()
+        rows = cells_in(distinct)[1:].tolist()
         numbers = [-1 if text is None else names.setdefault(text, len(names)) for text in map(name, map(tuple, rows))]
         return np.array([-1, *numbers]).take(distinct.nodes.view())
 

@@ -75,16 +75,18 @@ def fact_numbers(system: System, encoding: Encoding) -> Floats:
     return encoding.numbers(system.values(encoding.semiring).values())
 
 
-def word_cells(sentence: Sentence, width: int, blank_rows: int = 0) -> Cells:
+def word_cells(sentence: Sentence, width: int) -> Cells:
     """Gives the input's words, and then its ends."""
-    arcs, first_end = sentence.columns, blank_rows + len(sentence.columns.words)
-    cells = np.zeros((first_end + len(sentence.finals), width), np.int32)
-    words, ends = cells[blank_rows:first_end], cells[first_end:]
-    words[:, 0], words[:, 1] = WORD, np.array(arcs.codes, np.int32)[arcs.words]
-    words[:, 2], words[:, 3] = array_of(arcs.starts), array_of(arcs.ends)
-    if sentence.finals:
-        ends[:, : 1 + len(sentence.lengths)] = [(FINAL, end, *sentence.lengths[1:]) for end, _ in sentence.finals]
-    return cells
+    arcs = sentence.columns
+    codes = np.array(arcs.codes, np.int32).take(array_of(arcs.words))
+    words = cells_from(WORD, (codes, array_of(arcs.starts), array_of(arcs.ends)), len(codes), width)
+    ends = cells_of([(FINAL, position, *sentence.lengths[1:]) for position, _ in sentence.finals], width)
+    return np.concatenate([words, ends])
+
+
+def cells_in(table: Items) -> Cells:
+    """Gives a table's items by node, in place. They must be read before any more are entered."""
+    return table.cells.view()[: (table.count + 1) * table.width].reshape(-1, table.width)
 
 
 def input_cells(sentence: Sentence, plan: Plan) -> Cells:

@@ -85,8 +85,7 @@ class Key:
         cells = self._goal_cells
         if sentence:
             lister.length, lister.first_end = sentence.length, GOAL + 1 + len(sentence.columns.words)
-            cells = word_cells(sentence, plan.width, blank_rows=1)
-            cells[0, 0] = plan.goal
+            cells = np.concatenate([cells, word_cells(sentence, plan.width)])
         lister.items = Items(width=plan.width, given=cells)
         lister.enter_given()
         return lister

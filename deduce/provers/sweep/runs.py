@@ -37,7 +37,8 @@ class Input:
 
     def __init__(self, sweeper: Sweeper, sentence: Sentence, policy: Policy) -> None:
         self.sweeper, self.sentence, self.policy = sweeper, sentence, policy
-        self.is_narrowed = policy.is_for_goal and sweeper.schedule.may_narrow(sweeper.system.plan.query)
+        is_for_goal = policy.purpose is not Purpose.EVERY_ITEM
+        self.is_narrowed = is_for_goal and sweeper.schedule.may_narrow(sweeper.system.plan.query)
         self.lists = Lists(sweeper.sources, sentence)
         self.arrays = sentence.arrays.scores if sentence.arrays else {}
         self.sizes = sweeper.sizes(self.lists, sentence.lengths, {n: array.shape for n, array in self.arrays.items()})
@@ -174,7 +175,8 @@ def first_run(source: Input, encoding: Encoding) -> Run:
         task, own = (Task.OUTSIDE, encoding) if purpose is Purpose.USES else (Task.VALUE, OF_ENTROPIES)
         with contextlib.suppress(GivesUp):
             run = Run(source, task, own).swept()
-            if math.isfinite(run.results[1]) and not run.is_in_doubt:
+            exponent_of_total = run.results[1]
+            if math.isfinite(exponent_of_total) and not run.is_in_doubt:
                 return run
     return Run(source, Task.CHART, encoding).swept()
 
