@@ -14,7 +14,7 @@ from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
 from deduce.provers.reference.chart import PythonChart
 from deduce.provers.reference.deduction import OverBudget
-from deduce.search.policy import Policy
+from deduce.search.policy import Policy, Purpose
 from deduce.semirings import BOOLEAN, INSIDE, VITERBI, Semiring
 from deduce.support import clock
 from deduce.support.cache import remembered
@@ -39,6 +39,9 @@ _LARGE_GRAMMAR, _LARGE_TABLES = 5_000, 1_000
 _LONGEST_SEARCH_IN_ROWS = 300  # a longer sentence's chart may be mostly empty, which only hashing can afford
 _LONG_INPUT = 1_000  # past this the agenda looks ahead, and where spans are joined it has the first try
 _LONG_FOR_A_SWEEP = 100  # past this it looks ahead at an input that a sweep has given up
+# It also has the first try past this length, if the grammar's size times the square of the length is past this too.
+# A try that fails then adds about a tenth to the sweep's time.
+_LONG_FOR_A_TRY, _MUCH_FOR_A_SWEEP = 200, 10**7
 _MANY_ITEMS_FOR_A_WORD = 50
 _log = logging.getLogger("deduce")
 
@@ -130,8 +133,9 @@ class Engines:
             yield _Attempt(self._pruned, None)
         why = self._why_no_sweep(sentence, policy)
         is_long = self._is_long(sentence, policy, _LONG_INPUT)
-        if why is None and self._schedule == "auto" and is_long and self._joins_spans:
-            trial = partial(self._on_compiled_agenda, looks_ahead=True, only_if_sparse=True)
+        may_try_agenda = why is None and self._schedule == "auto"
+        if may_try_agenda and (is_long or self._may_be_slow_to_sweep(sentence, policy)) and self._joins_spans:
+            trial = self._if_sparse if is_long else self._if_sparse_and_parsed
             yield _Attempt(trial, "the input is long, and its chart is mostly empty")
         if why is None:
             yield _Attempt(self._sweep, None)
@@ -156,6 +160,10 @@ class Engines:
         """Whether it pays to look ahead, and nothing but the goal is wanted."""
         is_plain = sentence.lattice is None and not sentence.arrays and self._system.plan.query is None
         return sentence.length > length and policy.any_order and policy.span_beam == math.inf and is_plain
+
+    def _may_be_slow_to_sweep(self, sentence: Sentence, policy: Policy) -> bool:
+        is_long = self._is_long(sentence, policy, _LONG_FOR_A_TRY) and policy.purpose is not Purpose.EVERY_ITEM
+        return is_long and self._system.size * sentence.length**2 > _MUCH_FOR_A_SWEEP
 
     @lazy
     def _joins_spans(self) -> bool:
@@ -232,6 +240,16 @@ class Engines:
 
     def _search_in_rows(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         return self._once(Engines._sweeps).search(sentence, policy)
+
+    def _if_sparse(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+        return self._on_compiled_agenda(sentence, semiring, policy, looks_ahead=True, only_if_sparse=True)
+
+    def _if_sparse_and_parsed(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
+        """A sweep can still be had at this length, for whatever shows items that are in no parse."""
+        if (chart := self._if_sparse(sentence, semiring, policy)).goal is None:
+            raise GivesUp("there is no parse")
+        chart.is_narrowed = True
+        return chart
 
     def _on_compiled_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy, **how: bool) -> Chart:
         priority = self._once(Engines._own_functions).address(policy.own_priority) if policy.own_priority else 0

@@ -46,9 +46,25 @@ def test_many_items_over_few_spans_stay_on_the_agenda():
 
 def test_the_agenda_looks_ahead_at_a_shorter_input_that_a_sweep_gives_up(monkeypatch):
     monkeypatch.setattr("deduce.provers.sweep.rows.runs._MOST_CHUNKS", 1 << 16)
-    result = Parser(tagger(12), rules="earley-fast", engine="native").parse(["x"] * 300)
+    result = Parser(tagger(12), rules="earley-fast", engine="native").parse(["x"] * 200)
     assert (result.parsed, result.storage) == (True, "hashed")
-    assert result.stats.items < 200 * 300
+    assert result.stats.items < 200 * 200
+
+
+def test_a_large_grammar_has_the_first_try_on_a_shorter_input():
+    parser = Parser(tagger(12), engine="native")
+    assert parser.parse(["x"] * 400).why_no_sweep == "the input is long, and its chart is mostly empty"
+    assert Parser(tagger(2), engine="native").parse(["x"] * 400).storage == "rows"
+
+
+def test_such_an_input_still_shows_the_items_that_are_in_no_parse(monkeypatch):
+    monkeypatch.setattr(engines, "_MUCH_FOR_A_SWEEP", 0)
+    parser, words = Parser(nested_lists("left"), engine="native"), long_list(30)
+    assert parser.parse(words).storage == "hashed"
+    forest = parser.forest(words)
+    assert forest.marginals()
+    assert 'phrase("Items", 3, 8)' in forest.items()
+    assert [piece.leaves() for piece in parser.parse(words[1:-1]).pieces] == [words[1:-1]]
 
 
 def test_a_full_chart_is_swept_and_the_result_names_rules_that_predict(caplog):
