@@ -13,17 +13,17 @@ from deduce.forest.reader import Reader
 from deduce.forest.sampling import token_drawer
 from deduce.forest.stepped_trees import Tokens, tree_maker
 from deduce.forest.trees import words_in_order
+from deduce.machine.records import dtype_of
 from deduce.model.flat_tree import FlatTree
 from deduce.model.tree import Tree
 from deduce.provers.common.chart import Node
 from deduce.provers.compiled.chart import CompiledChart, CompiledOutside
-from deduce.provers.compiled.columns import Nodes
 from deduce.provers.compiled.unfolding import Unfolding
 from deduce.readers.best import Best, NoWayOut
 from deduce.readers.derivations import Deriver
 from deduce.readers.items import Items
 from deduce.readers.listing import Cycles, Lister
-from deduce.readers.max_rule import FIRST_CHILD, LEAST_POSTERIOR, MaxRule
+from deduce.readers.max_rule import FIRST_CHILD, LEAST_POSTERIOR, Head, MaxRule
 from deduce.readers.ranks import Ranker
 from deduce.readers.recall import Recall
 from deduce.readers.samples import Sampler
@@ -71,30 +71,22 @@ class CompiledDerivations(Derivations):
     def max_rule(self, codes: Sequence[int]) -> tuple[Tree, list[str]]:
         reader, chart, plan = self._reader, self._chart, self._reader.system.plan
         weighted = [relation for relation in sorted(plan.dynamic.derived) if not plan.relations[relation].boolean]
-        nodes = self._narrow_first(weighted)
+        nodes = np.concatenate(list(map(chart.node_array, weighted)))
         assert isinstance(reader.outside, CompiledOutside)
         uses = reader.outside.log_uses(nodes)
         nodes, uses = nodes[uses > math.log(LEAST_POSTERIOR)], uses[uses > math.log(LEAST_POSTERIOR)]
+        heads = np.zeros(len(nodes), dtype_of(Head))
+        heads["node"], heads["uses"], heads["outside"] = nodes, np.exp(uses), uses - chart.numbers(nodes)
         decoder = self._deriver(MaxRule, chart.lister)
         decoder.codes.borrow(codes)
-        decoder.heads.borrow(nodes)
-        decoder.outsides.borrow(uses - chart.numbers(nodes))
+        decoder.heads.borrow(heads)
         decoder.coarse = Items(width=plan.width)
-        decoder.rules = Items(width=FIRST_CHILD + max(len(clause.factors) for clause in plan.dynamic.clauses))
+        decoder.distinct = Items(width=FIRST_CHILD + max(len(clause.factors) for clause in plan.dynamic.clauses))
         decoder.derive(self._goal)
         tree = tree_maker(reader, decoder)()
         if isinstance(tree, FlatTree):
             return tree, tree.leaves()
         return tree, words_in_order(reader, decoder.steps.view()["node"].tolist())
-
-    def _narrow_first(self, relations: Sequence[int]) -> Nodes:
-        chart, nodes, widths = self._chart, [], []
-        for relation in relations:
-            nodes.append(chart.node_array(relation))
-            places = [1 + column for column in chart.system.plan.relations[relation].positions]
-            ends = chart.cells[nodes[-1]][:, places]
-            widths.append(np.ptp(ends, axis=1) if places else np.full(len(ends), chart.sentence.length))
-        return np.concatenate(nodes)[np.argsort(np.concatenate(widths), kind="stable")]
 
     def ranked(self) -> Iterator[tuple[float, Tree | None]]:
         ranker, tokens = self._ranker(keeps_facts=False)

@@ -8,6 +8,7 @@ _NODE_MASK = (1 << _NODE_BITS) - 1
 _BELOW_HASH = _NODE_BITS + _INDEX_BITS
 _GOLDEN = 0x9E3779B97F4A7C15
 _LEAST_BUCKETS, _FEW_BUCKETS = 1 << 9, 1 << 18
+_MOSTLY_EMPTY = 64  # buckets for each key
 AHEAD = 12  # items, whose buckets are fetched while one is entered
 WHOLE = -1  # the mask that has every place of an item
 
@@ -80,8 +81,9 @@ class Items(Record):
         return self.node_in(self.probe(self.tag(cells, first, mask, 0), cells, first, mask))
 
     def forget(self) -> None:
+        """Keeps its buckets, unless they were mostly empty, so that it takes no longer than the entries did."""
+        size = len(self.buckets) if len(self.buckets) <= max(_LEAST_BUCKETS, _MOSTLY_EMPTY * self.buckets_used) else 0
         self.count = self.buckets_used = 0
-        size = len(self.buckets)
         self.buckets.clear()
         self.buckets.pad(size)
 

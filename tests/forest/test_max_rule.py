@@ -10,6 +10,7 @@ import pytest
 from every_prover import PROVERS, CheckedParser, on_every_prover
 
 from deduce import Grammar, Lattice, Parser, Tree, induce
+from deduce.readers.max_rule import MaxRule
 
 SHAPES = [("S", "A", "B"), ("S", "S", "A"), ("S", "B"), ("A", "A", "B"), ("B", "A", "A"), ("B", "B", "A")]
 
@@ -57,6 +58,26 @@ def test_the_tree_has_the_greatest_product_of_posteriors(subcategories, sentence
             assert str(CheckedParser(grammar, decode="max-rule", **prover).parse(sentence).tree) == expected
         differs_from_the_best += re.sub("_[0-9]", "", str(Parser(grammar).parse(sentence).tree)) != expected
     assert differs_from_the_best
+
+
+def skewed_grammar(seed):
+    """Its weights span many powers of ten, so most items are unlikely. It has cycles."""
+    chance, names = random.Random(seed), [f"N{number}" for number in range(24)]
+    bodies = [*map(" ".join, itertools.product(names, names)), *names * 4]
+    rules = [(name, body) for name in names for body in ("'a'", "'b'", *sorted(set(chance.sample(bodies, 12))))]
+    return Grammar.from_string("\n".join(f"{a} -> {b} [{0.5 * 1e-5 ** chance.random():.8f}]" for a, b in rules))
+
+
+@pytest.mark.slow
+def test_unlikely_items_stay_closed_and_the_tree_is_that_of_the_definition(monkeypatch):
+    decoders, derive = [], MaxRule.derive
+    monkeypatch.setattr(MaxRule, "derive", lambda own, root: decoders.append(own) or derive.__get__(own, None)(root))
+    for seed in range(5):
+        grammar, words = skewed_grammar(seed), random.Random(seed).choices("ab", k=9)
+        trees = {str(Parser(grammar, decode="max-rule", **prover).parse(words).tree) for prover in PROVERS.values()}
+        assert len(trees) == 1
+    sparing = [own for own in decoders if own.opened < len(own.heads) / 2]
+    assert any(own.groups.view()["search"].max() > 0 for own in sparing)
 
 
 @pytest.mark.parametrize("rules", ["cky", "earley"])
