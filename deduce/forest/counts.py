@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deduce.forest.reader import Reader
-from deduce.provers.common.chart import Namer, Node
+from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Item
 from deduce.semirings import INSIDE
 from deduce.semirings.inside import ROUGH_INSIDE
@@ -97,16 +97,18 @@ class Used(NamedTuple):
     counts: Column
 
 
-def used_items(reader: Reader, relation: int, name: Namer | None = None) -> Used:
-    """With a namer, it leaves out those whose labels have no name."""
+def used_items(reader: Reader, relation: int, spans: Column | None = None) -> Used:
+    """`spans` is by start and end. With it, an item may be left out unless it is a tree's node over a marked span."""
     chart, arity = reader.chart, reader.system.plan.relations[relation].arity
     if chart.compiled is None:
-        counts = node_counts(reader, list(chart.nodes(relation, name)))
+        counts = node_counts(reader, list(chart.nodes(relation, None if spans is None else reader.name)))
         items = np.array(list(map(chart.item, counts)), int).reshape(-1, 1 + arity)
         return Used(np.fromiter(counts, object), list(items.T[1:]), np.fromiter(counts.values(), float))
-    logs = cast(Any, reader.outside).log_uses(nodes := chart.compiled.node_array(relation, name))
+    compiled = chart.compiled
+    nodes = compiled.node_array(relation) if spans is None else compiled.nodes_over(relation, reader.name, spans)
+    logs = cast(Any, reader.outside).log_uses(nodes)
     nodes, logs = nodes[logs > -math.inf], logs[logs > -math.inf]
-    return Used(nodes, list(chart.compiled.cells[nodes, 1 : 1 + arity].T), np.exp(logs))
+    return Used(nodes, list(compiled.cells[nodes, 1 : 1 + arity].T), np.exp(logs))
 
 
 def uses_of(reader: Reader, relation: int) -> tuple[list[Column], Column]:

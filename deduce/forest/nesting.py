@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import repeat
-from typing import cast
 
 import numpy as np
 
 from deduce.forest.counts import used_items
+from deduce.forest.marginals import placed
 from deduce.forest.reader import Reader
 from deduce.provers.common.chart import Node
-from deduce.rules.clauses import Item, label_of
+from deduce.rules.clauses import Item
+from deduce.support.grouping import distinct_rows
 
 Span = tuple[int, int]
 
@@ -25,7 +26,7 @@ class Nesting:
         self._reader, self._steps = reader, cache(partial(_steps_down, reader))
         self._nodes: dict[tuple[str, Span], Node] = {}
         self._posteriors: dict[Node, float] = {}
-        for posterior, _, node, name, span in sorted(_named_nodes_over(spans, reader)):
+        for posterior, _, node, name, span in sorted(_likeliest_nodes_over(spans, reader)):
             self._nodes[name, span], self._posteriors[node] = node, posterior
 
     def is_lowest(self, name: str, span: Span) -> bool:
@@ -62,19 +63,26 @@ class Nesting:
         return self._reader.name(self._reader.chart.label(node))
 
 
-def _named_nodes_over(spans: set[Span], reader: Reader) -> Iterator[tuple[float, Item, Node, str, Span]]:
-    """Yields each one's posterior, item, node, name and span."""
+def _likeliest_nodes_over(spans: set[Span], reader: Reader) -> Iterator[tuple[float, Item, Node, str, Span]]:
+    """Yields a posterior, an item, a node, a name and a span, once for each name and span in each relation."""
     plan, is_wanted = reader.system.plan, np.zeros((reader.sentence.length + 1,) * 2, bool)
     is_wanted[tuple(zip(*spans, strict=True))] = True
     for relation in {pattern.relation for pattern in plan.trees}:
-        nodes, columns, counts = used_items(reader, relation, reader.name)
+        nodes, columns, counts = used_items(reader, relation, is_wanted)
         starts, ends = np.sort([columns[column] for column in plan.relations[relation].positions], axis=0)
-        chosen = np.flatnonzero(is_wanted[starts, ends])
-        items = zip(repeat(relation), *(column[chosen].tolist() for column in columns))
-        own_spans = zip(starts[chosen].tolist(), ends[chosen].tolist(), strict=True)
-        rows = zip(counts[chosen].tolist(), items, nodes[chosen].tolist(), own_spans, strict=True)
-        for count, item, node, span in rows:
-            yield round(count, 12), item, node, cast(str, reader.name(label_of(item, plan.relations))), span
+        names, counts = dict[str, int](), counts.round(12)
+        numbers = np.broadcast_to(placed(reader, relation, columns, names).names, len(nodes))
+        order = np.lexsort((*columns[::-1], counts))
+        order = order[(is_wanted[starts, ends] & (numbers >= 0))[order]]
+        chosen = order[distinct_rows(numbers[order], starts[order], ends[order])[0]]
+        yield from zip(
+            counts[chosen].tolist(),
+            zip(repeat(relation), *(column[chosen].tolist() for column in columns)),
+            nodes[chosen].tolist(),
+            map(list(names).__getitem__, numbers[chosen].tolist()),
+            zip(starts[chosen].tolist(), ends[chosen].tolist(), strict=True),
+            strict=True,
+        )
 
 
 def _steps_down(reader: Reader, node: Node) -> list[tuple[Node, float]]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def distinct_rows(*columns: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Numbers the different rows of some columns. Gives the place of one with each number, and each row's number."""
+    """Numbers the different rows of some columns. Gives the last place of each number, and each row's number."""
     keys, size = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
         least = int(column.min(initial=0))

@@ -15,7 +15,7 @@ from every_prover import PROVERS, CheckedParser
 from forest.test_random_forests import SYSTEMS, assert_same_forests, near
 from tools.test_surprisal import ATTACHMENT
 
-from deduce import DeduceError, Grammar, Lattice, Tree, induce
+from deduce import DeduceError, Grammar, Lattice, Parser, Tree, induce
 
 SENTENCE = "john saw mary with john with mary"
 EVERYTHING = {"kbest": 3, "marginals": True, "rule_counts": True, "entropy": True, "samples": 2, "decode": "max-recall"}
@@ -158,6 +158,14 @@ def test_the_words_of_a_lattice_are_part_of_its_derivations(parser):
 )
 def test_max_recall(parser, text, sentence, expected):
     assert str(parser(text, decode="max-recall").parse(sentence).tree) == expected
+
+
+@pytest.mark.parametrize("engine", ["python", "native"])
+def test_max_recall_nests_labels_as_their_likeliest_items_do(engine):
+    trees = Tree.from_string("(S (A (B x)) (C y))"), Tree.from_string("(S (B (A x)) (C y))")
+    for likely, other in trees, trees[::-1]:
+        grammar = induce([likely] * 9 + [other], parent=True)
+        assert Parser(grammar, decode="max-recall", engine=engine).parse("x y").tree.children[0] == likely
 
 
 @pytest.mark.slow_for(parser=[("earley", "sweep"), ("bottom-up", "sweep")])

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deduce.machine.arithmetic import Floats
 from deduce.machine.encoding import OF_TOTALS, Encoding
@@ -114,6 +115,10 @@ class CompiledChart(Chart):
     def node_array(self, relation: int, name: Namer | None = None) -> Nodes:
         nodes = self._nodes_of(relation, name)
         return nodes if name is None else nodes[self.names_of(nodes, relation, name, {}) >= 0]
+
+    def nodes_over(self, relation: int, name: Namer, spans: NDArray[np.bool_]) -> Nodes:
+        """It may leave out the items that have no name, and those whose start and end are not marked in `spans`."""
+        return self._nodes_of(relation, name)
 
     def names_of(self, nodes: Nodes, relation: int, name: Namer, names: dict[str, int]) -> Nodes:
         """Gives the number of each node's name, or -1 if it has none. New names are added to those given."""

@@ -43,14 +43,20 @@ class RowChart(SweepChart):
             return ListedOutside(self)
         return RowOutside(self, self.run)
 
-    def _nodes_of(self, relation: int, name: Namer | None) -> Nodes:
+    def _nodes_of(self, relation: int, name: Namer | None, spans: Array | None = None) -> Nodes:
         if relation in self._tensors or relation not in self.system.plan.dynamic.derived:
             return super()._nodes_of(relation, name)
         tables = self.run.tables
         wanted = {tensor: own == relation for tensor, own in tables.relations.items()}
         for tensor, numbers in tables.names(name)[1].items() if name else ():
             wanted[tensor] &= numbers >= 0
-        return self.nodes_at(tables.rows.wide, _packed_in(self.run, wanted)[:, np.newaxis])
+        packed = _packed_in(self.run, wanted)
+        if spans is not None:
+            packed = packed[spans[_unpacked(packed)[1:]]]
+        return self.nodes_at(tables.rows.wide, packed[:, np.newaxis])
+
+    def nodes_over(self, relation: int, name: Namer, spans: Array) -> Nodes:
+        return self._nodes_of(relation, name, spans)
 
     def term(self, code: int) -> Item:
         assert self._schedule.labels
@@ -158,9 +164,14 @@ class RowOutside(SweptOutside):
         )
 
 
+def _unpacked(items: Array) -> tuple[Array, Array, Array]:
+    """Gives their labels, starts and ends."""
+    return items >> 32, items >> 16 & 0xFFFF, items & 0xFFFF
+
+
 def _values_at(run: RowRun, packed: Array, pool: Array, points: Array) -> Array:
-    """Gives the numbers for some items, each packed as a label, a start and an end."""
-    labels, starts, ends = packed >> 32, packed >> 16 & 0xFFFF, packed & 0xFFFF
+    """Gives the numbers for some items."""
+    labels, starts, ends = _unpacked(packed)
     anchors, along = (ends, run.length - starts) if run.tables.rows.is_mirrored else (starts, ends)
     stored, is_wide = np.empty((len(packed), run.arithmetic.parts)), starts < ends
     origins = run.rows["origin"][anchors[is_wide], labels[is_wide]].astype(np.int64)
