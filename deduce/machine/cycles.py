@@ -38,6 +38,18 @@ class Method(IntEnum):
     ANY_VALUE = 4  # for residues, which are taken only of counts whose proofs have no cycle
 
 
+class Matrix(IntEnum):
+    """When a linear system is solved by elimination."""
+
+    IF_QUICKER = 0  # than a series
+    ALWAYS = 1  # so that the eliminated matrix can be used again
+
+
+class _Layout(IntEnum):
+    DENSE = 0
+    BY_FACTOR = 1
+
+
 class Term(Struct):
     """A coefficient times some unknowns, which are in `factors` from `first` to below `past`."""
 
@@ -51,7 +63,7 @@ class Equations(Record):
 
     operations: Operations
     method: int
-    has_plain_totals: bool  # with no derivative or entropy beside them
+    may_sum_series: bool
     size: int
     terms: Vec[Term]
     factors: Vec[Int32]
@@ -71,7 +83,7 @@ class Equations(Record):
         self._encoding, self._definition = encoding, definition or encoding.semiring
         arithmetic = encoding.arithmetic
         self.operations.use(arithmetic, encoding.parameter or 1)
-        self.has_plain_totals = arithmetic is Total
+        self.may_sum_series = arithmetic is Total or (encoding.is_own and encoding.semiring.star is not None)
         if encoding.is_own:
             self.method = Method.ELIMINATION
         elif encoding.semiring is COUNTING:
@@ -106,14 +118,15 @@ class Equations(Record):
             self.scratch[0] = math.inf if self.method == Method.ENDLESS else 1.0
             for unknown in range(self.size):
                 self.operations.set_number(self.operations.at(self.constants, unknown), self.scratch.address)
-        elif not self._solve_by_newton(False):
+        elif not self._solve_by_newton(Matrix.IF_QUICKER):
             self.solve_by_definition()
 
     @hook
     def solve_by_definition(self) -> None:
         encoding, arithmetic = self._encoding, self._encoding.arithmetic
         if self.size > LARGEST_DENSE:
-            cause = "the semiring is a user's own" if encoding.is_own else "its sum is slow to settle"
+            is_beyond_us = encoding.is_own and len(self.factors) > len(self.terms)
+            cause = "it is not linear, and the semiring is a user's" if is_beyond_us else "its sum is slow to settle"
             _log.warning("note: a cycle of %s items is summed in Python, since %s", f"{self.size:,}", cause)
 
         def numbers(stored: Vec[float]) -> Any:
@@ -183,11 +196,8 @@ class Equations(Record):
 
     # Newton's method with no subtraction, as in deduce.semirings.newton. Its first step solves a linear system.
 
-    def _solve_by_newton(self, needs_matrix: bool) -> bool:
-        """Says whether it has found the solution. If not, the constants are as they were.
-
-        The matrix is left eliminated only if it is needed, since a series may be quicker.
-        """
+    def _solve_by_newton(self, matrix: int) -> bool:
+        """Says whether it has found the solution. If not, the constants are as they were."""
         operations, size, last_change = self.operations, self.size, math.inf
         if self.method == Method.ELIMINATION and not self._is_linear():
             return False
@@ -200,7 +210,7 @@ class Equations(Record):
         for _ in range(_MOST_STEPS):
             operations.clear(self.step.address, size)
             operations.add_products(self.step.address, self.one.address, residuals, size)
-            if not self._solve_for_step(needs_matrix):
+            if not self._solve_for_step(matrix):
                 return False
             self._fill_residuals()
             operations.add_products(self.point.address, self.one.address, self.step.address, size)
@@ -214,37 +224,37 @@ class Equations(Record):
             last_change = change
         return False
 
-    def _solve_for_step(self, needs_matrix: bool) -> bool:
+    def _solve_for_step(self, matrix: int) -> bool:
         """Solves the linear system at the point, whose constants are in `step`. Says whether it could."""
-        if self.has_plain_totals and not needs_matrix and (sweeps := self._sweeps_to_try()) >= _LEAST_SWEEPS:
+        if self.may_sum_series and matrix == Matrix.IF_QUICKER and (sweeps := self._sweeps_to_try()) >= _LEAST_SWEEPS:
             self._blank(self.slopes, len(self.factors))
-            self._fill_jacobian(False)
+            self._fill_jacobian(_Layout.BY_FACTOR)
             self.sum_series(sweeps)
             if self.has_summed_series:
                 return True
         if self.size > LARGEST_DENSE:
             return False
         self._blank(self.matrix, self.size * self.size)
-        self._fill_jacobian(True)
+        self._fill_jacobian(_Layout.DENSE)
         if not self._eliminate():
             return False
         self._substitute(self.step)
         return True
 
     def _sweeps_to_try(self) -> int:
-        """They take no longer than elimination might, and cannot settle a cycle whose weight floats leave in doubt."""
+        """They take no longer than elimination might."""
         as_long = float(self.size) * self.size * self.size / (_CUBED_SIZE_FOR_AN_EDGE * len(self.factors))
-        beyond_doubt = _LEAST_SWEEPS / (self.operations.parameter * NEAREST_CYCLE)
-        return int(min(min(as_long, beyond_doubt), float(_MOST_SWEEPS)))
+        return int(min(as_long, float(_MOST_SWEEPS)))
 
     @hook
     def sum_series(self, most_sweeps: int) -> None:
-        from deduce.machine.series import summed_series  # few jobs have so large a cycle
+        from deduce.machine.series import Edges, summed_series  # few jobs have so large a cycle
 
         parts, terms = self.operations.parts, self.terms.view()
         step, slopes = self.step.view().reshape(-1, parts)[: self.size], self.slopes.view().reshape(-1, parts)
         heads = terms["head"].repeat(terms["past"] - terms["first"])
-        totals = summed_series(step, self.factors.view(), heads, slopes, most_sweeps)
+        doubt = 2 * self.operations.parameter * NEAREST_CYCLE
+        totals = summed_series(self._encoding, step, Edges(self.factors.view(), heads, slopes), most_sweeps, doubt)
         self.has_summed_series = totals is not None
         if totals is not None:
             step[:] = totals
@@ -260,8 +270,8 @@ class Equations(Record):
                 greatest = max(greatest, self.step[place] / self.point[place] * scale)
         return greatest
 
-    def _fill_jacobian(self, is_dense: bool) -> None:
-        operations = self.operations
+    def _fill_jacobian(self, layout: int) -> None:
+        operations, is_dense = self.operations, layout == _Layout.DENSE
         poll(len(self.factors))
         for number in range(len(self.terms)):
             term = self.terms[number]

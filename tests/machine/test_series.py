@@ -1,11 +1,13 @@
 """A cycle through thousands of items is summed in machine code, by a series."""
 
 import math
+from decimal import Decimal
 
 import numpy as np
 import pytest
 
-from deduce import Facts, Grammar, LanguageModel, Parser, Rules
+from deduce import Facts, Grammar, LanguageModel, Parser, Rules, Semiring
+from deduce.machine import series
 
 WALKS = "at(0) += start.\nat(B) += at(A) * step(A, B).\ngoal += at(1).\n"
 
@@ -38,7 +40,7 @@ def matrix_of(tails, heads, weights):
     return matrix
 
 
-@pytest.mark.parametrize(("size", "kept"), [(400, 0.5), (1600, 0.3), (1600, 0.98)])
+@pytest.mark.parametrize(("size", "kept"), [(400, 0.5), (1600, 0.3), (1600, 0.98), (1600, 0.9999)])
 def test_the_totals_solve_the_linear_system(no_python, size, kept):
     graph = tangle(size, kept)
     expected = np.linalg.solve(np.eye(size) - matrix_of(*graph), np.eye(size)[0])
@@ -63,8 +65,45 @@ def test_a_system_that_is_not_linear_is_solved_too(no_python):
     assert totals(*graph, rules=rules) == pytest.approx(expected, rel=1e-10, abs=0)
 
 
-def test_a_sum_that_diverges_is_infinite(no_python):
-    assert totals(*tangle(1600, 1.05)).tolist() == [math.inf] * 1600
+@pytest.mark.parametrize("kept", [1.05, 1.0001])
+def test_a_sum_that_diverges_is_infinite(no_python, kept):
+    assert totals(*tangle(1600, kept)).tolist() == [math.inf] * 1600
+
+
+@pytest.mark.parametrize("kept", ["1", "0.99999999"])
+def test_a_sum_that_floats_cannot_give_is_not_left_to_the_series(monkeypatch, kept):
+    found, summed = [], series.summed_series
+    monkeypatch.setattr(series, "summed_series", lambda *given: found.append(summed(*given)) or found[-1])
+    tails, heads, _ = tangle(100, 1)
+    walks = totals(tails, heads, [Decimal(kept) / 4] * 400, engine="native", schedule="agenda")
+    assert walks.sum() == (math.inf if kept == "1" else pytest.approx(1e8, rel=1e-7))
+    assert found == [None] * len(found) != []
+
+
+def test_a_users_semiring_of_pairs_gives_the_mean_length_of_a_walk(no_python):
+    lengths = Semiring(
+        zero=(0.0, 0.0),
+        one=(1.0, 0.0),
+        plus=lambda a, b: (a[0] + b[0], a[1] + b[1]),
+        times=lambda a, b: (a[0] * b[0], a[0] * b[1] + a[1] * b[0]),
+        weight=lambda weight: (weight, weight),
+        star=lambda a: (1 / (1 - a[0]), a[1] / (1 - a[0]) ** 2),
+    )
+    graph = tangle(1600, 0.9)
+    walks = np.linalg.inv(np.eye(1600) - matrix_of(*graph))
+    expected = walks[1, 0], walks[1] @ matrix_of(*graph) @ walks[:, 0]
+    assert parser(*graph, semiring=lengths).parse().value == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+def test_a_users_least_costs_are_exact_and_its_star_judges_a_cycle_that_gains(no_python):
+    def star(cost):
+        return 0.0 if cost >= 0 else -math.inf
+
+    costs = Semiring(zero=math.inf, one=0.0, plus=min, times=lambda a, b: a + b, weight=float, star=star)
+    tails, heads, _ = tangle(1600, 1)
+    graph = tails, heads, np.random.default_rng(0).integers(1, 99, len(tails))
+    assert totals(*graph, semiring=costs).tolist() == totals(*graph, semiring="min-plus").tolist()
+    assert totals(*tangle(300, -1), semiring=costs).tolist() == [-math.inf] * 300
 
 
 def test_a_start_with_no_digits_to_spare_does_not_pass_for_divergence():

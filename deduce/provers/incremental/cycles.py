@@ -3,7 +3,7 @@
 import math
 
 from deduce.machine.arithmetic import Entropy
-from deduce.machine.cycles import LARGEST_DENSE, Method
+from deduce.machine.cycles import LARGEST_DENSE, Matrix, Method
 from deduce.machine.records import Int32, Struct, Vec, hook, memmove, poll
 from deduce.readers.sums import Sums
 from deduce.support.limits import Limits
@@ -44,7 +44,7 @@ class KeptCycles(Sums):
                 self._substitute(self.constants)
                 poll(len(self.matrix))
                 return
-        if self._solve_by_newton(True):
+        if self._solve_by_newton(Matrix.ALWAYS):
             self._keep()
         else:
             self.solve_by_definition()
