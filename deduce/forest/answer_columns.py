@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,8 @@ from deduce.semirings import BOOLEAN, INSIDE, VITERBI, Semiring
 
 Column = NDArray[Any]
 _MOST_DIGITS = 15
-_LARGEST_POWER = 22  # of ten that a double holds exactly
+_LARGEST_POWER = 290  # of ten whose inverse has room for the digits of two doubles
+_HEAD_BITS = 26
 
 
 class _AnswersInArrays(Answers):
@@ -93,10 +96,29 @@ def _shown_logs(logs: Column, semiring: Semiring[Any]) -> Column:
             values, digits = semiring.sign * logs + 0.0, _MOST_DIGITS
         pending = np.flatnonzero(~np.isfinite(logs) | (values != np.rint(values)) | (semiring is semiring.proved_in))
         powers = np.broadcast_to(digits, logs.shape)[pending] - 1 - np.floor(np.log10(abs(values[pending])))
-        scales = 10.0**powers
-        values[pending] = np.rint(values[pending] * scales) / scales
-    left = pending[~((powers >= 0) & (powers <= _LARGEST_POWER))]
+    is_in_range = abs(powers) <= _LARGEST_POWER
+    values[pending[is_in_range]] = _rounded(values[pending[is_in_range]], powers[is_in_range].astype(int))
+    left = pending[~is_in_range]
     others = value_column(shown(logs[left].tolist(), semiring))
     column = values.astype(others.dtype, copy=False)
     column[left] = others
     return column
+
+
+def _rounded(values: Column, places: Column) -> Column:
+    """Rounds to some decimal places. Few powers of ten are doubles, so each is taken in two parts."""
+    least = int(places.min(initial=0))
+    parts = np.array([_inverse_power(place) for place in range(least, int(places.max(initial=0)) + 1)])
+    heads, tails = parts[places - least].T
+    digits = np.rint(values * 10.0**places)
+    high = digits.astype(np.float32).astype(float)  # its product with a head is exact
+    rounded: Column = high * heads + ((digits - high) * heads + digits * tails)
+    return rounded
+
+
+@cache
+def _inverse_power(place: int) -> tuple[float, float]:
+    """Gives its first bits, and the rest."""
+    mantissa, exponent = math.frexp(power := Fraction(10) ** -place)
+    head = math.ldexp(math.floor(math.ldexp(mantissa, _HEAD_BITS)), exponent - _HEAD_BITS)
+    return head, float(power - Fraction(head))

@@ -77,3 +77,12 @@ def test_values_are_shown_as_a_result_shows_its_own(semiring, weights, values, p
     facts = " ".join(f"fact({k}, 0) += {weight}." for k, weight in enumerate(weights))
     found = answers(COPY, facts, "copy(X, 0)", semiring=semiring, **prover)
     assert found.to_columns()[1].tolist() == list(found.values()) == values
+
+
+def test_values_of_every_size_have_no_more_digits_than_their_logs_hold():
+    chance = np.random.default_rng(0)
+    weights = [float(f"{a}e{b}") for a, b in zip(chance.integers(1, 9999, 2000), range(-1000, 1000), strict=True)]
+    weights = [weight for weight in weights if 1e-300 < weight < 1e300] * 2
+    facts = [Facts.from_columns("fact", range(len(weights)), range(len(weights)), weights=weights)]
+    result = Parser(None, rules=COPY, facts=facts, query="copy(A, B)", semiring="inside").parse()
+    assert (result.engine, result.answers.to_columns()[1].tolist()) == ("native", weights)
