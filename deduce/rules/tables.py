@@ -9,7 +9,7 @@ A `Table` is what was given. A `FactTable` is that table in one plan, which give
 
 import sys
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import repeat
 from typing import NamedTuple, Protocol
@@ -106,6 +106,11 @@ class FactTable:
     def symbols(self, meaning: Callable[[Text], Argument]) -> list[Sequence[Argument] | None]:
         """Gives, for each column, what its entries index, or None if they are the integers themselves."""
         return [None if own is None else self._symbols(k, own, meaning) for k, own in enumerate(self.constants)]
+
+    def arguments(self) -> list[Iterable[Value]]:
+        """Gives each column as it was written."""
+        pairs = zip(self.columns, self.constants, strict=True)
+        return [column if own is None else map(own.__getitem__, column) for column, own in pairs]
 
     def decimals(self) -> list[Decimal]:
         """Gives each weight exactly as it was written, and 1 for a bare fact."""

@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from functools import reduce
+from itertools import repeat
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from deduce.errors import DeduceError
 from deduce.model.weights import WIDE, from_log, log_of
 
 V = TypeVar("V")
+_NUMBERS, _SEQUENCES = (float, int), (tuple, list)  # a union would be made anew for each fact
 
 # For each unknown, the terms whose sum it equals: a coefficient times some of the unknowns.
 Equations = Sequence[Sequence[tuple[V, Sequence[int]]]]
@@ -114,12 +116,12 @@ class Semiring(Generic[V]):
 
 def same(a: Any, b: Any, tolerance: float = 0.0) -> bool:
     """Whether two values are equal, with any floats in them equal to a tolerance, which allows for logs that cancel."""
-    if isinstance(a, float | int) and isinstance(b, float | int) and (isinstance(a, float) or isinstance(b, float)):
+    if isinstance(a, _NUMBERS) and isinstance(b, _NUMBERS) and (isinstance(a, float) or isinstance(b, float)):
         return math.isclose(a, b, rel_tol=tolerance, abs_tol=tolerance * 1e-6)
     if hasattr(a, "tolist") and hasattr(b, "tolist"):  # NumPy's == gives an array
         return same(a.tolist(), b.tolist(), tolerance)
-    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
-        return len(a) == len(b) and all(same(x, y, tolerance) for x, y in zip(a, b, strict=True))
+    if isinstance(a, _SEQUENCES) and isinstance(b, _SEQUENCES):
+        return len(a) == len(b) and all(map(same, a, b, repeat(tolerance)))
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(same(a[key], b[key], tolerance) for key in a)
     return bool(a == b)

@@ -15,7 +15,8 @@ from functools import cached_property
 from typing import Any
 
 from deduce.errors import DeduceError, LimitError
-from deduce.semirings.base import Equations, Semiring, Weighed, no_star
+from deduce.model.weights import log_of
+from deduce.semirings.base import Equations, Semiring, Weighed, no_star, same
 from deduce.support import clock
 
 # Compiled code can say no more about a failure than the sign of its NaN does.
@@ -46,13 +47,19 @@ class Guarded(Semiring[Any]):
         other.weight = lambda weight: self._own_weight(weight, source)
         return other
 
-    def from_written(self, weight: Decimal) -> Weighed[Any] | None:
+    def written_value(self, weight: Decimal | float, *source: object) -> Any:
+        """Gives `zero` itself if there is no such fact. A source that is given here costs less than `seeing` does."""
         try:
-            return super().from_written(weight)
+            value = self._own_weight(float(weight), *source) if source else self.weight(float(weight))
         except DeduceError:
             if weight:
                 raise
-            return None  # as with a logarithm, which has no value at 0
+            return self.zero  # as with a logarithm, which has no value at 0
+        return self.zero if same(value, self.zero) else value
+
+    def from_written(self, weight: Decimal) -> Weighed[Any] | None:
+        value = self.written_value(weight)
+        return None if value is self.zero else Weighed(log_of(weight) if weight > 0 else 0.0, value)
 
     @cached_property
     def reads_costs(self) -> bool:

@@ -1,6 +1,7 @@
 """Facts that are given as columns mean what their text does. Rules and facts in memory go wherever paths do."""
 
 import math
+import operator
 import pickle
 from array import array
 from decimal import Decimal
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deduce import DeduceError, Distribution, Facts, Grammar, Parser, Rules, explore, train
+from deduce import DeduceError, Distribution, Facts, Grammar, Parser, Rules, Semiring, explore, train
 from deduce.cluster.shipment import Shipment
 from deduce.rules.plan import Plan
 from deduce.tools.comparison import describe
@@ -231,3 +232,32 @@ def test_a_large_table_that_is_negated_stays_in_columns_with_its_rows_of_weight_
     shares = np.array(kept) / sum(kept)
     assert parser.forest().entropy() == pytest.approx(-shares @ np.log2(shares))
     assert sum(parser.forest().fact_counts().values()) == pytest.approx(1)
+
+
+def own_semiring(weight):
+    return Semiring(zero=0.0, one=1.0, plus=operator.add, times=operator.mul, weight=weight)
+
+
+@pytest.mark.parametrize("engine", ["python", "native"])
+@pytest.mark.parametrize("places", [60, 10**6], ids=["some twice", "all distinct"])
+def test_a_large_table_stays_in_columns_under_a_users_semiring(engine, places):
+    chance = np.random.default_rng(0)
+    tails, heads = chance.integers(0, places, (2, 1500)).tolist()
+    heads, weights = [f"n{head}" for head in heads], chance.choice([0, -0.25, 0.5], 1500).tolist()
+    semiring = own_semiring(lambda weight, fact: (len(fact[0]) + fact[1] % 3 + len(fact[2])) / weight)
+    rules = Rules.from_string("end(B) += edge(_, B) if not edge(0, B).\ngoal += end(_).")
+    facts = [Facts.from_columns("edge", tails, heads, weights=weights)]
+    parser = Parser(None, rules=rules, facts=facts, semiring=semiring, engine=engine)
+    rows = list(zip(tails, heads, weights, strict=True))
+    barred = {head for tail, head, _ in rows if tail == 0}
+    expected = sum((4 + a % 3 + len(b)) / weight for a, b, weight in rows if weight and b not in barred)
+    assert parser.system.is_in_columns
+    assert (parser.parse().engine, parser.parse().value) == (engine, pytest.approx(expected))
+    with pytest.raises(DeduceError, match=r"need positive weights, but the semiring keeps one of -0\.25"):
+        parser.forest().entropy()
+
+
+def test_a_users_weight_that_fails_on_a_large_table_is_named():
+    facts = [Facts.from_columns("edge", range(1500), range(1, 1501), weights=[1.0] * 1499 + [-2.0])]
+    with pytest.raises(DeduceError, match=r"weight\(-2\.0\) failed: ValueError"):
+        Parser(None, rules=PATHS, facts=facts, query="path(0, B)", semiring=own_semiring(math.sqrt))

@@ -49,11 +49,14 @@ class AgendaFacts:
         return table
 
     def numbers(self, encoding: Encoding) -> Floats:
+        system = self._system
         if self._line_scores is None:
-            return fact_numbers(self._system, encoding)
-        numbers = encoding.from_logs(self._line_scores)
+            return fact_numbers(system, encoding)
+        numbers = encoding.numbers(system.own_values()) if encoding.is_own else encoding.from_logs(self._line_scores)
         if len(numbers) == self.table.count:
             return numbers
+        if encoding.is_own:
+            return fact_numbers(system, encoding)
         facts = self.table.nodes.view() - 1  # of the lines, some of which write the same
         if encoding.parameter:  # residues of counts
             return encoding.numbers(np.bincount(facts).tolist())

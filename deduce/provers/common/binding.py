@@ -85,7 +85,7 @@ def reads_grammar(plan: Plan) -> bool:
 
 
 def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semiring[Any]) -> Binding:
-    weigher, relations = Weigher(semiring), _inputs_by_name(plan)
+    weigher, relations = Weigher(semiring, plan.relations), _inputs_by_name(plan)
     negated = {r.written_of: number for number, r in enumerate(plan.relations) if r.written_of is not None}
     read = grammar if reads_grammar(plan) else None
     rules = read.rules if read else ()
@@ -96,7 +96,7 @@ def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semi
     if start is not None and "start" in relations:
         given.append(("start", (start,), None))
 
-    written, large = _divided(plan, semiring)
+    written, large = _divided(plan)
     constants = _constants(plan, (fact for _, fact in written))
     in_tables = [table.symbols(partial(_meaning, grammar=grammar)) for _, table in large]
     mentioned = [part for _, arguments, _ in given for a in arguments for part in (a if isinstance(a, tuple) else [a])]
@@ -119,25 +119,24 @@ def bound(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semi
     for number, own in written:
         weight = reduce(WIDE.multiply, (part.number for part in own.weights), ONE)
         fact = own.relation, *map(codes.of, own.arguments)
-        lines.append(_Line(fact, weigher.fact(own, plan.relations), None if grammar else number, weight))
+        lines.append(_Line(fact, weigher.fact(own), None if grammar else number, weight))
     copies = {(negated[line.fact[0]], *line.fact[1:]): None for line in lines if line.fact[0] in negated}
     lines += [_Line(fact, weigher.one, None, ONE) for fact in copies]
-    return Binding(codes, _kept(lines), _coded(large, in_tables, plan, codes, semiring), rule_numbers, weigher.unscored)
+    tables = _coded(large, in_tables, plan, codes, weigher, negated)
+    return Binding(codes, _kept(lines), tables, rule_numbers, weigher.unscored)
 
 
 def _inputs_by_name(plan: Plan) -> dict[str, int]:
     return {relation.name: number for number, relation in enumerate(plan.relations) if relation.is_input}
 
 
-def _divided(
-    plan: Plan, semiring: Semiring[Any]
-) -> "tuple[list[tuple[int, WrittenFact]], list[tuple[int, FactTable]]]":
+def _divided(plan: Plan) -> "tuple[list[tuple[int, WrittenFact]], list[tuple[int, FactTable]]]":
     """Gives the facts that are weighed one by one, and the tables that stay whole, with their numbers in the plan."""
     written, large = list(enumerate(plan.written_facts)), []
     for first, table in zip(
         accumulate(map(len, plan.fact_tables), initial=len(written)), plan.fact_tables, strict=False
     ):
-        if len(table) >= _LARGE_TABLE and semiring.scale is not None:
+        if len(table) >= _LARGE_TABLE:
             large.append((first, table))
         else:
             written += enumerate(table.facts(), first)
@@ -149,18 +148,20 @@ def _coded(
     symbols: Sequence[Sequence[Sequence[Argument] | None]],
     plan: Plan,
     codes: Codes,
-    semiring: Semiring[Any],
+    weigher: Weigher,
+    negated: Mapping[int, int],
 ) -> "tuple[CodedTable, ...]":
     if not tables:
         return ()
-    from deduce.provers.common.fact_tables import coded
+    from deduce.provers.common.fact_tables import coded, unweighted, weighed
 
     keys = {relation: key[0] for relation, key in reversed(plan.dynamic.indexes(for_proofs=False)) if key}
     found = []
     for (first, table), columns in zip(tables, symbols, strict=True):
         encoded = [None if own is None else list(map(codes.symbols.encode, own)) for own in columns]
-        negated = [number for number, own in enumerate(plan.relations) if own.written_of == table.relation]
-        found += [coded(table, own, first, encoded, semiring, keys.get(own)) for own in (table.relation, *negated)]
+        found.append(coded(table, table.relation, first, encoded, weighed(table, weigher), keys.get(table.relation)))
+        if (copy := negated.get(table.relation)) is not None:
+            found.append(coded(table, copy, first, encoded, unweighted(table, weigher.semiring), keys.get(copy)))
     return tuple(found)
 
 

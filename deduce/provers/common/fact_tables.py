@@ -1,8 +1,9 @@
 """A large table of facts, coded and weighed as whole columns. `deduce.provers.common.weighing` is the definition."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import frozen
@@ -12,6 +13,7 @@ from deduce.provers.common.weighing import Weigher
 from deduce.rules.clauses import Item
 from deduce.rules.tables import FactTable
 from deduce.semirings import VITERBI, Semiring
+from deduce.semirings.custom import Guarded
 from deduce.support.grouping import distinct_rows
 
 
@@ -25,6 +27,7 @@ class CodedTable:
     rows: NDArray[np.integer]
     columns: list[NDArray[np.int32]]
     scores: NDArray[np.float64]
+    own_values: list[Any] | None  # under a user's semiring. A built-in one takes its values from the scores
 
     @property
     def is_for_negation(self) -> bool:
@@ -35,15 +38,22 @@ class CodedTable:
         return zip(repeat(self.relation, len(self.rows)), *(column.tolist() for column in self.columns), strict=True)
 
 
+class Weights(NamedTuple):
+    """By a table's row. One that the semiring does not keep has the score -inf."""
+
+    scores: NDArray[np.float64]
+    own_values: list[Any] | None
+
+
 def coded(
     table: FactTable,
     relation: int,
     first_number: int,
     codes: Sequence[Sequence[int] | None],
-    semiring: Semiring[Any],
+    weights: Weights,
     key: int | None,
 ) -> CodedTable:
-    """Takes a built-in semiring, and the codes of each column's symbols.
+    """Takes the codes of each column's symbols.
 
     Rows that agree in the `key` column are put together, for the join that reads them.
     """
@@ -51,11 +61,24 @@ def coded(
     for place, own in enumerate(codes):
         if own is not None:
             columns[place] = np.array(own, np.int32)[columns[place]]
-    scores = np.zeros(len(table)) if table.weights is None or relation != table.relation else _scores(table, semiring)
-    rows = np.flatnonzero(scores > -np.inf)
+    rows = np.flatnonzero(weights.scores > -np.inf)
     if key is not None:  # with its row in the low bits, each key is distinct, so the quickest sort is stable too
         rows = np.sort(columns[key].take(rows).astype(np.int64) << 32 | rows) & 0xFFFFFFFF
-    return CodedTable(table, relation, first_number, rows, [column.take(rows) for column in columns], scores.take(rows))
+    values = None if weights.own_values is None else list(map(weights.own_values.__getitem__, rows.tolist()))
+    columns = [column.take(rows) for column in columns]
+    return CodedTable(table, relation, first_number, rows, columns, weights.scores.take(rows), values)
+
+
+def unweighted(table: FactTable, semiring: Semiring[Any]) -> Weights:
+    return Weights(np.zeros(len(table)), None if semiring.scale else [semiring.one] * len(table))
+
+
+def weighed(table: FactTable, weigher: Weigher) -> Weights:
+    if table.weights is None or np.isnan(weights := np.frombuffer(table.weights, float)).all():
+        return unweighted(table, weigher.semiring)
+    if weigher.semiring.scale is None:
+        return _weighed_by_user(table, weights, weigher)
+    return Weights(_scores(table, weights, weigher), None)
 
 
 def has_repeats(lines: Sequence[Item], tables: Sequence[CodedTable]) -> bool:
@@ -70,19 +93,30 @@ def has_repeats(lines: Sequence[Item], tables: Sequence[CodedTable]) -> bool:
     return len(set(lines)) < len(lines)
 
 
-def _scores(table: FactTable, semiring: Semiring[Any]) -> NDArray[np.float64]:
-    assert table.weights is not None
-    weights = np.frombuffer(table.weights, float)
-    is_bare, sizes = np.isnan(weights), np.abs(weights)
-    if is_bare.all():
-        return np.zeros(len(weights))
+def _scores(table: FactTable, weights: NDArray[np.float64], weigher: Weigher) -> NDArray[np.float64]:
+    semiring, sizes = weigher.semiring, np.abs(weights)
     # A semiring refuses a weight for its sign or its size, so the extremes stand for all.
     extremes = np.nanargmin(weights), np.nanargmax(sizes), np.where(sizes > 0, sizes, np.inf).argmin()
     for row in extremes:
-        Weigher(semiring).fact(table.fact(int(row)))
+        weigher.fact(table.fact(int(row)))
     with np.errstate(divide="ignore"):
         scores: NDArray[np.float64] = (
             np.log(weights) if semiring.scale == VITERBI.scale else semiring.sign * weights + 0.0
         )
-    scores[is_bare] = 0.0
+    scores[np.isnan(weights)] = 0.0
     return scores
+
+
+def _weighed_by_user(table: FactTable, weights: NDArray[np.float64], weigher: Weigher) -> Weights:
+    semiring, name = weigher.semiring, weigher.relations[table.relation].name.removeprefix("%")
+    assert isinstance(semiring, Guarded)
+
+    def value(weight: float, *source: object) -> Any:
+        return semiring.one if math.isnan(weight) else semiring.written_value(weight, *source)
+
+    sources = [zip(repeat(name), *table.arguments())] if semiring.sees_sources else []
+    values = list(map(value, weights.tolist(), *sources))
+    is_kept = np.array([value is not semiring.zero for value in values]) | np.isnan(weights)
+    for row in np.flatnonzero(is_kept & (weights <= 0))[-1:].tolist():
+        weigher.unscored = table.fact(row).weights[0].number
+    return Weights(np.where(is_kept, np.log(np.where(weights > 0, weights, 1)), -np.inf), values)

@@ -2,6 +2,7 @@
 
 import math
 from decimal import Decimal
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from deduce.errors import LimitError
@@ -74,7 +75,8 @@ class System:
         }
         self.digest = system_digest(plan, grammar, start, semiring)
         if semiring.scale is None:
-            self.digest = digest(self.digest, repr(self.lines.facts), repr(self.lines.scores))
+            kept = [table.rows.tobytes().hex() for table in self.tables]  # their scores follow from the plan
+            self.digest = digest(self.digest, repr(self.lines.facts), repr(self.lines.scores), *kept)
         self.static = self._prove_static(limits)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -110,7 +112,12 @@ class System:
             scores += table.scores.tolist()
             is_numbered = self._numbers_its_facts and not table.is_for_negation
             numbers += (table.first_number + table.rows).tolist() if is_numbered else [None] * len(table.rows)
-        return Lines(facts, scores, list(map(self.semiring.from_log, scores)), numbers, self.lines.decimals)
+        values = list(map(self.semiring.from_log, scores)) if self.semiring.scale else self.own_values()
+        return Lines(facts, scores, values, numbers, self.lines.decimals)
+
+    def own_values(self) -> list[Any]:
+        """Gives the values of all the lines under a user's semiring."""
+        return [*self.lines.values, *chain.from_iterable(table.own_values or () for table in self.tables)]
 
     @lazy
     def facts(self) -> Store:

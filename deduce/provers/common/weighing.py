@@ -28,15 +28,15 @@ def _as_tuple(
 class Weigher:
     """Gives a fact or a grammar's rule its score and value, or None if the semiring says that it is not there."""
 
-    def __init__(self, semiring: Semiring[Any]) -> None:
-        self._semiring = semiring
+    def __init__(self, semiring: Semiring[Any], relations: Sequence[Relation]) -> None:
+        self.semiring = semiring
+        self.relations = relations
         self.one = Weighed(0.0, semiring.one)
         self.unscored: Decimal | None = None  # a weight that a user's semiring kept, though it has no log
 
-    def fact(self, fact: WrittenFact, relations: Sequence[Relation] = ()) -> Weighed[Any] | None:
-        """The relations are needed by a semiring that sees what it weighs."""
-        is_seen = self._semiring.sees_sources and relations[fact.relation].name != WEIGHTS
-        source = _as_tuple(fact.relation, fact.arguments, relations) if is_seen else None
+    def fact(self, fact: WrittenFact) -> Weighed[Any] | None:
+        is_seen = self.semiring.sees_sources and self.relations[fact.relation].name != WEIGHTS
+        source = _as_tuple(fact.relation, fact.arguments, self.relations) if is_seen else None
         parts = [self._weigh(*weight, source) for weight in fact.weights]
         kept = [part for part in parts if part]
         if len(kept) < len(parts):
@@ -48,21 +48,21 @@ class Weigher:
             return self.one
         if len(written := rule.written) == 1:
             return self._weigh(written[0], rule.place, rule)
-        parts = [self._weigh(weight, rule.place, rule) for weight in self._semiring.merged(written)]
+        parts = [self._weigh(weight, rule.place, rule) for weight in self.semiring.merged(written)]
         kept = [part for part in parts if part]
         return reduce(self._plus, kept) if kept else None
 
     def _weigh(self, weight: Decimal, place: Place | None, source: object) -> Weighed[Any] | None:
         try:
-            weighed = self._semiring.seeing(source).from_written(weight)
+            weighed = self.semiring.seeing(source).from_written(weight)
         except ValueError as error:
             raise SourceError(Diagnostic(place, str(error))) if place else DeduceError(str(error)) from None
-        if weighed and self._semiring.scale is None and weight <= 0:
+        if weighed and self.semiring.scale is None and weight <= 0:
             self.unscored = weight
         return weighed
 
     def _times(self, a: Weighed[Any], b: Weighed[Any]) -> Weighed[Any]:
-        return Weighed(a.score + b.score, self._semiring.times(a.value, b.value))
+        return Weighed(a.score + b.score, self.semiring.times(a.value, b.value))
 
     def _plus(self, a: Weighed[Any], b: Weighed[Any]) -> Weighed[Any]:
-        return Weighed(INSIDE.plus(a.score, b.score), self._semiring.plus(a.value, b.value))
+        return Weighed(INSIDE.plus(a.score, b.score), self.semiring.plus(a.value, b.value))

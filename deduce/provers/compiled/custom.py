@@ -5,6 +5,7 @@ import math
 import threading
 import warnings
 from collections.abc import Callable
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -37,10 +38,13 @@ class OwnFunctions:
         return int(self._compiled[priority].address)
 
     def encoding(self, semiring: Semiring[Any]) -> Encoding:
-        values = self._system.values(semiring)  # these run the user's code, so the clock must not stand still for them
+        if semiring in self._encodings:
+            return self._encodings[semiring]
+        system = self._system  # summing its values runs the user's code, so the clock must not stand still for that
+        values = system.own_values() if system.is_in_columns else list(system.values(semiring).values())
         with clock.paused(), self._lock:
             if semiring not in self._encodings:
-                parts, value_of = _shape_of_values(semiring, list(values.values()))
+                parts, value_of = _shape_of_values(semiring, values)
                 self._compiled[semiring] = function = _semiring(semiring, parts)
                 self._encodings[semiring] = Encoding(semiring, own_arithmetic(parts or 1), function.address, value_of)
         return self._encodings[semiring]
@@ -71,16 +75,14 @@ def _shape_of_values(semiring: Semiring[Any], values: list[Any]) -> tuple[int, C
     one, kind = semiring.one, type(semiring.one)
     parts = len(one) if isinstance(one, tuple) else 0
 
-    def fits(value: Any, *, may_be_whole: bool) -> bool:
-        if parts and (type(value) is not kind or len(value) != parts):
+    def fit(some: list[Any], *, may_be_whole: bool) -> bool:
+        if parts and (set(map(type, some)) != {kind} or set(map(len, some)) != {parts}):
             return False
-        are_floats = [isinstance(part, float) for part in (value if parts else [value])]
-        are_whole = [type(part) is int for part in (value if parts else [value])]
-        return all(map(max, are_floats, are_whole)) if may_be_whole else all(are_floats)
+        kinds = set(map(type, chain.from_iterable(some) if parts else some))
+        return all(issubclass(own, float) or (may_be_whole and own is int) for own in kinds)
 
     others = [value for value in values if value is not one] or [one]
-    has_units = fits(semiring.zero, may_be_whole=True) and fits(one, may_be_whole=True)
-    if not has_units or not all(fits(value, may_be_whole=False) for value in others):
+    if not fit([semiring.zero, one], may_be_whole=True) or not fit(others, may_be_whole=False):
         raise NotCompilable(f"the values of the {semiring.name} semiring are not floats, nor tuples of floats")
     return parts, getattr(kind, "_make", tuple) if parts else itemgetter(0)
 
