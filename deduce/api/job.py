@@ -103,7 +103,7 @@ class Job:
     def forest(self) -> "Forest":
         from deduce.forest.packed import Forest  # NumPy is slow to import
 
-        return Forest(self.reader, self._grammar, self.sentence, self._system.plan.has_structure, self.limits)
+        return Forest(self.reader, self._grammar, self.sentence, self._system, self.limits)
 
     def result(self, semiring: Semiring[Any], options: Options, began: float, events: int = 0) -> Result:
         with self.limits.applied():

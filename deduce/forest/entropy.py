@@ -5,29 +5,32 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from deduce.forest.counts import all_fact_counts, node_counts
+from deduce.forest.counts import Column, all_fact_counts, node_counts, used_items
 from deduce.forest.reader import Reader
 from deduce.provers.common.chart import Node
 from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
 from deduce.provers.common.unfolded import Fact, Unfolded
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, WORD
 from deduce.search.policy import Purpose
 from deduce.semirings import INSIDE
 from deduce.support import clock
+from deduce.support.grouping import distinct_rows
 
 _EPSILON, _PRECISION = 2e-16, 1e-7
 _MOST_NATS_IN_A_CHOICE = 25  # the log of more proofs than one item can have
 
 
-def purpose_for_entropy(sentence: Sentence) -> Purpose:
-    return Purpose.ENTROPY if sentence.arrays else Purpose.USES
+def purpose_for_entropy(system: System, sentence: Sentence) -> Purpose:
+    """The way by facts' counts is quicker, unless the facts are in columns."""
+    return Purpose.ENTROPY if sentence.arrays or system.is_in_columns else Purpose.USES
 
 
 def entropy(reader: Reader) -> float:
-    """Gives it in bits. The way by facts' counts is quicker, unless the facts are in columns or it loses digits."""
+    """Gives it in bits. It takes the way by choices if that by facts' counts is slower, or loses digits."""
     nats, error = 0.0, math.inf
-    if not reader.sentence.arrays and not (reader.system.is_in_columns and reader.chart.compiled):
+    if purpose_for_entropy(reader.system, reader.sentence) is Purpose.USES:
         counts = all_fact_counts(reader)
         if math.inf in counts.values():  # the derivations have no mean size, as under a critical grammar
             return math.inf
@@ -39,13 +42,21 @@ def entropy(reader: Reader) -> float:
 
 def _within_arcs(reader: Reader) -> float:
     """Adds the entropy of the choice among the stretches of path behind each fact, as often as the fact is used."""
-    from deduce.lattice.stretches import Mixing  # it loads the readers of lattices
+    from deduce.lattice.stretches import MIXING  # it loads the readers of lattices
 
-    chart, mixtures = reader.chart, reader.sentence.values(Mixing())
-    total = chart.values([chart.goal])[0]
-    nodes = [node for node in (*chart.nodes(WORD), *chart.nodes(FINAL)) if mixtures[chart.item(node)].entropy]
-    weights = zip(nodes, chart.values(nodes), reader.outside.logs(nodes), strict=True)
-    return math.fsum(math.exp(a + b - total) * mixtures[chart.item(node)].entropy for node, a, b in weights)
+    sentence, arcs = reader.sentence, reader.sentence.columns
+    of_words, of_finals = sentence.weights(MIXING)
+    words = [np.take(arcs.codes, arcs.words), np.asarray(arcs.starts), np.asarray(arcs.ends)]
+    finals = [np.array([position for position, _ in sentence.finals])]
+    return _expected(reader, WORD, words, np.imag(of_words)) + _expected(reader, FINAL, finals, np.imag(of_finals))
+
+
+def _expected(reader: Reader, relation: int, facts: list[Column], amounts: Column) -> float:
+    """Adds an amount for each of some facts, as often as the fact is used. They are given as columns."""
+    used = used_items(reader, relation)
+    distinct, numbers = distinct_rows(*map(np.append, facts, used.columns))
+    by_number = np.bincount(numbers[: len(amounts)], amounts, len(distinct))
+    return float(used.counts @ by_number[numbers[len(amounts) :]])
 
 
 def _by_difference(reader: Reader, counts: dict[Item, float]) -> tuple[float, float]:
@@ -55,9 +66,8 @@ def _by_difference(reader: Reader, counts: dict[Item, float]) -> tuple[float, fl
     expected = [count * values[fact] for fact, count in counts.items() if fact not in proved]
     expected += [-counts.get(fact, 0.0) * entropy_of_choice(logs) for fact, logs in system.repeated.items()]
     if reader.sentence.lattice is not None:
-        inputs = [*chart.nodes(WORD), *chart.nodes(FINAL)]
-        pairs = zip(chart.values(inputs), reader.outside.logs(inputs), strict=True)
-        expected += [math.exp(inside + outside - total) * inside for inside, outside in pairs]
+        for used in used_items(reader, WORD), used_items(reader, FINAL):
+            expected += (used.counts * chart.values(used.nodes.tolist())).tolist()
     # Each word adds the rounding of a log to the counts, and the counts multiply the logs.
     size = 1 + math.fsum(map(abs, expected))
     return float(total - math.fsum(expected)), _EPSILON * (1 + reader.sentence.length) * size * size

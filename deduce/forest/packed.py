@@ -21,6 +21,7 @@ from deduce.grammar.model import Grammar, Rule
 from deduce.model.annotation import Arc, Tag
 from deduce.model.tree import Tree
 from deduce.provers.common.sentence import Sentence
+from deduce.provers.common.system import System
 from deduce.search.policy import Purpose
 from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.support.lazy import lazy
@@ -54,10 +55,13 @@ class Forest:
         read: Callable[[Semiring[Any], Purpose], Reader],
         grammar: Grammar | None,
         sentence: Sentence,
-        has_trees: bool,
+        system: System,
         limits: Limits,
     ) -> None:
-        self._reader, self._grammar, self._sentence, self._has_trees = read, grammar, sentence, has_trees
+        self._reader = read
+        self._grammar = grammar
+        self._sentence = sentence
+        self._system = system
         self._limits, self._deadline = limits, limits.deadline
 
     def __iter__(self) -> Iterator[Tree]:
@@ -115,7 +119,7 @@ class Forest:
     @_within_limits
     def entropy(self) -> float:
         """Of the parses, in bits."""
-        reader = self._finite(INSIDE, _NO_POSTERIOR, purpose_for_entropy(self._sentence))
+        reader = self._finite(INSIDE, _NO_POSTERIOR, purpose_for_entropy(self._system, self._sentence))
         return entropy(reader) if reader else 0.0
 
     def max_recall(self) -> Tree | None:
@@ -214,5 +218,5 @@ class Forest:
         return taken
 
     def _require_trees(self) -> None:
-        if not self._has_trees:
+        if not self._system.plan.has_structure:
             raise DeduceError("these rules have no %tree line, nor %arc or %tag, so there are no trees or spans")

@@ -12,7 +12,7 @@ from attrs import frozen
 
 from deduce.lattice.graph import EMPTY, Arcs, Finals
 from deduce.lattice.groups import Floats, Ints, Selection, changes, grouped, numbering, spread
-from deduce.lattice.sums import ONE, Circuit, float_sum
+from deduce.lattice.sums import ONE, Circuit, SumOfRuns, sum_of_runs
 from deduce.semirings import VITERBI, Semiring
 from deduce.support import clock, limits
 
@@ -99,7 +99,7 @@ class FactPlan:
         rows = joined.rows(~is_ending)
         self._slots = rows.slots
         self._columns = [_shared(column.astype(np.int32)) for column in (rows.words, rows.starts, rows.ends)]
-        self._floats: dict[np.ufunc, tuple[Floats, list[float]]] = {}
+        self._floats: dict[SumOfRuns, tuple[Floats, list[float]]] = {}
 
     def facts(self, semiring: Semiring[Any]) -> LatticeFacts:
         self._size.check()  # the limits in force may be lower than those under which it was made
@@ -119,7 +119,7 @@ class FactPlan:
 
     def _values(self, semiring: Semiring[Any]) -> tuple[Any, list[Any]]:
         """The values of the arcs and of the finals. Those that are floats are kept."""
-        plus = float_sum(semiring)
+        plus = sum_of_runs(semiring)
         if plus in self._floats:
             return self._floats[plus]
         values = self._circuit.values(semiring)

@@ -5,11 +5,14 @@ each of them, so a k-best list and an entropy must too.
 """
 
 import math
+import operator
 from itertools import count
-from typing import NamedTuple
 
+import numpy as np
 from attrs import frozen
+from numpy.typing import NDArray
 
+from deduce.lattice.groups import Ints
 from deduce.semirings import Semiring
 from deduce.support import limits
 
@@ -45,30 +48,25 @@ def _both(first: Stretches, second: Stretches) -> Stretches:
     return Stretches(score, ((score, parts),) if parts else ())
 
 
-class Mixture(NamedTuple):
-    """The log of the total weight of some stretches, and the entropy in nats of a choice among them."""
-
-    log: float
-    entropy: float = 0.0
-
-
-class Mixing(Semiring[Mixture]):
-    def __init__(self) -> None:
-        zero, one = Mixture(-math.inf), Mixture(0.0)
-        super().__init__(zero=zero, one=one, plus=_mixed, times=_in_turn, weight=lambda w: Mixture(math.log(w)))
-
-    def from_log(self, log_weight: float) -> Mixture:
-        return Mixture(log_weight)
+def mixed_runs(terms: NDArray[np.complex128], firsts: Ints) -> NDArray[np.complex128]:
+    """Sums each run under MIXING. It adds only what is positive, so no entropy loses digits to a large log."""
+    sizes = np.diff(firsts, append=len(terms))
+    heaviest = np.maximum.reduceat(terms.real, firsts)
+    losses = heaviest.repeat(sizes) - terms.real
+    odds = np.exp(-losses)
+    ties = np.add.reduceat(losses == 0, firsts, dtype=int) - 1
+    others = ties + np.add.reduceat(odds * (losses > 0), firsts)  # the odds of all but one of the heaviest
+    within = np.add.reduceat(odds * (terms.imag + losses), firsts) / (1 + others)
+    totals: NDArray[np.complex128] = heaviest + np.log1p(others) + 1j * (np.log1p(others) + within)
+    return totals
 
 
-def _mixed(first: Mixture, second: Mixture) -> Mixture:
-    """Adds only what is positive, so the entropy keeps its digits however large the logs are."""
-    light, heavy = sorted((first, second))
-    loss = heavy.log - light.log
-    odds = math.exp(-loss)
-    within = (heavy.entropy + odds * (light.entropy + loss)) / (1 + odds)
-    return Mixture(heavy.log + math.log1p(odds), math.log1p(odds) + within)
-
-
-def _in_turn(first: Mixture, second: Mixture) -> Mixture:
-    return Mixture(first.log + second.log, first.entropy + second.entropy)
+# A value is the log of some stretches' total weight, and the entropy in nats of a choice among them. A product adds
+# both, so they are the two parts of a complex number, and a column of them is a plain array.
+MIXING = Semiring[complex](
+    zero=complex(-math.inf),
+    one=0j,
+    plus=lambda first, second: mixed_runs(np.array([first, second]), np.array([0])).item(),
+    times=operator.add,
+    weight=lambda weight: complex(math.log(weight)),
+)

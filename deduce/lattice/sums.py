@@ -1,6 +1,6 @@
 """Sums and products of whole columns of a semiring's values, and a record of such steps that any semiring can replay.
 
-A column is an array of floats where NumPy has the semiring's operations, and otherwise an array of objects.
+A column is an array of numbers where NumPy has the semiring's operations, and otherwise an array of objects.
 """
 
 from bisect import bisect_right
@@ -12,19 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deduce.lattice.groups import Floats, Groups, Ints
+from deduce.lattice.stretches import MIXING, mixed_runs
 from deduce.semirings import INSIDE, VITERBI, Semiring
 from deduce.support import clock
 
 Values = NDArray[Any]
+SumOfRuns = Callable[[Values, Ints], Values]  # of some terms, and the first of each run
 
 ONE = 0  # the slot of a circuit that holds the semiring's one
+_SUMS_OF_RUNS: dict[Semiring[Any], SumOfRuns] = {
+    VITERBI: np.maximum.reduceat,
+    INSIDE: np.logaddexp.reduceat,
+    MIXING: mixed_runs,
+}
 
 
-def float_sum(semiring: Semiring[Any]) -> np.ufunc | None:
-    """NumPy's function for the semiring's sum, if its values are scores and its product adds them."""
-    if semiring.proved_in is VITERBI:
-        return np.maximum
-    return np.logaddexp if semiring is INSIDE else None
+def sum_of_runs(semiring: Semiring[Any]) -> SumOfRuns | None:
+    """Gives the semiring's sum over whole arrays, if its values are scores and its product adds them."""
+    return _SUMS_OF_RUNS.get(semiring.proved_in)
 
 
 def objects(values: Iterable[Any]) -> Values:
@@ -35,8 +40,8 @@ def sums(semiring: Semiring[Any], terms: Values, firsts: Ints) -> Values:
     """Sums runs of terms, which begin at these indexes."""
     if len(firsts) == len(terms):
         return terms
-    if plus := float_sum(semiring):
-        return plus.reduceat(terms, firsts)
+    if plus := sum_of_runs(semiring):
+        return plus(terms, firsts)
     totals, stops = terms[firsts], np.append(firsts[1:], len(terms))
     for run in (stops - firsts > 1).nonzero()[0].tolist():
         total, *others = terms[firsts[run] : stops[run]]
@@ -47,7 +52,7 @@ def sums(semiring: Semiring[Any], terms: Values, firsts: Ints) -> Values:
 
 
 def _products(semiring: Semiring[Any], left: Values, right: Values) -> Values:
-    return left + right if float_sum(semiring) else objects(map(semiring.times, left, right))
+    return left + right if sum_of_runs(semiring) else objects(map(semiring.times, left, right))
 
 
 def _timed(values: Iterable[Any]) -> Iterator[Any]:
@@ -87,10 +92,10 @@ class Circuit:
 
     def values(self, semiring: Semiring[Any]) -> Values:
         """Computes the value in every slot."""
-        is_float = float_sum(semiring) is not None
-        values = np.empty(self.slots, float if is_float else object)
+        is_number = sum_of_runs(semiring) is not None
+        values = np.empty(self.slots, np.result_type(float, semiring.one) if is_number else object)
         values[ONE] = semiring.one
-        values[self.inputs] = self._scores if is_float else objects(map(semiring.from_log, self._scores.tolist()))
+        values[self.inputs] = self._scores if is_number else objects(map(semiring.from_log, self._scores.tolist()))
         for left, right, firsts, slot in _timed(self._steps):
             terms = _products(semiring, values[left], values[right])
             values[slot : slot + len(firsts)] = sums(semiring, terms, firsts)
@@ -98,7 +103,7 @@ class Circuit:
 
     def on_demand(self, semiring: Semiring[Any]) -> Callable[[int], Any]:
         """Gives the function from a slot to its value. One that is an object is made only if it is needed."""
-        if float_sum(semiring):
+        if sum_of_runs(semiring):
             return self.values(semiring).item
         known = {ONE: semiring.one}
 

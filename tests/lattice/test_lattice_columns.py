@@ -16,7 +16,7 @@ from deduce.lattice import fields
 from deduce.lattice.graph import Arc
 from deduce.lattice.groups import grouped
 from deduce.lattice.spelling import respelt
-from deduce.lattice.stretches import Mixing
+from deduce.lattice.stretches import MIXING
 from deduce.semirings import COUNTING, INSIDE, SEMIRINGS, VITERBI
 from deduce.support.limits import Limits
 
@@ -122,7 +122,7 @@ def test_facts_are_sorted_columns_that_know_their_choices(example):
         assert isinstance(facts.values, list if name in ("counting", "boolean") else np.ndarray)
     counts = lattice.facts(COUNTING)
     assert counts.has_choices == any(fact.value > 1 for fact in (*arcs_of(counts), *counts.finals))
-    assert [value.log for value in lattice.facts(Mixing()).values] == pytest.approx(lattice.facts(INSIDE).values)
+    assert lattice.facts(MIXING).values.real == pytest.approx(lattice.facts(INSIDE).values)
 
 
 @pytest.mark.parametrize("limit", [{"max_words": 10}, {"max_items": 999}, {"max_memory": 1}], ids=str)
