@@ -67,7 +67,8 @@ def _by_difference(reader: Reader, counts: dict[Item, float]) -> tuple[float, fl
     expected += [-counts.get(fact, 0.0) * entropy_of_choice(logs) for fact, logs in system.repeated.items()]
     if reader.sentence.lattice is not None:
         for used in used_items(reader, WORD), used_items(reader, FINAL):
-            expected += (used.counts * chart.values(used.nodes.tolist())).tolist()
+            terms = used.counts * chart.values(used.nodes.tolist())
+            expected += [terms.clip(min=0).sum(), terms.clip(max=0).sum()]
     # Each word adds the rounding of a log to the counts, and the counts multiply the logs.
     size = 1 + math.fsum(map(abs, expected))
     return float(total - math.fsum(expected)), _EPSILON * (1 + reader.sentence.length) * size * size

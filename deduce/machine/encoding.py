@@ -33,6 +33,11 @@ class Encoding(NamedTuple):
     def is_own(self) -> bool:
         return issubclass(self.arithmetic, Own)
 
+    @property
+    def modulus(self) -> int:
+        """Is 0 unless the numbers are residues."""
+        return self.parameter if self.arithmetic is Residue else 0
+
     def numbers(self, values: Iterable[Any]) -> Floats:
         """Takes values that are not zero."""
         if self.semiring in (VITERBI, INSIDE):

@@ -58,7 +58,7 @@ class AgendaFacts:
         if encoding.is_own:
             return fact_numbers(system, encoding)
         facts = self.table.nodes.view() - 1  # of the lines, some of which write the same
-        if encoding.parameter:  # residues of counts
+        if encoding.modulus:
             return encoding.numbers(np.bincount(facts).tolist())
         totals = np.full(self.table.count, -math.inf)
         (np.maximum if encoding.arithmetic.is_idempotent else np.logaddexp).at(totals, facts, numbers)

@@ -106,7 +106,7 @@ def input_numbers(sentence: Sentence, plan: Plan, encoding: Encoding | None) -> 
     if encoding is None:
         parts = [np.asarray(sentence.columns.scores, float), np.array([score for _, score in sentence.finals], float)]
     else:
-        parts = list(map(encoding.numbers, sentence.weights(encoding.semiring)))
+        parts = list(sentence.numbers(encoding))
     for relation, is_fact in sentence.arrays.masks.items() if sentence.arrays else ():
         parts.append(entry_numbers(sentence, relation, np.nonzero(np.atleast_1d(is_fact)), encoding))
     positions = sum(length + 1 for _, length in _position_relations(sentence, plan))

@@ -82,7 +82,7 @@ class PrunedChart(SummedChart):
         self.ran_to_the_end = forest.margin == math.inf or self.goal is None
 
     def _stored_inputs(self, encoding: Encoding) -> Floats:
-        words, ends = map(encoding.numbers, self.sentence.weights(encoding.semiring))
+        words, ends = self.sentence.numbers(encoding)
         return stored_after(1, np.concatenate([words, ends, ones(self.sentence.length + 1, encoding)]), encoding)
 
     def _stored_facts(self, encoding: Encoding) -> Floats:

@@ -55,7 +55,7 @@ class Run:
         masks = frozenset(tensor for tensor, array in self._arrays.items() if not has_scores(array))
         self.kernel = sweeper.kernel(Variant(task, self.arithmetic, masks=masks, is_narrowed=source.is_narrowed), kind)
         self.nest = self.kernel.nest
-        words, ends = map(encoding.numbers, source.sentence.weights(semiring))
+        words, ends = source.sentence.numbers(encoding)
         self.own_numbers = {WORD: words, FINAL: ends}
         self.uses = self.no_uses() if task is Task.OUTSIDE else {}
         self._inputs, self.results = np.array([[0, *source.sentence.lengths, 0]], np.int64), np.zeros(RESULT_ROW)
