@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,14 @@ from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, WORD
 from deduce.schedule.equations import Role, Tensor
 from deduce.semirings import INSIDE, VITERBI
+from deduce.support.grouping import distinct_rows
 from deduce.support.lazy import lazy
+
+
+class _Listed(NamedTuple):
+    indexes: Nodes  # [entry, axis]
+    nodes: Nodes
+    numbers: Floats
 
 
 class SweepChart(CompiledChart):
@@ -40,7 +47,7 @@ class SweepChart(CompiledChart):
             raise source.policy.past_limit(self.stats.items)
         self._goal_numbers = first.goal_numbers()
         self.goal = GOAL if len(self._goal_numbers) else None
-        self._listed: dict[Tensor, tuple[Nodes, Floats]] = {}
+        self._listed: dict[Tensor, _Listed] = {}
 
     def run_for(self, task: Task, encoding: Encoding) -> Run:
         is_first = self._first.task is task and self._first.encoding.arithmetic is encoding.arithmetic
@@ -82,15 +89,23 @@ class SweepChart(CompiledChart):
         self._lister.rows.borrow(())
         return self._lister.entered.array()
 
-    def listed(self, run: Run, tensor: Tensor, like: Tensor | None = None) -> tuple[Nodes, Floats]:
-        """Gives the nodes and the numbers of a tensor's entries. It is a relation's, or is shaped like one."""
-        if run is self.run and tensor in self._listed:
-            return self._listed[tensor]
-        if tensor not in run.nest.items:
-            return np.zeros(0, np.int32), run.numbers(np.zeros((0, run.arithmetic.parts)))
-        rows, numbers = run.ask(run.nest.items[tensor])
-        found = self.nodes_at(like or tensor, rows[:, : len(tensor.sizes)]), numbers
-        return self._listed.setdefault(tensor, found) if run is self.run else found
+    def listed(self, tensor: Tensor) -> _Listed:
+        """Gives the entries of a relation's tensor."""
+        if tensor not in self._listed:
+            indexes, numbers = _entries(self.run, tensor)
+            nodes = self.nodes_at(tensor, indexes) if len(indexes) else np.zeros(0, np.int32)
+            self._listed[tensor] = _Listed(indexes, nodes, numbers)
+        return self._listed[tensor]
+
+    def numbers_in(self, run: Run, tensor: Tensor, like: Tensor, nodes: Nodes) -> Floats:
+        """Gives a number for some items of the tensor `like`, or -inf, from one that has its shape in any run."""
+        own = self.listed(like)
+        if run is self.run and tensor is like:
+            return looked_up(nodes, own.nodes, own.numbers)
+        indexes, numbers = _entries(run, tensor)  # most may be no items, so they get no nodes
+        both = np.concatenate([own.indexes, indexes])
+        _, keys = distinct_rows(np.zeros(len(both), int), *both.T)
+        return looked_up(nodes, own.nodes, looked_up(keys[: len(own.nodes)], keys[len(own.nodes) :], numbers))
 
     def values(self, nodes: Sequence[int] | Nodes) -> list[Any]:
         return [self._goal_value] if len(nodes) == 1 and nodes[0] == GOAL else super().values(nodes)
@@ -120,7 +135,7 @@ class SweepChart(CompiledChart):
         return numbers
 
     def _of_derived(self, run: Run, relation: int, nodes: Nodes) -> Floats:
-        return looked_up(nodes, *self.listed(run, self._tensors[relation]))
+        return self.numbers_in(run, self._tensors[relation], self._tensors[relation], nodes)
 
     def by_relation(self, nodes: Nodes) -> list[tuple[int, Nodes]]:
         """Gives each relation that some of the nodes have, with their places."""
@@ -146,10 +161,18 @@ class SweepChart(CompiledChart):
         if relation == POSITION:
             count, width = self.sentence.length + 1, self.system.plan.width
             return entered(self.items, cells_from(POSITION, [np.arange(count)], count, width)).nodes.array()
-        return self.listed(self.run, self._tensors[relation])[0] if relation in self._tensors else np.zeros(0, np.int32)
+        return self.listed(self._tensors[relation]).nodes if relation in self._tensors else np.zeros(0, np.int32)
 
     def term(self, code: int) -> Item:
         return self.system.terms[code]
+
+
+def _entries(run: Run, tensor: Tensor) -> tuple[Nodes, Floats]:
+    """Gives the indexes and the numbers of those that are there."""
+    if tensor not in run.nest.items:
+        return np.zeros((0, len(tensor.sizes)), int), run.numbers(np.zeros((0, run.arithmetic.parts)))
+    rows, numbers = run.ask(run.nest.items[tensor])
+    return rows[:, : len(tensor.sizes)].copy(), numbers
 
 
 def looked_up(wanted: Nodes, nodes: Nodes, numbers: Floats) -> Floats:
@@ -222,7 +245,7 @@ class TableOutside(SweptOutside):
         tensor = schedule.source.tensors[relation]
         if (outside := self._run.nest.outside.get(schedule.bases.get(tensor, tensor))) is None:
             return np.full(len(nodes), -math.inf)
-        logs = looked_up(nodes, *self._chart.listed(self._run, outside, tensor))
+        logs = self._chart.numbers_in(self._run, outside, tensor, nodes)
         with np.errstate(invalid="ignore"):  # an item that is in no proof may diverge
             return np.where(logs > -math.inf, logs + self._chart.numbers(nodes), -math.inf)
 
