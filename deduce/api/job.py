@@ -222,7 +222,7 @@ class Job:
             fields["tree"], fields["words"] = derivations_of(reader).best()
             return ranked
         first = next(ranked)
-        _ = first.tree and first.tree.label  # so that a mistake in an %arc or %tag line is reported now
+        _ = first.tree and first.tree.annotation  # so that a mistake in an %arc or %tag line is reported now
         fields["tree"] = first.tree
         return chain([first], ranked)
 

@@ -53,7 +53,7 @@ class CompiledDerivations(Derivations):
         except NoWayOut:
             return super().best(node)
         tree = tree_maker(self._reader, best)()
-        _ = tree.label  # so that a mistake in an %arc or %tag line is reported now
+        _ = tree.annotation  # so that a mistake in an %arc or %tag line is reported now
         if self._reader.sentence.lattice is None:
             return BestParse(tree, None)
         if isinstance(tree, FlatTree):
@@ -84,7 +84,7 @@ class CompiledDerivations(Derivations):
         decoder.distinct = Items(width=FIRST_CHILD + max(len(clause.factors) for clause in plan.dynamic.clauses))
         decoder.derive(self._goal)
         tree = tree_maker(reader, decoder)()
-        if isinstance(tree, FlatTree):
+        if isinstance(tree, FlatTree) and reader.naming.is_in_order:
             return tree, tree.leaves()
         return tree, words_in_order(reader, decoder.steps.view()["node"].tolist())
 

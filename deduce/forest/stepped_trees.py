@@ -4,12 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from deduce.forest.item_trees import ItemTrees, items_decide_trees, shown_in
+from deduce.forest.item_trees import ItemTrees, items_decide_trees, shown_in, words_of
+from deduce.forest.marks import MarkReader
 from deduce.forest.reader import Reader
-from deduce.forest.structures import StructureBuilder
+from deduce.forest.span_order import Written, by_span, spans_of
+from deduce.forest.structures import StructureBuilder, may_have_gaps
+from deduce.model.annotation import Annotation
 from deduce.model.flat_tree import FlatTree, LaterTree, Leaves, Makings, Marks
-from deduce.model.tree import Tree
+from deduce.model.tree import PlacedWord, Tree
 from deduce.readers.derivations import Deriver, Labels
+from deduce.rules.clauses import Item
 from deduce.rules.plan import Plan
 from deduce.rules.syntax import GOAL
 
@@ -22,9 +26,11 @@ def tree_maker(reader: Reader, deriver: Deriver, tokens: Tokens | None = None) -
     plan = reader.system.plan
     if items_decide_trees(reader):
         return _LaterTrees(reader, deriver).tree
-    if plan.marks or not reader.naming.is_in_order or not reader.system.reads_words:
-        return partial(_by_definition, reader, deriver, tokens)
-    return _FlatTrees(reader, deriver, tokens).tree
+    if reader.naming.is_in_order and not plan.marks:
+        return _FlatTrees(reader, deriver, tokens).tree
+    if reader.sentence.lattice is None and not reader.naming.labeller:
+        return _SortedTrees(reader, deriver).tree
+    return partial(_by_definition, reader, deriver, tokens)
 
 
 class _LaterTrees:
@@ -41,8 +47,11 @@ class _LaterTrees:
 
 
 def _of_cells(trees: ItemTrees, plan: Plan, cells: Any) -> Tree:
-    is_shown = (cells[:, :1] == list(shown_in(plan))).any(axis=1)
-    return trees.tree(zip(*cells[is_shown].T.tolist(), strict=True))
+    return trees.tree(_items_among(cells, shown_in(plan)))
+
+
+def _items_among(cells: Any, relations: set[int]) -> list[Item]:
+    return list(zip(*cells[(cells[:, :1] == list(relations)).any(axis=1)].T.tolist(), strict=True))
 
 
 def _by_definition(reader: Reader, deriver: Deriver, tokens: Tokens | None) -> Tree:
@@ -90,6 +99,45 @@ class _FlatTrees:
         else:
             words = self._deriver.steps.view()[self._deriver.leaves.view()].tolist()
             self._leaves = Leaves([tokens(node, n) if tokens else self._reader.word(node) for node, n, _ in words])
+
+
+class _SortedTrees(_FlatTrees):
+    """For a sentence, under rules that prove its parts in any order, or that mark arcs or tags too."""
+
+    def __init__(self, reader: Reader, deriver: Deriver) -> None:
+        super().__init__(reader, deriver, None)
+        self._plan = plan = reader.system.plan
+        self._may_have_gaps = may_have_gaps(plan)
+        self._marks_reader = MarkReader(reader if plan.has_terms else reader.detached())
+
+    def tree(self) -> Tree:
+        reader, deriver, plan = self._reader, self._deriver, self._plan
+        root = None if self._write() else GOAL
+        written, proved = Written(*(read() for read in self._written)), deriver.proved.view()
+        cells = reader.chart.compiled.cells.take(deriver.steps.view()["node"], axis=0, mode="clip")
+        if not reader.naming.is_in_order:
+            starts = deriver.leaf_starts.tolist()
+            if proved["symbol"].min(initial=0) < 0 or len(set(starts)) < len(starts):
+                return _by_definition(reader, deriver, None)  # a category is hidden, or a word is read twice
+            written = by_span(written, proved, *spans_of(cells[proved["step"]], plan, reader.sentence.length))
+        if written.leaf_starts != self._starts:
+            self._read_leaves(written.leaf_starts)
+        makings = Makings(written.proved, self._marks, self._making)
+        tree = FlatTree.of(written.marks, self._marks, self._leaves, makings, root)
+        if plan.marks:
+            tree.annotate(partial(_annotation, self._marks_reader, cells, words_of(reader.sentence)))
+            _ = plan.has_terms and tree.annotation  # those are in the chart, which the tree must not keep
+        return tree
+
+    def _read_leaves(self, starts: bytes) -> None:
+        super()._read_leaves(starts)
+        positions = memoryview(starts).cast("i").tolist()
+        if self._may_have_gaps and positions != sorted(positions):
+            self._leaves = Leaves(list(map(PlacedWord, self._leaves.words, positions)))
+
+
+def _annotation(marks: MarkReader, cells: Any, words: list[str]) -> Annotation:
+    return marks.annotation(_items_among(cells, marks.relations), words, None)
 
 
 def _labels(reader: Reader) -> tuple[Labels, Marks]:

@@ -17,6 +17,7 @@ from deduce.model.tree import PlacedWord, Tree
 from deduce.provers.common.chart import Node
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import WORD
+from deduce.rules.plan import Plan
 from deduce.support.graphs import in_preorder
 
 Step = TypeVar("Step", bound=Hashable)
@@ -54,8 +55,7 @@ class StructureBuilder(Generic[Step]):
             return annotated_tree(self._annotation(root), Marks())
         tree = self._trees.tree(root)
         if not self._reader.naming.is_in_order:
-            may_have_gaps = any(len(self._plan.relations[line.relation].positions) > 2 for line in self._plan.trees)
-            tree = _with_each_word_once(tree, may_have_gaps, is_lattice=self._reader.sentence.lattice is not None)
+            tree = _with_each_word_once(tree, self._plan, is_lattice=self._reader.sentence.lattice is not None)
         return evolve(tree, annotation=self._annotation(root)) if self._plan.marks else tree
 
     def _item_of(self, step: Step) -> Item:
@@ -71,7 +71,11 @@ class StructureBuilder(Generic[Step]):
         return MarkReader(reader).annotation(items, [self._token_of(steps[k]) for _, k in path], places)
 
 
-def _with_each_word_once(tree: Tree, may_have_gaps: bool, *, is_lattice: bool) -> Tree:
+def may_have_gaps(plan: Plan) -> bool:
+    return any(len(plan.relations[line.relation].positions) > 2 for line in plan.trees)
+
+
+def _with_each_word_once(tree: Tree, plan: Plan, *, is_lattice: bool) -> Tree:
     """Keeps a word that the proof reads twice where it lies deepest, and words' positions only if branches cross."""
     deepest: dict[int, tuple[int, int]] = {}  # by position: the depth, and minus the place in the walk
     depth = 0
@@ -80,7 +84,7 @@ def _with_each_word_once(tree: Tree, may_have_gaps: bool, *, is_lattice: bool) -
         if isinstance(node, PlacedWord):
             deepest[node.position] = max((depth, -place), deepest.get(node.position, (0, 0)))
     kept = dict(sorted((-minus, position) for position, (_, minus) in deepest.items()))
-    has_gaps = may_have_gaps and any(one > following for one, following in pairwise(kept.values()))
+    has_gaps = may_have_gaps(plan) and any(one > following for one, following in pairwise(kept.values()))
     numbers = {position: number if is_lattice else position for number, position in enumerate(sorted(deepest))}
     open_nodes: list[Tree] = []
     children: list[list[Tree | str]] = [[]]

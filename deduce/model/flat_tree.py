@@ -6,6 +6,7 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
+from deduce.model.annotation import Annotation
 from deduce.model.symbols import FIRST_SYMBOL
 from deduce.model.tree import Making, Origin, PlacedWord, Tree, leaf_text, printed
 from deduce.support.cache import uncollected
@@ -85,8 +86,9 @@ class Makings:
 class FlatTree(Tree):
     """Its marks are integers of 32 bits, in the order in which its text has its parts."""
 
-    __slots__ = ("_flat_parts",)
+    __slots__ = "_find_annotation", "_flat_parts"
     _flat_parts: tuple[bytes, Marks, Leaves, Origin]
+    _find_annotation: Callable[[], Annotation]
 
     @staticmethod
     def of(
@@ -99,6 +101,10 @@ class FlatTree(Tree):
         object.__setattr__(tree, "_flat_parts", (sequence, marks, leaves, (makings, 0 if root is None else -1)))
         return tree
 
+    def annotate(self, find: Callable[[], Annotation]) -> None:
+        """The function is called when the annotation is first read."""
+        object.__setattr__(self, "_find_annotation", find)
+
     def __getattr__(self, name: str) -> Any:
         """Python comes here for a slot that has not been set."""
         if name not in ("label", "children", "annotation", "origin"):
@@ -107,6 +113,9 @@ class FlatTree(Tree):
         if name == "children":
             with uncollected():
                 value: Any = self._built().children
+        elif name == "annotation" and hasattr(self, "_find_annotation"):
+            value = self._find_annotation()
+            object.__delattr__(self, "_find_annotation")
         else:
             value = {"label": marks.labels[memoryview(sequence).cast("i")[0]], "origin": origin}.get(name)
         object.__setattr__(self, name, value)
