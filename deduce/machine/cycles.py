@@ -23,6 +23,8 @@ LARGEST_DENSE = 1500  # unknowns
 _LEAST_SWEEPS, _MOST_SWEEPS = 16, 1 << 14  # of a series
 _CUBED_SIZE_FOR_AN_EDGE = 32  # elimination takes the cube of the size, and a sweep this much of that for each edge
 _MOST_STEPS = 40
+_ROUNDS_FOR_A_LOOK = 8
+_CLEAR_GAIN = 1e-8  # of a score. Rounding cannot make so much on one turn of a cycle
 _LAST_STEP = 2.0**-25  # Newton's steps square, so the next would be below rounding
 _SLOW_SHRINKING = 0.25  # steps that shrink less, once they are small, lead to a double root
 _SMALL_STEP = 1e-3
@@ -73,6 +75,8 @@ class Equations(Record):
     slopes: Vec[float]  # the same entries for a series, by place in `factors`
     has_summed_series: bool
     point: Vec[float]
+    gained_from: Vec[Int32]  # by unknown: 1 + a factor of the term that last raised its score, if clearly
+    reached_from: Vec[Int32]
     step: Vec[float]
     scratch: Vec[float]
     one: Vec[float]
@@ -179,6 +183,8 @@ class Equations(Record):
     def _relax(self, best: Vec[float], least_gain: float) -> bool:
         """Runs Bellman and Ford's rounds, and says whether they settle. A best proof repeats no unknown."""
         count = len(self.terms)
+        self.gained_from.clear()
+        self.gained_from.pad(self.size)
         for turn in range(self.size + 1):
             has_gained = False
             poll(count)
@@ -190,7 +196,24 @@ class Equations(Record):
                 score, old = self.coefficients[number] + score, best[term.head]
                 if score > old and (old == -math.inf or score - old > least_gain + ROUNDING * abs(old)):
                     best[term.head], has_gained = score, True
+                    is_clear = score - old > least_gain + _CLEAR_GAIN * (1 + abs(old))
+                    self.gained_from[term.head] = 1 + self.factors[term.first] if is_clear else 0
             if not has_gained:
+                return True
+            if turn % _ROUNDS_FOR_A_LOOK == _ROUNDS_FOR_A_LOOK - 1 and self._gains_lead_round():
+                return False
+        return False
+
+    def _gains_lead_round(self) -> bool:
+        """Says whether some unknown owes its last gain to itself. Then it will gain for ever."""
+        self.reached_from.clear()
+        self.reached_from.pad(self.size)
+        for first in range(1, self.size + 1):
+            place = first
+            while place and not self.reached_from[place - 1]:
+                self.reached_from[place - 1] = first
+                place = self.gained_from[place - 1]
+            if place and self.reached_from[place - 1] == first:
                 return True
         return False
 

@@ -130,3 +130,14 @@ def test_word_by_word_a_large_cycle_has_the_values_of_a_chart():
         native, python = native.advance(word), python.advance(word)
     assert native.log_prefix == pytest.approx(python.log_prefix, rel=1e-9)
     assert native.entropy == pytest.approx(python.entropy, rel=1e-7)
+
+
+@pytest.mark.parametrize("cost", [-1, 0, 1])
+def test_a_cycle_of_negative_cost_is_found_among_many_that_only_seem_to_gain(cost):
+    """Each step costs a difference of heights, so only the one that is added can make a cycle cost less than 0."""
+    tails, heads, _ = tangle(3000, 1)
+    heights = np.random.default_rng(0).integers(0, 10**6, 3000) / 7
+    costs = heights[heads] - heights[tails] + (np.arange(len(tails)) >= 3000)
+    costs[5] += cost
+    found = totals(tails, heads, costs, semiring="min-plus")
+    assert (found == -math.inf).tolist() == [cost < 0] * 3000
