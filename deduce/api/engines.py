@@ -199,7 +199,7 @@ class Engines:
                 except GivesUp as error:
                     cause = cause if why else cause or str(error)
                 else:
-                    chart.why = cause or why
+                    chart.why = cause or why or chart.why
                     return chart
         except OverBudget:
             self._python_steps = 0
@@ -229,7 +229,12 @@ class Engines:
     # The provers.
 
     def _sweep(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
-        return self._once(Engines._sweeps).prove(sentence, semiring, policy, self.encoding)
+        def try_agenda(most_proofs: int) -> Chart:
+            chart = self._on_compiled_agenda(sentence, semiring, policy, looks_ahead=False, most_proofs=most_proofs)
+            chart.why = "its tables would be large, and mostly empty"
+            return chart
+
+        return self._once(Engines._sweeps).prove(sentence, semiring, policy, self.encoding, try_agenda)
 
     def _pruned(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy) -> Chart:
         from deduce.provers.pruned.prover import pruner_of
@@ -251,7 +256,7 @@ class Engines:
         chart.is_narrowed = True
         return chart
 
-    def _on_compiled_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy, **how: bool) -> Chart:
+    def _on_compiled_agenda(self, sentence: Sentence, semiring: Semiring[Any], policy: Policy, **how: Any) -> Chart:
         priority = self._once(Engines._own_functions).address(policy.own_priority) if policy.own_priority else 0
         agenda = self._once(Engines._agenda, self._for_agenda(sentence, policy))
         return self._marked(agenda.prove(sentence, self.encoding(semiring), policy, priority, **how))

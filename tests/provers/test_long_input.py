@@ -112,3 +112,15 @@ def test_looking_ahead_changes_no_answer(rules, example):
     assert (found.parsed, found.tree, found_count) == (expected.parsed, expected.tree, count)
     assert found.log_value == near(expected.log_value)
     assert found.stats.items <= expected.stats.items
+
+
+def test_large_tables_that_would_be_mostly_empty_leave_the_input_to_the_agenda():
+    words, options = sorted("abcd" * 9), {"rules": "lcfrs", "facts": ["lcfrs"], "engine": "native"}
+    found, swept = (Parser(None, **options, schedule=schedule).parse(words) for schedule in ("auto", "sweep"))
+    assert (found.storage, found.why_no_sweep) == ("hashed", "its tables would be large, and mostly empty")
+    assert (swept.storage, swept.tree, swept.stats.items) == ("tables", found.tree, found.stats.items)
+
+
+def test_large_tables_that_are_full_are_swept():
+    result = Parser(None, rules="eisner", engine="native", semiring="inside").parse(["x"] * 300)
+    assert (result.parsed, result.storage, result.why_no_sweep) == (True, "tables", None)

@@ -39,6 +39,10 @@ def _new_table(layout: Layout) -> Indexed:
     return Indexed(width=layout.width, indexes=layout.indexes, masks=layout.masks, early=layout.early)
 
 
+def _give_up(_: Joiner) -> None:
+    raise GivesUp("the chart is not sparse")
+
+
 class AgendaProver:
     def __init__(self, system: System) -> None:
         self._system, self._layout = system, Layout(system.plan)
@@ -56,13 +60,20 @@ class AgendaProver:
         *,
         looks_ahead: bool,
         only_if_sparse: bool = False,
+        most_proofs: int = 0,
     ) -> Chart:
-        """`own_priority` is the address of the user's. Looking ahead leaves out items that the goal cannot need."""
+        """`own_priority` is the address of the user's. Looking ahead leaves out items that the goal cannot need.
+
+        It gives up past `most_proofs`, unless that is 0.
+        """
         joiner = self._joiner(sentence, policy)
         if only_if_sparse:
             joiner._at_limit = partial(self._go_on_if_sparse, joiner.most_items)
             joiner.most_items = min(joiner.most_items, sentence.length**2 // _SPARSENESS)
         search = self._search(joiner, policy, own_priority)
+        if most_proofs:  # one step may find many items, so those are watched too
+            search.most_proofs = most_proofs
+            joiner.most_items, joiner._at_limit = min(joiner.most_items, most_proofs), _give_up
         search.keeps_best_proofs = encoding.semiring is VITERBI and self._system.plan.has_structure
         search.uses_pile = policy.any_order and not policy.has_beam and (looks_ahead or self._system.is_in_columns)
         if looks_ahead and self._neighbours:
@@ -77,7 +88,7 @@ class AgendaProver:
     def _go_on_if_sparse(self, most_items: int, joiner: Joiner) -> None:
         """Doubles the joiner's limit, up to `most_items`, if its items lie over few spans. Else it gives up."""
         if joiner.most_items >= most_items or not self._has_few_spans(joiner):
-            raise GivesUp("the chart is not sparse")
+            _give_up(joiner)
         joiner.most_items = min(most_items, 2 * joiner.most_items + 1)
 
     def _has_few_spans(self, joiner: Joiner) -> bool:

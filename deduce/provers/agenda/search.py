@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from deduce.errors import GivesUp
 from deduce.machine.records import Int32, Record, Shared, Struct, Vec, hook, poll, routine
 from deduce.provers.agenda.heap import Heap
 from deduce.provers.agenda.joiner import Joiner
@@ -37,6 +38,7 @@ class Search(Record):
     overparse: float
     first_is_best: bool
     keeps_best_proofs: bool
+    most_proofs: int  # or 0
 
     by_priority: Heap
     worst_first: Heap  # by merit, for either beam
@@ -64,7 +66,7 @@ class Search(Record):
     @routine
     def run(self) -> None:
         """Searches until the policy says to stop."""
-        joiner, node = self.joiner, 0
+        joiner, node, proofs = self.joiner, 0, 0
         self.last_pop, self.last_priority = math.inf, -math.inf
         while True:
             joiner.logs.clear()
@@ -73,6 +75,9 @@ class Search(Record):
             for proof in range(len(joiner.logs)):
                 self._offer(proof)
             poll(16 + len(joiner.logs))
+            proofs += len(joiner.logs)
+            if 0 < self.most_proofs < proofs:
+                self.give_up()
             if node := self._pop():
                 self.pops += 1
                 joiner.chart.enter_chart(node)
@@ -80,6 +85,10 @@ class Search(Record):
                 return
             else:
                 joiner.stage += 1
+
+    @hook
+    def give_up(self) -> None:
+        raise GivesUp("the chart is not sparse")
 
     def has_entries(self) -> bool:
         return len(self.by_priority.entries) + len(self.pile.entries) > 0

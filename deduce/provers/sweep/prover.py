@@ -1,5 +1,6 @@
 """The sweep as a prover, and the agenda over its rows. Each raises GivesUp, with the cause, where it does not apply."""
 
+import contextlib
 import math
 import threading
 from collections.abc import Callable
@@ -29,6 +30,8 @@ from deduce.support import clock
 
 # Over facts and words, most cells may be empty. Past this many instances of rules, the agenda is the safer guess.
 _MOST_SPARSE_WORK = 5e9
+# Past this many, the agenda has a try. It may find one proof for every so many, which takes a tenth of a sweep's time.
+_MUCH_SPARSE_WORK, _INSTANCES_FOR_A_PROOF = 1e7, 2000
 
 
 class SweepProver:
@@ -53,16 +56,21 @@ class SweepProver:
         semiring: Semiring[Any],
         policy: Policy,
         encoding_of: Callable[[Semiring[Any]], Encoding],
+        try_agenda: Callable[[int], Chart] | None = None,
     ) -> Chart:
-        """`encoding_of` compiles a user's own semiring."""
+        """`encoding_of` compiles a user's own semiring. `try_agenda` gives up after so many proofs."""
         source, has_beam = self._input(sentence, policy), policy.span_beam < math.inf
         schedule, rows = source.sweeper.schedule, source.sweeper.schedule.rows
         if has_beam and not rows:
             raise GivesUp("a span beam needs items that have labels and spans")
         if has_beam and (self._system.gains_weight or sentence.gains_weight):
             raise GivesUp("a span beam follows improvements until they stop, and with a weight above 1 they need not")
-        if not self._is_forced and schedule.source.selections and source.sweeper.work(source.sizes) > _MOST_SPARSE_WORK:
+        work = source.sweeper.work(source.sizes) if schedule.source.selections and not self._is_forced else 0
+        if work > _MOST_SPARSE_WORK:
             raise GivesUp("its tables would be large, and may be mostly empty")
+        if work > _MUCH_SPARSE_WORK and try_agenda and not rows and not sentence.arrays:
+            with contextlib.suppress(GivesUp, LimitError):  # an item takes less room in a table
+                return try_agenda(int(work / _INSTANCES_FOR_A_PROOF))
         is_own = semiring not in SEMIRINGS.values()
         if is_own and semiring.star is None and (schedule.has_cycles or (rows and (len(rows.loop_ends) or rows.terms))):
             raise GivesUp("it sums every cycle, and the semiring has no star")
