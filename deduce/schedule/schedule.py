@@ -317,7 +317,7 @@ def _with_dense_facts(equations: Sequence[Equation], source: Translation, system
         is_fixed = system.plan.relations[selection.relation].static and not any(n.takes_words for n in numberings)
         if is_fixed and not tensor.ordered:
             room = math.prod(max(len(numbering.codes), numbering.least_size) for numbering in numberings)
-            if len(selection.of(system.facts.items(selection.relation))) >= _DENSE * room:
+            if len(selection.of(system.facts_of(selection.relation))) >= _DENSE * room:
                 dense.add(tensor)
     done = []
     for equation in equations:

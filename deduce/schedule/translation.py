@@ -182,7 +182,7 @@ class Translator:
     def _cell_of(self, selection: Selection) -> tuple[Form, ...]:
         axes = {c: axis_name(axis) for axis, c in enumerate(selection.columns) if selection.sizes[axis] is None}
         if selection.relation not in (WORD, FINAL):
-            facts = selection.of(self._system.facts.items(selection.relation)) if axes else []
+            facts = selection.of(self._system.facts_of(selection.relation)) if axes else []
             spans = [(name, [fact[1 + column] for fact in facts] or [0]) for column, name in axes.items()]
             return tuple(t for name, seen in spans for t in (Form.of(name) - min(seen), Form.of(max(seen)) - name))
         fixed = {column: Form.of(code) for column, code in selection.required}
@@ -223,7 +223,7 @@ class Translator:
             for column, other in enumerate(pattern.slots)
             if other == slot and self._plan.relations[pattern.relation].static
         }
-        return {fact[1 + column] for relation, column in columns for fact in self._system.facts.items(relation)}
+        return {fact[1 + column] for relation, column in columns for fact in self._system.facts_of(relation)}
 
     def _is_of_the_input(self, held: Range) -> bool:
         """Says whether only the input's own words and the rules' constants can ever be values of the range."""

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from deduce import DeduceError, Distribution, Facts, Grammar, Parser, Rules, Semiring, explore, train
 from deduce.cluster.shipment import Shipment
 from deduce.rules.plan import Plan
+from deduce.support.cache import not_storing
 from deduce.tools.comparison import describe
 
 PATHS = Rules.from_string("%facts edge(From, To)\npath(A, B) += edge(A, B).\npath(A, C) += path(A, B) * edge(B, C).")
@@ -261,3 +262,24 @@ def test_a_users_weight_that_fails_on_a_large_table_is_named():
     facts = [Facts.from_columns("edge", range(1500), range(1, 1501), weights=[1.0] * 1499 + [-2.0])]
     with pytest.raises(DeduceError, match=r"weight\(-2\.0\) failed: ValueError"):
         Parser(None, rules=PATHS, facts=facts, query="path(0, B)", semiring=own_semiring(math.sqrt))
+
+
+@pytest.mark.parametrize("again", ["", 'follows("w0", "w1") += 0.5.'])
+def test_a_sweep_reads_a_large_table_without_making_its_facts(again):
+    words = [f"w{k}" for k in range(40)]
+    weights = np.random.default_rng(0).uniform(size=(40, 40))
+    table = Facts.from_columns("follows", [a for a in words for _ in words], words * 40, weights=weights.ravel())
+    rules = """
+        at(W, 1) += word(W, 0, 1).
+        at(W, J) += at(V, I) * follows(V, W) * word(W, I, J).
+        goal += at(_, N) * final(N).
+    """
+    with not_storing():
+        facts = [table, Facts.from_string(again)]
+        parser = Parser(None, rules=Rules.from_string(rules), facts=facts, semiring="inside")
+        result = parser.parse("w0 w1 w7 w0 w1")
+    total = (weights[0, 1] + 0.5 * bool(again)) ** 2 * weights[1, 7] * weights[7, 0]
+    assert (result.storage, result.value) == ("tables", pytest.approx(total))
+    assert ("facts" in vars(parser.system)) == bool(again)
+    counts = {'follows("w0", "w1")': 2, 'follows("w1", "w7")': 1, 'follows("w7", "w0")': 1}
+    assert parser.forest("w0 w1 w7 w0 w1").fact_counts() == pytest.approx(counts)

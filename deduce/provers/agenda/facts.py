@@ -9,7 +9,7 @@ from deduce.machine.arithmetic import Floats
 from deduce.machine.encoding import OF_SCORES, Encoding
 from deduce.provers.agenda.joiner import Indexed
 from deduce.provers.common.system import System
-from deduce.provers.compiled.columns import cells_from, cells_of, entered, fact_cells, fact_numbers
+from deduce.provers.compiled.columns import entered, fact_cells, fact_numbers, line_cells
 from deduce.provers.compiled.summed import stored_after
 from deduce.support.lazy import lazy
 
@@ -23,19 +23,15 @@ class AgendaFacts:
         self._line_scores: Floats | None = None
         self.table = self._filled_table()
         if system.is_in_columns:
-            self._line_scores = np.concatenate([system.lines.scores, *(own.scores for own in system.tables)])
+            self._line_scores = system.line_scores()
             self.scores = np.append(0.0, self.numbers(OF_SCORES))
         else:
             self.scores = np.array([0.0, *system.facts.scores.values()])
             self.table.complete()
 
     def _filled_table(self) -> Indexed:
-        system, table = self._system, self._new_table()
-        if system.is_in_columns:
-            parts = [cells_from(t.relation, t.columns, len(t.rows), table.width) for t in system.tables]
-            entered(table, np.concatenate([cells_of(system.lines.facts, table.width), *parts]))
-        else:
-            entered(table, fact_cells(system))
+        system = self._system
+        table = entered(self._new_table(), line_cells(system) if system.is_in_columns else fact_cells(system))
         table.enter_all()
         return table
 

@@ -14,7 +14,7 @@ from deduce.provers.agenda.joiner import Indexed, Joiner
 from deduce.provers.agenda.ranking import Estimates, Guide
 from deduce.provers.agenda.search import Search
 from deduce.provers.agenda.source import Layout, agenda_source, joiner_of
-from deduce.provers.common.chart import Action, Chart, Event
+from deduce.provers.common.chart import Action, Event
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
 from deduce.provers.compiled.columns import cells_in, cells_of, entered, input_cells, input_numbers, shapes_of
@@ -61,7 +61,7 @@ class AgendaProver:
         looks_ahead: bool,
         only_if_sparse: bool = False,
         most_proofs: int = 0,
-    ) -> Chart:
+    ) -> AgendaChart:
         """`own_priority` is the address of the user's. Looking ahead leaves out items that the goal cannot need.
 
         It gives up past `most_proofs`, unless that is 0.

@@ -15,7 +15,16 @@ from deduce.semirings import INSIDE, VITERBI
 from deduce.support.cache import digest
 from deduce.support.lazy import lazy
 
-_FROM_SCORES = "lines", "all_lines", "facts", "repeated", "score_range", "has_doubtful_sums", "_values"
+_FROM_SCORES = (
+    "has_one_line_for_each_fact",
+    "lines",
+    "all_lines",
+    "facts",
+    "repeated",
+    "score_range",
+    "has_doubtful_sums",
+    "_values",
+)
 
 
 class Reweighted(System):
@@ -56,8 +65,7 @@ class Reweighted(System):
         facts = self._first.facts.copy()
         facts.scores.update(zip(self.lines.facts, self.lines.scores, strict=True))
         facts.scores.update((fact, max(own)) for fact, own in self.repeated.items())
-        if weighted := self.weighted_by_grammar:
-            facts.scores |= self.static.sums(weighted, VITERBI, facts.scores.__getitem__)
+        facts.scores |= self.proved_values(VITERBI, facts.scores.__getitem__)
         return facts
 
     @lazy

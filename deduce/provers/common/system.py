@@ -1,28 +1,28 @@
 """A plan bound to a grammar."""
 
 import math
+from collections.abc import Callable
 from decimal import Decimal
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from deduce.errors import LimitError
+from attrs import evolve
+
 from deduce.grammar.faults import start_advice
 from deduce.grammar.model import Grammar
 from deduce.model.symbols import Word
 from deduce.model.weights import WIDE
+from deduce.provers.common import static
 from deduce.provers.common.binding import Lines, bound, reads_grammar
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.store import Store
-from deduce.provers.reference.deduction import Deduction
 from deduce.rules.clauses import Item, Text, WrittenTerm
 from deduce.rules.inputs import WORD
-from deduce.rules.plan import Plan
+from deduce.rules.plan import Plan, Stratum
 from deduce.search.policy import Policy
-from deduce.search.priorities import Ranking
-from deduce.semirings import INSIDE, VITERBI, Semiring
+from deduce.semirings import COUNTING, INSIDE, VITERBI, Semiring
 from deduce.support.cache import digest
 from deduce.support.lazy import lazy
-from deduce.support.limits import Limits
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -77,7 +77,10 @@ class System:
         if semiring.scale is None:
             kept = [table.rows.tobytes().hex() for table in self.tables]  # their scores follow from the plan
             self.digest = digest(self.digest, repr(self.lines.facts), repr(self.lines.scores), *kept)
-        self.static = self._prove_static(limits)
+        self.static_limits = Policy(max_items=limits.max_items, max_memory=limits.max_memory)
+        self.static, self._proves_much = static.proved(self, limits)
+        for item, score in self.static.chart.scores.items():
+            self.facts.add(item, score)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_values": {}}
@@ -128,6 +131,17 @@ class System:
         return store
 
     @lazy
+    def has_one_line_for_each_fact(self) -> bool:
+        """Whether its lines and the rows of its tables are its facts, in order, so that `facts` need not be made."""
+        return self.is_in_columns and not self.repeated
+
+    def facts_of(self, relation: int) -> list[Item]:
+        if not self.has_one_line_for_each_fact:
+            return self.facts.items(relation)
+        in_tables = (table.facts() for table in self.tables if table.relation == relation)
+        return [*(fact for fact in self.lines.facts if fact[0] == relation), *chain.from_iterable(in_tables)]
+
+    @lazy
     def fact_list(self) -> list[Item]:
         return list(self.facts.scores)
 
@@ -170,7 +184,7 @@ class System:
             for fact, score, own in zip(lines.facts, lines.scores, lines.values, strict=True):
                 value = own if semiring is self.semiring else semiring.from_log(score)
                 values[fact] = semiring.plus(values[fact], value) if fact in values else value
-            sums = self.static.sums(self.weighted_by_grammar, semiring, values.__getitem__)
+            sums = self.proved_values(semiring, values.__getitem__)
             self._values[semiring] = values | {item: sums.get(item, semiring.one) for item in self.static.chart.scores}
         return self._values[semiring]
 
@@ -217,7 +231,13 @@ class System:
 
     def plain_scores(self) -> "NDArray[Any] | None":
         """Gives the values under Viterbi and under inside as one array, if it has them so."""
-        return None
+        return self.line_scores() if self.has_one_line_for_each_fact else None
+
+    def line_scores(self) -> "NDArray[Any]":
+        """Those of the tables too."""
+        import numpy as np  # it is slow to import
+
+        return np.concatenate([self.lines.scores, *(table.scores for table in self.tables)])
 
     @lazy
     def numbered_lines(self) -> "tuple[NDArray[Any], NDArray[Any]]":
@@ -239,28 +259,31 @@ class System:
     @lazy
     def weighted_by_grammar(self) -> list[Item]:
         """The weighted items that the grammar alone proves."""
-        return self._weighted(self.static)
+        return static.weighted_items(self.static, self.plan)
 
-    def _weighted(self, deduction: Deduction) -> list[Item]:
-        return [item for item in deduction.chart.scores if not self.plan.relations[item[0]].boolean]
+    def proved_values(self, semiring: Semiring[Any], of_fact: Callable[[Item], Any]) -> dict[Item, Any]:
+        """Gives at least those of the weighted items that the grammar alone proves."""
+        if self._proves_much and self.weighted_by_grammar and semiring in (VITERBI, INSIDE, COUNTING):
+            from deduce.provers.agenda.static import proved_items, static_chart
 
-    def _prove_static(self, policy: Policy) -> Deduction:
-        relations, facts = self.plan.relations, Store() if self.is_in_columns else self.facts
-        ranking = Ranking(policy, relations, self.symbols, 0)
-        deduction = Deduction(
-            self.plan.static, relations, [facts] * len(relations), self.constants, self.terms, policy, ranking
+            return dict(proved_items(static_chart(self, semiring)))
+        return self.static.sums(self.weighted_by_grammar, semiring, of_fact)
+
+    def with_static_rules_alone(self) -> "System":
+        """Gives a system that proves, from an empty input, what this one proves once."""
+        plan, alone = self.plan, object.__new__(System)
+        relations = tuple(
+            evolve(relation, static=False) if number in plan.static.derived else relation
+            for number, relation in enumerate(plan.relations)
         )
-        scores = deduction.chart.scores
-        try:
-            with Limits(policy.deadline.anew(), policy.max_items, policy.max_memory).applied():
-                deduction.run()
-                if not deduction.scores_are_final:
-                    scores.update(deduction.sums(self._weighted(deduction), VITERBI, facts.scores.__getitem__))
-        except LimitError as error:
-            raise LimitError(f"proving what needs no sentence {error}") from None
-        for item, score in scores.items():
-            facts.add(item, score)
-        return deduction
+        once, each_time = Stratum.of([], relations), Stratum.of(plan.static.clauses, relations)
+        for name, value in vars(self).copy().items():
+            if not isinstance(getattr(System, name, None), lazy):
+                setattr(alone, name, value)
+        alone.plan = evolve(plan, relations=relations, static=once, dynamic=each_time, trees=(), marks=(), query=None)
+        alone.lines, alone._values, alone._proves_much = self.lines, {}, False
+        alone.static = static.unstarted(alone, Policy())
+        return alone
 
 
 def system_digest(plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semiring[Any]) -> str:

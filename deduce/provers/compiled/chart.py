@@ -59,7 +59,7 @@ class CompiledChart(Chart):
 
     @property
     def fact_count(self) -> int:
-        return len(self.system.fact_list)
+        return self.system.size if self.system.has_one_line_for_each_fact else len(self.system.fact_list)
 
     def facts_at(self, places: Nodes) -> Iterable[Item]:
         """Takes their places in the system's list."""

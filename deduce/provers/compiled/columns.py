@@ -66,7 +66,14 @@ def shapes_of(plan: Plan) -> NDArray[np.void]:
 
 
 def fact_cells(system: System) -> Cells:
-    return cells_of(system.fact_list, system.plan.width)
+    return line_cells(system) if system.has_one_line_for_each_fact else cells_of(system.fact_list, system.plan.width)
+
+
+def line_cells(system: System) -> Cells:
+    """Those of the tables too."""
+    width = system.plan.width
+    in_tables = [cells_from(table.relation, table.columns, len(table.rows), width) for table in system.tables]
+    return np.concatenate([cells_of(system.lines.facts, width), *in_tables])
 
 
 def fact_numbers(system: System, encoding: Encoding) -> Floats:

@@ -52,9 +52,11 @@ class Deduction:
         self.scores_are_final = True  # no item got a better proof after it was popped
         self._relations, self._policy, self._most_items = relations, policy, policy.most_items(_BYTES_FOR_AN_ITEM)
         self._booleans: list[Item] = []  # these have no cost, and are popped first
+        self._budget = math.inf
 
     def run(self, goal: Item | None = None, budget: float = math.inf) -> None:
         agenda, policy, stats, stage = self.agenda, self._policy, self.stats, -1
+        self._budget = budget
         last_pop, last_priority = math.inf, -math.inf
         while self._booleans or not agenda or stats.pops < last_pop or agenda.best_priority < last_priority:
             if not self._booleans and not agenda:
@@ -91,8 +93,9 @@ class Deduction:
             score, origin = reduce(add, [stores[f[0]].scores[f] for f in factors], 0.0), (clause.number, factors)
             if is_new := agenda.discover(head):
                 self.stats.items += 1
-                if self.stats.items > self._most_items:
-                    raise self._policy.past_limit(self.stats.items, clause.name)
+                self.check_items(self.stats.items, clause.name)
+                if self.matcher.steps_taken > self._budget:  # one join may have very many solutions
+                    raise OverBudget
             if self._relations[head[0]].boolean:
                 if is_new:
                     self._booleans.append(head)
@@ -104,6 +107,10 @@ class Deduction:
                 is_late = improves(score, self.chart.scores[head])
                 self.scores_are_final &= not is_late
                 agenda.record(Action.LATE if is_late else Action.LOSE, head, score, math.nan, origin)
+
+    def check_items(self, count: int, rule: str | None = None) -> None:
+        if count > self._most_items:
+            raise self._policy.past_limit(count, rule)
 
     def proofs(self, item: Item) -> Iterator[Origin]:
         for join in self.stratum.proofs.get(item[0], ()):

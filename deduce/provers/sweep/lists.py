@@ -3,7 +3,7 @@
 import math
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,15 +74,15 @@ class _Source:
 
     def __init__(self, codes: Integers, facts: Integers, *, has_instances: bool = False) -> None:
         self.codes, self.facts, self.has_instances = codes, facts, has_instances
-        self._having: dict[int, dict[int, list[int]]] = {}
+        self._having: dict[int, dict[int, Integers]] = {}
 
-    def having(self, axis: int) -> dict[int, list[int]]:
+    def having(self, axis: int) -> dict[int, Integers]:
         """Gives the numbers of the entries with each code on an axis."""
         if axis not in self._having:
-            numbers: dict[int, list[int]] = {}
-            for number, code in enumerate(self.codes[:, axis].tolist()):
-                numbers.setdefault(code, []).append(number)
-            self._having[axis] = numbers
+            order = self.codes[:, axis].argsort(kind="stable")
+            codes, firsts = np.unique(self.codes[order, axis], return_index=True)
+            runs = (order[first:past] for first, past in pairwise([*firsts.tolist(), len(order)]))
+            self._having[axis] = dict(zip(codes.tolist(), runs, strict=True))
         return self._having[axis]
 
     def numbered(self, tensor: Tensor, numbers: Mapping[str, Mapping[int, int]]) -> Integers:
@@ -92,11 +92,11 @@ class _Source:
         # Where a range has only the input's words, the facts for those are looked up, and the rest never touched.
         for axis, own in symbolic.items():
             if isinstance(own, dict) and len(own) < len(self.codes) and len(own) < len(having := self.having(axis)):
-                chosen = np.array([number for code in own for number in having.get(code, ())], np.int64)
+                chosen = np.concatenate([chosen[:0], *(having[code] for code in own if code in having)])
                 break
         rows = np.column_stack([self.codes[chosen], chosen])
         for axis, own in symbolic.items():
-            rows[:, axis] = [own.get(code, -1) for code in rows[:, axis].tolist()]
+            rows[:, axis] = np.fromiter(map(own.get, rows[:, axis].tolist(), repeat(-1)), int, len(rows))
         return rows[(rows[:, list(symbolic)] >= 0).all(axis=1)]
 
 
