@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from deduce.provers.common.system import System
 from deduce.rules.inputs import FINAL
 from deduce.schedule.bands import within_bands
-from deduce.schedule.costs import Extent, extents, instances, usual_count
+from deduce.schedule.costs import Extent, close_bounds, extents, usual_count
 from deduce.schedule.cycles import base_name, without_cycle
 from deduce.schedule.domains import Domains, extended
 from deduce.schedule.equations import (
@@ -84,11 +84,16 @@ class Schedule:
     @lazy
     def work(self) -> list[list[Extent]]:
         """The number of instances of each equation, and of the steps that close each closure."""
-        counts = [instances(equation, self.domains.zone(equation)) for equation in self.equations]
+        return [bounds[0] for bounds in self.bounds_on_work]
+
+    @lazy
+    def bounds_on_work(self) -> list[list[list[Extent]]]:
+        """Each of those, with other bounds on it."""
+        counts = [close_bounds(equation, self.domains.zone(equation)) for equation in self.equations]
         for tensor in self.definitions:
             if tensor.role is Role.CLOSURE:
                 sizes = [size for size in tensor.sizes if size]
-                counts.append([*self.space(tensor), *sizes[: len(sizes) // 2]])
+                counts.append([[*self.space(tensor), *sizes[: len(sizes) // 2]]])
         return counts
 
     def space(self, tensor: Tensor) -> list[Extent]:

@@ -75,6 +75,7 @@ def test_while_finding_the_best_recall_among_very_many_spans():
     stops(Parser(grammar, rules="earley-fast", decode="max-recall", max_memory=100), sentence, "100 MB while finding")
     with pytest.raises(DeduceError, match="100 MB while finding"):
         Parser(grammar, rules="earley-fast", max_memory=100).forest(sentence).max_recall()
+    stops(Parser(grammar, rules="earley-fast", decode="max-recall", timeout=1), sentence * 2, TIME)
 
 
 def test_long_counts_are_still_exact():

@@ -5,7 +5,7 @@ from forest.test_random_forests import draws, near
 from hypothesis import given
 from random_grammars import examples
 
-from deduce import Grammar, Parser
+from deduce import Grammar, Lattice, Parser, Rules
 from deduce.api import engines
 
 SYSTEMS = ["cky", "bottom-up", "earley", "earley-fast", "left-corner"]
@@ -124,3 +124,18 @@ def test_large_tables_that_would_be_mostly_empty_leave_the_input_to_the_agenda()
 def test_large_tables_that_are_full_are_swept():
     result = Parser(None, rules="eisner", engine="native", semiring="inside").parse(["x"] * 300)
     assert (result.parsed, result.storage, result.why_no_sweep) == (True, "tables", None)
+
+
+@pytest.mark.parametrize(
+    ("step", "given"),
+    [
+        ("word(_, I, J)", Lattice.from_arcs([(k, k + 1, "x") for k in range(9000)])),
+        ("word(_, K, J) * 1/9 if I <= K, J - I <= 30", ["x"] * 9000),
+    ],
+    ids=["arcs", "a wide band"],
+)
+def test_a_sweep_that_takes_linear_time_gives_the_agenda_no_try(monkeypatch, step, given):
+    monkeypatch.delattr(engines.Engines, "_on_compiled_agenda")
+    rules = Rules.from_string(f"at(0).\nat(J) += at(I) * {step}.\ngoal += at(N) * final(N).")
+    result = Parser(None, rules=rules, semiring="inside", engine="native").parse(given)
+    assert (result.parsed, result.storage) == (True, "tables")

@@ -121,7 +121,7 @@ class Sweeper:
 
     def work(self, sizes: Mapping[str, int]) -> float:
         """Estimates the instances of rules that one input takes."""
-        return sum(count(factors, sizes) for factors in self.schedule.work)
+        return sum(min(count(factors, sizes) for factors in bounds) for bounds in self.schedule.bounds_on_work)
 
 
 class Fitted:
