@@ -1,11 +1,13 @@
 """Times what is read from a chart, against the forward pass that filled it.
 
-python benchmarks/readers.py [ranking] [doors] [cycles]
+python benchmarks/readers.py [ranking] [doors] [cycles] [facts]
 """
 
+import itertools
 import logging
 import random
 import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -15,6 +17,7 @@ from deduce import Distribution, Facts, Grammar, Parser, Rules
 
 CHANCE = np.random.default_rng(0)
 TEN, BATCH = 10, 16
+ROADS = "far(0).\nfar(B) += far(A) * road(A, B).\ngoal += far(1).\n"
 # For each shipped system over arrays: a length, the shapes of each input's own arrays, and of the shared ones.
 SYSTEMS = {
     "chain": (100, {"emit": (100, 45)}, {"move": (45, 45)}),
@@ -109,6 +112,24 @@ def doors_of(system, marginals):
         )
 
 
+def facts():
+    """A file of plain facts is read as columns. The same lines in a rule file go through the reader of rules."""
+    rows = zip(*CHANCE.integers(0, 20_000, (2, 100_000)).tolist(), CHANCE.uniform(1, 9, 100_000).tolist(), strict=True)
+    lines, serials = [f"road({tail}, {head}) += {cost:.3f}." for tail, head, cost in rows], itertools.count()
+
+    def unseen(some):
+        return "\n".join([f"# {time.time()} {next(serials)}", *some])
+
+    def as_facts():
+        Parser(None, rules=Rules.from_string(ROADS), facts=[Facts.from_string(unseen(lines))], semiring="min-plus")
+
+    def as_rules():
+        Parser(None, rules=Rules.from_string(ROADS + unseen(lines[::10])), semiring="min-plus")
+
+    in_columns, a_tenth = least_times(timed(as_facts), timed(as_rules), rounds=3)
+    report("reading 100,000 facts", in_columns, 10 * a_tenth, "ten times a tenth of them, as rules")
+
+
 def cycles():
     arrays, length = arrays_of("chain")
     arrays["swap"] = CHANCE.normal(size=(45, 45)) - 6
@@ -144,5 +165,5 @@ def cycles():
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    for name in sys.argv[1:] or ["ranking", "doors", "cycles"]:
+    for name in sys.argv[1:] or ["ranking", "doors", "cycles", "facts"]:
         globals()[name]()

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from timing import DEDUCE, GRAMMARS, command, least_times, main, report, timed
 
-from deduce import Grammar, Parser
+from deduce import Grammar, Parser, Semiring
 
 SHUFFLED_CKY = """
 %tree c(To, Name, From)
@@ -71,6 +71,29 @@ def forests(data, _scratch):
         marginals, inside, kbest, viterbi = least_times(*(parsing(data, name, **s) for s in settings), rounds=4)
         report(f"{name}: marginals", marginals, inside, "inside")
         report(f"{name}: 50-best", kbest, viterbi, "Viterbi")
+
+
+def pairs(data, _scratch):
+    """A user's semiring, whose values are a total and its product with the mean number of rules."""
+    expectation = Semiring(
+        zero=(0.0, 0.0),
+        one=(1.0, 0.0),
+        plus=lambda a, b: (a[0] + b[0], a[1] + b[1]),
+        times=lambda a, b: (a[0] * b[0], a[0] * b[1] + a[1] * b[0]),
+        weight=lambda weight: (weight, weight),
+        star=lambda a: (1 / (1 - a[0]), a[1] / (1 - a[0]) ** 2),
+    )
+    for name in GRAMMARS:
+        parser = Parser(Grammar.load(data.grammar(name)), semiring=expectation, engine="native")
+
+        def totals(parser=parser):
+            return [math.log(parser.parse(line).value[0]) for line in data.lines]
+
+        found = zip(totals(), data.expected(name, "inside"), strict=True)
+        if any(expected is not None and abs(total - expected) > 1e-8 for total, expected in found):
+            sys.exit(f"wrong answer for {name} with pairs")
+        times = least_times(timed(totals), parsing(data, name, semiring="inside"), rounds=3)
+        report(f"{name}: a user's semiring of pairs", *times, "inside")
 
 
 def jobs(data, scratch):
@@ -159,4 +182,4 @@ def startup(data, _scratch):
 
 
 if __name__ == "__main__":
-    main(__doc__, exhaustive, earley, best_first, forests, jobs, atis, python_prover, compiling, startup)
+    main(__doc__, exhaustive, earley, best_first, forests, pairs, jobs, atis, python_prover, compiling, startup)
