@@ -63,7 +63,9 @@ class Engines:
         self._takes_batches = takes_batches  # and so keeps to tables, whose lanes can hold several inputs
         self._is_auto = engine == "auto" and schedule != "sweep"
         self._has_large_tables = system.is_in_columns and system.size >= _LARGE_TABLES
-        is_small = self._is_auto and system.size < _LARGE_GRAMMAR and not self._has_large_tables
+        is_quick_to_compile = system.semiring.scale is not None  # a user's semiring takes Numba a second or two
+        is_large = system.size >= _LARGE_GRAMMAR or (self._has_large_tables and is_quick_to_compile)
+        is_small = self._is_auto and not is_large
         self._python_steps = math.inf if engine == "python" else _PYTHON_STEPS if is_small else 0
         self._why_python = "--engine asks for Python" if engine == "python" else "the job is too small to compile"
         self._made: dict[tuple[Any, ...], Any] = {}

@@ -125,8 +125,11 @@ class _SortedTrees(_FlatTrees):
         makings = Makings(written.proved, self._marks, self._making)
         tree = FlatTree.of(written.marks, self._marks, self._leaves, makings, root)
         if plan.marks:
-            tree.annotate(partial(_annotation, self._marks_reader, cells, words_of(reader.sentence)))
-            _ = plan.has_terms and tree.annotation  # those are in the chart, which the tree must not keep
+            find = partial(_annotation, self._marks_reader, cells, words_of(reader.sentence))
+            if plan.has_terms:  # those are in the chart, which the tree must not keep
+                object.__setattr__(tree, "annotation", find())
+            else:
+                tree.annotate(find)
         return tree
 
     def _read_leaves(self, starts: bytes) -> None:

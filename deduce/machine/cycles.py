@@ -129,8 +129,9 @@ class Equations(Record):
     def solve_by_definition(self) -> None:
         encoding, arithmetic = self._encoding, self._encoding.arithmetic
         if self.size > LARGEST_DENSE:
-            is_beyond_us = encoding.is_own and len(self.factors) > len(self.terms)
-            cause = "it is not linear, and the semiring is a user's" if is_beyond_us else "its sum is slow to settle"
+            cause = "its sum is slow to settle"
+            if encoding.is_own and not self._is_linear():
+                cause = "it is not linear, and the semiring is a user's own"
             _log.warning("note: a cycle of %s items is summed in Python, since %s", f"{self.size:,}", cause)
 
         def numbers(stored: Vec[float]) -> Any:

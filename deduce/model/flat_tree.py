@@ -115,7 +115,6 @@ class FlatTree(Tree):
                 value: Any = self._built().children
         elif name == "annotation" and hasattr(self, "_find_annotation"):
             value = self._find_annotation()
-            object.__delattr__(self, "_find_annotation")
         else:
             value = {"label": marks.labels[memoryview(sequence).cast("i")[0]], "origin": origin}.get(name)
         object.__setattr__(self, name, value)

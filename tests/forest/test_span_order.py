@@ -1,5 +1,7 @@
 """Trees under rules that prove a sentence's parts in any order come flat from the compiled readers."""
 
+import pickle
+
 import pytest
 from every_prover import PROVERS, CheckedParser
 
@@ -35,6 +37,7 @@ def test_they_are_those_of_the_definition(grammar, options, sentence, prover):
         for name in ("python", prover)
     )
     assert {type(tree) for tree in found} == {FlatTree}
+    assert [pickle.loads(pickle.dumps(tree)).annotation for tree in found] == [tree.annotation for tree in expected]
     assert list(map(described, found)) == list(map(described, expected))
 
 
