@@ -16,7 +16,7 @@ from deduce.errors import DeduceError, SourceError, printable, unknown_choice
 from deduce.support.ledger import new_ledger, will_write
 
 _MISTAKE, _INTERRUPTED = 2, 130
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 spends a twentieth of a short job on scanning its modules
+_OBJECTS_BETWEEN_COLLECTIONS = 400_000  # a short job makes fewer, and scanning them would take a tenth of its time
 
 
 class _Commands(click.Group):
