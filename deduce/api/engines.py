@@ -8,12 +8,15 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from deduce.errors import DeduceError, GivesUp, LimitError, NotCompilable, Unanswerable
+from deduce.provers.common import static
 from deduce.provers.common.chart import Chart
 from deduce.provers.common.refined import Refined
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
 from deduce.provers.reference.chart import PythonChart
 from deduce.provers.reference.deduction import OverBudget
+from deduce.rules.clauses import Item
+from deduce.rules.plan import Plan
 from deduce.search.policy import Policy, Purpose
 from deduce.semirings import BOOLEAN, INSIDE, VITERBI, Semiring
 from deduce.support import clock
@@ -316,6 +319,17 @@ class Engines:
         from deduce.provers.compiled.custom import OwnFunctions
 
         return OwnFunctions(self._system)
+
+
+def compiled_static(plan: Plan, engine: str) -> static.Compiled | None:
+    """Gives what may prove a system's rules that need no sentence, if Python would be slow."""
+    return _static_values if plan.static.clauses and engine != "python" else None
+
+
+def _static_values(system: System, semiring: Semiring[Any]) -> dict[Item, Any]:
+    from deduce.provers.agenda.static import static_values
+
+    return static_values(system, semiring)
 
 
 @lru_cache(maxsize=16)

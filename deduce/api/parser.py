@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from attrs import evolve
 
 from deduce.api.arrays import WithArrays, with_arrays
-from deduce.api.engines import Engines
+from deduce.api.engines import Engines, compiled_static
 from deduce.api.intake import Input, intake_for, refuse_one_string
 from deduce.api.job import Job
 from deduce.api.options import Options
@@ -281,6 +281,7 @@ def _system(
     plan: Plan, grammar: Grammar | None, start: str | None, semiring: Semiring[Any], options: Options
 ) -> tuple[System, list[str]]:
     """Binds the plan to the grammar, or finds that done in the cache. Returns the warnings about the grammar too."""
+    compiled = compiled_static(plan, options.engine)
 
     def bound() -> tuple[System, list[str]]:
         limits = Policy(
@@ -290,15 +291,16 @@ def _system(
         if grammar and options.tagged:
             from deduce.api.tagged import with_tagged_words
 
-            return System(plan, with_tagged_words(grammar), start, limits, semiring), notes
-        return System(plan, grammar, start, limits, semiring), notes
+            return System(plan, with_tagged_words(grammar), start, limits, semiring, compiled), notes
+        return System(plan, grammar, start, limits, semiring, compiled), notes
 
     if semiring.scale is None:  # nothing tells whether a user's functions have changed
         with clock.paused(), uncollected():
             return bound()
     # The limits are in the key, so that what one run was allowed to prove cannot take another past its own.
     kind = "tagged system" if options.tagged else "system"
-    key = kind, system_digest(plan, grammar, start, semiring), f"{options.max_items} {options.max_memory}"
+    settings = f"{options.max_items} {options.max_memory} {bool(compiled)}"
+    key = kind, system_digest(plan, grammar, start, semiring), settings
     return remembered(key, bound)
 
 

@@ -1,12 +1,14 @@
 """What needs no sentence is proved in machine code, once there is much of it."""
 
 import math
+import pickle
 
 import pytest
 
 from deduce import Facts, Parser, Rules
 from deduce.errors import LimitError
 from deduce.provers.common import static
+from deduce.semirings import INSIDE
 from deduce.support.cache import not_storing
 
 RULES = """
@@ -38,13 +40,12 @@ def answers(made):
     return [*values, forest.entropy(), *best, *dict(sorted(forest.fact_counts().items())).values()]
 
 
-@pytest.mark.parametrize("engine", ["python", "native"])
+@pytest.mark.parametrize("engine", ["auto", "native"])
 @pytest.mark.parametrize("semiring", ["viterbi", "inside", "counting"])
 def test_machine_code_proves_what_python_does(monkeypatch, semiring, engine):
-    expected = parser(8, semiring=semiring, engine="python")
     monkeypatch.setattr(static, "_PYTHON_STEPS", 0)
-    found = parser(8, semiring=semiring, engine=engine)
-    assert (expected.system._proves_much, found.system._proves_much) == (False, True)
+    expected, found = (parser(8, semiring=semiring, engine=own) for own in ("python", engine))
+    assert (expected.system.static.stats.pops > 0, found.system.static.stats.pops) == (True, 0)
     assert found.system.facts.scores == pytest.approx(expected.system.facts.scores)
     assert answers(found) == pytest.approx(answers(expected), rel=1e-12)
     assert (found.parse("loop").value == math.inf) == (semiring == "counting")
@@ -52,7 +53,7 @@ def test_machine_code_proves_what_python_does(monkeypatch, semiring, engine):
 
 def test_a_large_closure_goes_there_and_keeps_to_the_limit_on_items():
     made = parser(300, semiring="inside")
-    assert made.system._proves_much
-    assert made.parse("x").parsed
+    assert (made.system.static.stats.pops, len(made.system.static.chart.scores) > 40_000) == (0, True)
+    assert pickle.loads(pickle.dumps(made.system)).values(INSIDE) == made.system.values(INSIDE)
     with pytest.raises(LimitError, match="proving what needs no sentence stopped at the limit of 40,000 items"):
         parser(300, max_items=40_000)

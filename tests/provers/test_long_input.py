@@ -139,3 +139,13 @@ def test_a_sweep_that_takes_linear_time_gives_the_agenda_no_try(monkeypatch, ste
     rules = Rules.from_string(f"at(0).\nat(J) += at(I) * {step}.\ngoal += at(N) * final(N).")
     result = Parser(None, rules=rules, semiring="inside", engine="native").parse(given)
     assert (result.parsed, result.storage) == (True, "tables")
+
+
+@pytest.mark.parametrize("schedule", ["sweep", "agenda"])
+@pytest.mark.parametrize("forks", [0, 30, 31, 40])
+def test_a_count_is_exact_whether_or_not_one_word_has_more_paths_than_a_modulus(schedule, forks):
+    empty = [(k, k + 1, None) for k in range(forks) for _ in range(2)]
+    lattice = Lattice.from_arcs([*empty, *((k, k + 1, word) for k in range(forks, forks + 90) for word in "abc")])
+    rules = Rules.from_string("at(0).\nat(J) += at(I) * word(_, I, J).\ngoal += at(N) * final(N).")
+    parser = Parser(None, rules=rules, semiring="counting", engine="native", schedule=schedule)
+    assert parser.parse(lattice).value == 2**forks * 3**90

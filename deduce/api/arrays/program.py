@@ -9,10 +9,11 @@ import numpy as np
 from attrs import evolve, field, frozen
 
 from deduce.api.arrays.shapes import Array, Shapes
-from deduce.api.engines import Engines
+from deduce.api.engines import Engines, compiled_static
 from deduce.api.options import Options
 from deduce.errors import DeduceError, unknown_choice
 from deduce.forest.reader import Naming
+from deduce.provers.common import static
 from deduce.provers.common.array_facts import Readings, readings_of
 from deduce.provers.common.system import System
 from deduce.provers.sweep.kernel import Kernel
@@ -70,7 +71,7 @@ class Program:
 
     @lazy
     def system(self) -> System:
-        return _system(self.plan)
+        return _system(self.plan, compiled_static(self.plan, self.options.engine))
 
     @lazy
     def sweeper(self) -> Sweeper | None:
@@ -201,11 +202,11 @@ def _planned(source: Source) -> Program:
 
 
 @lru_cache(maxsize=64)
-def _system(plan: Plan) -> System:
-    return System(plan, None, None, Policy())
+def _system(plan: Plan, compiled: static.Compiled | None) -> System:
+    return System(plan, None, None, Policy(), compiled=compiled)
 
 
 @lru_cache(maxsize=64)
 def _engines(plan: Plan, engine: str, schedule: str, timeout: float | None) -> Engines:
     """Programs that differ in other options share their kernels. The timeout may decide whether there is a sweep."""
-    return Engines(_system(plan), engine, schedule, takes_batches=True)
+    return Engines(_system(plan, compiled_static(plan, engine)), engine, schedule, takes_batches=True)

@@ -11,14 +11,12 @@ from deduce.model.symbols import FIRST_SYMBOL, SymbolTable, Word
 from deduce.provers.common.store import Store
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, WORD
-from deduce.semirings import COUNTING, VITERBI, Semiring
+from deduce.semirings import VITERBI, Semiring
 from deduce.support.lazy import lazy
 
 if TYPE_CHECKING:
     from deduce.lattice import Lattice, LatticeFacts
     from deduce.lattice.spelling import Speller
-    from deduce.machine.arithmetic import Floats
-    from deduce.machine.encoding import Encoding
     from deduce.provers.common.array_facts import ArrayFacts
     from deduce.provers.common.system import System
 
@@ -62,7 +60,6 @@ class Sentence:
         self._known = system.symbols
         self._spell = spell
         self._lattice_facts: dict[Semiring[Any], LatticeFacts] = {}
-        self._counts: list[Floats] = []
         if isinstance(source, Sequence):
             self.length, self.finals = len(source), [(len(source), 0.0)]
             arcs = _arcs_of_tokens(tagged or source, spell)
@@ -159,17 +156,6 @@ class Sentence:
             return [semiring.one] * len(self.columns.words), [semiring.one] * len(self.finals)
         facts = self._facts_in(semiring)
         return facts.values, [final.value for final in facts.finals]
-
-    def numbers(self, encoding: "Encoding") -> "list[Floats]":
-        """The same for a compiled prover. A count is found anew for each of many moduli, so its numbers are kept."""
-        if not encoding.modulus or self._greatest_count > encoding.modulus:
-            return list(map(encoding.numbers, self.weights(encoding.semiring)))
-        self._counts = self._counts or list(map(encoding.numbers, self.weights(COUNTING)))
-        return self._counts
-
-    @lazy
-    def _greatest_count(self) -> Any:
-        return max(chain(*self.weights(COUNTING)), default=0)
 
     def readings(self, semiring: Semiring[Any]) -> Callable[[Item], list[tuple[str, Any]]]:
         """Gives the function from a word of a lattice to the tokens that it stands for, best first, with their values.

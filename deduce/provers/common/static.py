@@ -1,7 +1,8 @@
 """Proves what needs no sentence, once for a system: in Python, or in machine code if there is much of it."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from deduce.errors import LimitError
 from deduce.provers.common.store import Store
@@ -10,7 +11,7 @@ from deduce.rules.clauses import Item
 from deduce.rules.plan import Plan
 from deduce.search.policy import Policy
 from deduce.search.priorities import Ranking
-from deduce.semirings import VITERBI
+from deduce.semirings import VITERBI, Semiring
 from deduce.support.limits import Limits
 
 if TYPE_CHECKING:
@@ -19,14 +20,21 @@ if TYPE_CHECKING:
 _PYTHON_STEPS = 100_000  # of joins. So many take about as long as compiling the rules does
 
 
-def proved(system: "System", policy: Policy) -> tuple[Deduction, bool]:
-    """Also says whether that took machine code. The choice is the same in every run, and so is the items' order."""
+# Gives the value of each item that a system proves with no sentence, by machine code.
+Compiled = Callable[["System", Semiring[Any]], dict[Item, Any]]
+
+
+def proved(system: "System", policy: Policy, compiled: Compiled | None) -> tuple[Deduction, Compiled | None]:
+    """Also gives `compiled`, if that was needed. The choice is the same in every run."""
+    has_terms = any(clause.structures for clause in system.plan.static.clauses)  # only Python can give them codes
     try:
         with Limits(policy.deadline.anew(), policy.max_items, policy.max_memory).applied():
+            if compiled is None or has_terms:
+                return _in_python(system, policy, math.inf), None
             try:
-                return _in_python(system, policy), False
+                return _in_python(system, policy, _PYTHON_STEPS), None
             except OverBudget:
-                return _in_machine_code(system, policy), True
+                return _filled(unstarted(system, policy), compiled(system, VITERBI)), compiled
     except LimitError as error:
         raise LimitError(f"proving what needs no sentence {error}") from None
 
@@ -41,23 +49,17 @@ def weighted_items(deduction: Deduction, plan: Plan) -> list[Item]:
     return [item for item in deduction.chart.scores if not plan.relations[item[0]].boolean]
 
 
-def _in_python(system: "System", policy: Policy) -> Deduction:
-    """Only Python can give new terms the system's own codes."""
-    deduction, plan = unstarted(system, policy), system.plan
-    has_terms = any(clause.structures for clause in plan.static.clauses)
-    deduction.run(budget=math.inf if has_terms else _PYTHON_STEPS)
+def _in_python(system: "System", policy: Policy, budget: float) -> Deduction:
+    (deduction := unstarted(system, policy)).run(budget=budget)
     if not deduction.scores_are_final:
-        weighted = weighted_items(deduction, plan)
+        weighted = weighted_items(deduction, system.plan)
         deduction.chart.scores |= deduction.sums(weighted, VITERBI, system.facts.scores.__getitem__)
     return deduction
 
 
-def _in_machine_code(system: "System", policy: Policy) -> Deduction:
-    """Gives a deduction that has never run, but can list the proofs of the items that are put in its chart."""
-    from deduce.provers.agenda.static import proved_items, static_chart
-
-    deduction, chart = unstarted(system, policy), static_chart(system, VITERBI)
-    deduction.check_items(chart.stats.items)
-    for item, score in proved_items(chart):
+def _filled(deduction: Deduction, scores: dict[Item, float]) -> Deduction:
+    """Though it has never run, it can list the proofs of the items that are put in its chart."""
+    deduction.check_items(len(scores))
+    for item, score in scores.items():
         deduction.chart.add(item, score)
     return deduction

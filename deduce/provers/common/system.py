@@ -50,7 +50,13 @@ class System:
     """
 
     def __init__(
-        self, plan: Plan, grammar: Grammar | None, start: str | None, limits: Policy, semiring: Semiring[Any] = VITERBI
+        self,
+        plan: Plan,
+        grammar: Grammar | None,
+        start: str | None,
+        limits: Policy,
+        semiring: Semiring[Any] = VITERBI,
+        compiled: static.Compiled | None = None,
     ) -> None:
         binding = bound(plan, grammar, start, semiring)
         self.plan = plan
@@ -78,7 +84,9 @@ class System:
             kept = [table.rows.tobytes().hex() for table in self.tables]  # their scores follow from the plan
             self.digest = digest(self.digest, repr(self.lines.facts), repr(self.lines.scores), *kept)
         self.static_limits = Policy(max_items=limits.max_items, max_memory=limits.max_memory)
-        self.static, self._proves_much = static.proved(self, limits)
+        self.static, self._compiled = static.proved(self, limits, compiled)
+        if self._compiled:  # its items come in another order, and so have other numbers
+            self.digest = digest(self.digest, "compiled")
         for item, score in self.static.chart.scores.items():
             self.facts.add(item, score)
 
@@ -263,10 +271,8 @@ class System:
 
     def proved_values(self, semiring: Semiring[Any], of_fact: Callable[[Item], Any]) -> dict[Item, Any]:
         """Gives at least those of the weighted items that the grammar alone proves."""
-        if self._proves_much and self.weighted_by_grammar and semiring in (VITERBI, INSIDE, COUNTING):
-            from deduce.provers.agenda.static import proved_items, static_chart
-
-            return dict(proved_items(static_chart(self, semiring)))
+        if self._compiled and self.weighted_by_grammar and semiring in (VITERBI, INSIDE, COUNTING):
+            return self._compiled(self, semiring)
         return self.static.sums(self.weighted_by_grammar, semiring, of_fact)
 
     def with_static_rules_alone(self) -> "System":
@@ -281,7 +287,7 @@ class System:
             if not isinstance(getattr(System, name, None), lazy):
                 setattr(alone, name, value)
         alone.plan = evolve(plan, relations=relations, static=once, dynamic=each_time, trees=(), marks=(), query=None)
-        alone.lines, alone._values, alone._proves_much = self.lines, {}, False
+        alone.lines, alone._values, alone._compiled = self.lines, {}, None
         alone.static = static.unstarted(alone, Policy())
         return alone
 

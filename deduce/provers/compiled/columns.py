@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +19,7 @@ from deduce.readers.listing import Shape
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, SECOND_POSITION, WORD
 from deduce.rules.plan import Plan
-from deduce.semirings import INSIDE, VITERBI
+from deduce.semirings import COUNTING, INSIDE, VITERBI
 
 Cells = NDArray[np.int32]  # [item, place], padded with zeros
 Nodes = NDArray[np.integer]
@@ -25,6 +27,7 @@ Table = TypeVar("Table", bound=Items)
 
 _COUNTING = np.arange(1 << 10)  # a slice of it is quicker than a new array
 _COUNTING.flags.writeable = False
+_COUNTS: WeakKeyDictionary[Sentence, tuple[int, list[Floats], int]] = WeakKeyDictionary()
 
 
 def cells_of(items: Sequence[Item], width: int) -> Cells:
@@ -91,6 +94,18 @@ def word_cells(sentence: Sentence, width: int) -> Cells:
     return np.concatenate([words, ends])
 
 
+def word_numbers(sentence: Sentence, encoding: Encoding) -> list[Floats]:
+    """Gives the numbers of its words, and of its ends."""
+    if encoding.modulus:
+        if sentence not in _COUNTS:  # a count is found anew for each of many moduli, and a small one is its own residue
+            counts = sentence.weights(COUNTING)
+            _COUNTS[sentence] = max(chain(*counts), default=0), list(map(encoding.numbers, counts)), encoding.modulus
+        greatest, numbers, modulus = _COUNTS[sentence]
+        if greatest <= min(modulus, encoding.modulus):
+            return numbers
+    return list(map(encoding.numbers, sentence.weights(encoding.semiring)))
+
+
 def cells_in(table: Items) -> Cells:
     """Gives a table's items by node, in place. They must be read before any more are entered."""
     return table.cells.view()[: (table.count + 1) * table.width].reshape(-1, table.width)
@@ -113,7 +128,7 @@ def input_numbers(sentence: Sentence, plan: Plan, encoding: Encoding | None) -> 
     if encoding is None:
         parts = [np.asarray(sentence.columns.scores, float), np.array([score for _, score in sentence.finals], float)]
     else:
-        parts = list(sentence.numbers(encoding))
+        parts = list(word_numbers(sentence, encoding))
     for relation, is_fact in sentence.arrays.masks.items() if sentence.arrays else ():
         parts.append(entry_numbers(sentence, relation, np.nonzero(np.atleast_1d(is_fact)), encoding))
     positions = sum(length + 1 for _, length in _position_relations(sentence, plan))

@@ -9,7 +9,7 @@ from deduce.machine.encoding import OF_SCORES, Encoding
 from deduce.provers.common.chart import Namer, Stats
 from deduce.provers.common.sentence import Sentence
 from deduce.provers.common.system import System
-from deduce.provers.compiled.columns import Nodes, fact_numbers, ones, shapes_of
+from deduce.provers.compiled.columns import Nodes, fact_numbers, ones, shapes_of, word_numbers
 from deduce.provers.compiled.summed import SummedChart, stored_after
 from deduce.provers.pruned.joins import Joins
 from deduce.provers.pruned.lister import PrunedLister
@@ -82,7 +82,7 @@ class PrunedChart(SummedChart):
         self.ran_to_the_end = forest.margin == math.inf or self.goal is None
 
     def _stored_inputs(self, encoding: Encoding) -> Floats:
-        words, ends = self.sentence.numbers(encoding)
+        words, ends = word_numbers(self.sentence, encoding)
         return stored_after(1, np.concatenate([words, ends, ones(self.sentence.length + 1, encoding)]), encoding)
 
     def _stored_facts(self, encoding: Encoding) -> Floats:

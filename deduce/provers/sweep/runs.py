@@ -13,7 +13,7 @@ from deduce.machine.compiler import address_of
 from deduce.machine.encoding import OF_ENTROPIES, Encoding
 from deduce.provers.common.array_facts import has_scores
 from deduce.provers.common.sentence import Sentence
-from deduce.provers.compiled.columns import entry_numbers
+from deduce.provers.compiled.columns import entry_numbers, word_numbers
 from deduce.provers.sweep.frame import MET_DOUBTFUL_CYCLE, RESULT_ROW, Call, Kind
 from deduce.provers.sweep.kernel import Kernel, Task, Variant
 from deduce.provers.sweep.legends import Key
@@ -55,7 +55,7 @@ class Run:
         masks = frozenset(tensor for tensor, array in self._arrays.items() if not has_scores(array))
         self.kernel = sweeper.kernel(Variant(task, self.arithmetic, masks=masks, is_narrowed=source.is_narrowed), kind)
         self.nest = self.kernel.nest
-        words, ends = source.sentence.numbers(encoding)
+        words, ends = word_numbers(source.sentence, encoding)
         self.own_numbers = {WORD: words, FINAL: ends}
         self.uses = self.no_uses() if task is Task.OUTSIDE else {}
         self._inputs, self.results = np.array([[0, *source.sentence.lengths, 0]], np.int64), np.zeros(RESULT_ROW)
