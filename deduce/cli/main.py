@@ -71,6 +71,10 @@ def main() -> None:
         sys.exit(deduce.main(prog_name="deduce", standalone_mode=False, windows_expand_args=False))
     except click.Abort:
         sys.exit(_INTERRUPTED)
+    except RuntimeError as error:
+        if not isinstance(error.__cause__, KeyboardInterrupt):  # Python 3.11 wraps one that comes in `__set_name__`
+            raise
+        sys.exit(_INTERRUPTED)
     except click.exceptions.NoArgsIsHelpError as error:
         message = error.format_message()
     except click.ClickException as error:

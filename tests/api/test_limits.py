@@ -60,6 +60,24 @@ def test_a_huge_line_under_a_memory_cap_fails_alone(tmp_path):
     assert "100,000 words are past the limit" in huge["reason"]
 
 
+INTERRUPTED_IN_AN_IMPORT = """
+from deduce.cli.main import main
+from deduce.support.lazy import lazy
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+lazy.__set_name__ = interrupt
+main()
+"""
+
+
+def test_an_interrupt_while_a_class_is_made_gives_no_traceback():
+    command = [sys.executable, "-c", INTERRUPTED_IN_AN_IMPORT, "parse", "english", "I saw the man"]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (run.stdout, run.stderr.strip(), run.returncode) == ("", "", 130)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("jobs", ["1", "2"])
 def test_an_interrupt_stops_a_native_run_and_keeps_what_was_written(tmp_path, jobs):
