@@ -63,7 +63,7 @@ def deduce(context: click.Context) -> None:
 def main() -> None:
     sys.set_int_max_str_digits(0)  # counts are exact, however long
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # and it would scan them all once more, just before the process ends
+    atexit.register(gc.freeze)  # or the collector would scan every object once more, just before the process ends
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # CoNLL-U forbids CRLF
     try:

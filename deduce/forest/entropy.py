@@ -23,12 +23,12 @@ _MOST_NATS_IN_A_CHOICE = 25  # the log of more proofs than one item can have
 
 
 def purpose_for_entropy(system: System, sentence: Sentence) -> Purpose:
-    """The way by facts' counts is quicker, unless the facts are in columns."""
+    """An entropy is quickest from the facts' counts, unless the facts are arrays or large tables."""
     return Purpose.ENTROPY if sentence.arrays or system.is_in_columns else Purpose.USES
 
 
 def entropy(reader: Reader) -> float:
-    """Gives it in bits. It takes the way by choices if that by facts' counts is slower, or loses digits."""
+    """Gives it in bits, from the facts' counts. Where that is slow or loses digits, it adds up each item's choices."""
     nats, error = 0.0, math.inf
     if purpose_for_entropy(reader.system, reader.sentence) is Purpose.USES:
         counts = all_fact_counts(reader)

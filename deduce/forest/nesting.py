@@ -74,6 +74,7 @@ def _likeliest_nodes_over(spans: set[Span], reader: Reader) -> Iterator[tuple[fl
         numbers = np.broadcast_to(placed(reader, relation, columns, names).names, len(nodes))
         order = np.lexsort((*columns[::-1], counts))
         order = order[(is_wanted[starts, ends] & (numbers >= 0))[order]]
+        # The likeliest comes last in that order, and so stands for the items with its name and span.
         chosen = order[distinct_rows(numbers[order], starts[order], ends[order])[0]]
         yield from zip(
             counts[chosen].tolist(),

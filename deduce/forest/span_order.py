@@ -14,6 +14,9 @@ from deduce.model.symbols import FIRST_SYMBOL
 from deduce.provers.compiled.columns import Cells, Nodes, shapes_of
 from deduce.rules.plan import Plan
 
+_TOP = -1  # the parent of the entries that have none, whose children are listed last
+_END_OF_NODE = -1  # waits below a node's children
+
 
 class Written(NamedTuple):
     """A flat tree's arrays."""
@@ -38,21 +41,29 @@ def by_span(written: Written, proved: NDArray[np.void], starts: Nodes, ends: Nod
     keys = np.append((starts.astype(np.int64) << 32) + ends, np.iinfo(np.int64).max)
     if (keys[pasts] >= keys[:-1]).all():  # each comes before all that follows it, and so before its next sibling
         return written
-    symbols, sizes, own_starts = proved["symbol"].tolist(), (pasts - np.arange(len(pasts))).tolist(), starts.tolist()
     children = _children(pasts.tolist(), np.argsort(keys[:-1], kind="stable").tolist())
-    marks, rows, leaf_starts, pending = array("i"), array("i"), array("i"), children[-1][::-1]
+    sizes = pasts - np.arange(len(pasts))
+    return _in_preorder(children, proved["symbol"].tolist(), sizes.tolist(), starts.tolist())
+
+
+def _in_preorder(children: list[list[int]], symbols: list[int], sizes: list[int], starts: list[int]) -> Written:
+    """Writes the tree anew. An entry's size counts it and all the entries below it."""
+    marks, proved, leaf_starts = array("i"), array("i"), array("i")
+    pending = children[_TOP][::-1]
+    step = 0
     while pending:
-        if (entry := pending.pop()) < 0:
+        if (entry := pending.pop()) == _END_OF_NODE:
             marks.append(CLOSE)
             continue
-        rows.extend((symbols[entry], place := len(rows) // 3, place + sizes[entry]))
+        proved.extend((symbols[entry], step, step + sizes[entry]))
+        step += 1
         if symbols[entry] >= FIRST_SYMBOL:
             marks.append(LEAF)
-            leaf_starts.append(own_starts[entry])
+            leaf_starts.append(starts[entry])
         else:
             marks.append(symbols[entry])
-            pending += -1, *reversed(children[entry])
-    return Written(marks.tobytes(), rows.tobytes(), leaf_starts.tobytes())
+            pending += _END_OF_NODE, *reversed(children[entry])
+    return Written(marks.tobytes(), proved.tobytes(), leaf_starts.tobytes())
 
 
 def _children(pasts: list[int], order: list[int]) -> list[list[int]]:
@@ -61,7 +72,7 @@ def _children(pasts: list[int], order: list[int]) -> list[list[int]]:
     for entry in range(len(pasts)):
         while above and pasts[above[-1]] <= entry:
             above.pop()
-        parents.append(above[-1] if above else -1)
+        parents.append(above[-1] if above else _TOP)
         above.append(entry)
     children: list[list[int]] = [[] for _ in range(len(pasts) + 1)]
     for entry in order:

@@ -16,6 +16,7 @@ from deduce.readers.derivations import Deriver, Labels
 from deduce.rules.clauses import Item
 from deduce.rules.plan import Plan
 from deduce.rules.syntax import GOAL
+from deduce.support.lazy import lazy
 
 # From a word's node, and the number of the proof that it has if it is unfolded, to the user's token.
 Tokens = Callable[[int, int], str]
@@ -106,9 +107,12 @@ class _SortedTrees(_FlatTrees):
 
     def __init__(self, reader: Reader, deriver: Deriver) -> None:
         super().__init__(reader, deriver, None)
-        self._plan = plan = reader.system.plan
-        self._may_have_gaps = may_have_gaps(plan)
-        self._marks_reader = MarkReader(reader if plan.has_terms else reader.detached())
+        self._plan = reader.system.plan
+        self._may_have_gaps = may_have_gaps(self._plan)
+
+    @lazy
+    def _marks_reader(self) -> MarkReader:
+        return MarkReader(self._reader if self._plan.has_terms else self._reader.detached())
 
     def tree(self) -> Tree:
         reader, deriver, plan = self._reader, self._deriver, self._plan

@@ -124,7 +124,9 @@ class MaxRule(Deriver):
         if not distinct.count:
             self.costs[number] = _NO_PROOF
         group = self.groups[number]
-        group.closed, group.first, group.past = 0, len(self.rule_costs), len(self.rule_costs) + distinct.count
+        group.closed = 0
+        group.first = len(self.rule_costs)
+        group.past = group.first + distinct.count
         for rule in range(1, distinct.count + 1):
             self.rule_costs.append(cost_of(self.posteriors[rule]))
             for place in range(distinct.width):
@@ -245,7 +247,8 @@ class MaxRule(Deriver):
             group = self.groups[number]
             if group.closed:
                 return False
-            has_rule, row = group.first < group.past and self.costs[number] < _NO_PROOF, group.rule * width
+            has_rule = group.first < group.past and self.costs[number] < _NO_PROOF
+            row = group.rule * width
             first = past = row + FIRST_CHILD
             while has_rule and past < row + width and self.rules[past]:
                 past += 1

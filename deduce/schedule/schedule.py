@@ -88,7 +88,7 @@ class Schedule:
 
     @lazy
     def bounds_on_work(self) -> list[list[list[Extent]]]:
-        """Each of those, with other bounds on it."""
+        """For each count in `work`, that count first, and then bounds that may be closer for a long input."""
         counts = [close_bounds(equation, self.domains.zone(equation)) for equation in self.equations]
         for tensor in self.definitions:
             if tensor.role is Role.CLOSURE:

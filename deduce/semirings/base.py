@@ -80,8 +80,13 @@ class Semiring(Generic[V]):
 
         Raises ValueError, with the cause, if the weight is not allowed.
         """
-        value = self.weight(float(weight))
-        return None if same(value, self.zero) else Weighed(log_of(weight) if weight > 0 else 0.0, value)
+        value = self.written_value(weight)
+        return None if value is self.zero else Weighed(log_of(weight) if weight > 0 else 0.0, value)
+
+    def written_value(self, weight: Decimal | float, *source: object) -> V:
+        """Gives a weight's value, or `zero` itself if there is no such fact. Give a source only if it sees them."""
+        value = self.weight(float(weight), *source)
+        return self.zero if same(value, self.zero) else value
 
     def merged(self, weights: Sequence[Decimal]) -> Sequence[Decimal]:
         """The weights whose values add up to that of a grammar's rule that is written with each of these.

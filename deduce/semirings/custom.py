@@ -15,8 +15,7 @@ from functools import cached_property
 from typing import Any
 
 from deduce.errors import DeduceError, LimitError
-from deduce.model.weights import log_of
-from deduce.semirings.base import Equations, Semiring, Weighed, no_star, same
+from deduce.semirings.base import Equations, Semiring, no_star
 from deduce.support import clock
 
 # Compiled code can say no more about a failure than the sign of its NaN does.
@@ -38,7 +37,7 @@ class Guarded(Semiring[Any]):
         self.sees_sources = _needs_two_arguments(own.weight)
         self._own_weight = self.weight
         if self.sees_sources:
-            self.weight = lambda weight: self._own_weight(weight, None)
+            self.weight = lambda weight, source=None: self._own_weight(weight, source)
 
     def seeing(self, source: object) -> Semiring[Any]:
         if not self.sees_sources:
@@ -48,18 +47,12 @@ class Guarded(Semiring[Any]):
         return other
 
     def written_value(self, weight: Decimal | float, *source: object) -> Any:
-        """Gives `zero` itself if there is no such fact. A source that is given here costs less than `seeing` does."""
         try:
-            value = self._own_weight(float(weight), *source) if source else self.weight(float(weight))
+            return super().written_value(weight, *source)
         except DeduceError:
             if weight:
                 raise
             return self.zero  # as with a logarithm, which has no value at 0
-        return self.zero if same(value, self.zero) else value
-
-    def from_written(self, weight: Decimal) -> Weighed[Any] | None:
-        value = self.written_value(weight)
-        return None if value is self.zero else Weighed(log_of(weight) if weight > 0 else 0.0, value)
 
     @cached_property
     def reads_costs(self) -> bool:

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
+from semirings.test_own_semirings import EXPECTATION
 
 from deduce import Facts, Grammar, LanguageModel, Parser, Rules, Semiring
 from deduce.machine import series
@@ -81,18 +82,10 @@ def test_a_sum_that_floats_cannot_give_is_not_left_to_the_series(monkeypatch, ke
 
 
 def test_a_users_semiring_of_pairs_gives_the_mean_length_of_a_walk(no_python):
-    lengths = Semiring(
-        zero=(0.0, 0.0),
-        one=(1.0, 0.0),
-        plus=lambda a, b: (a[0] + b[0], a[1] + b[1]),
-        times=lambda a, b: (a[0] * b[0], a[0] * b[1] + a[1] * b[0]),
-        weight=lambda weight: (weight, weight),
-        star=lambda a: (1 / (1 - a[0]), a[1] / (1 - a[0]) ** 2),
-    )
     graph = tangle(1600, 0.9)
     walks = np.linalg.inv(np.eye(1600) - matrix_of(*graph))
     expected = walks[1, 0], walks[1] @ matrix_of(*graph) @ walks[:, 0]
-    assert parser(*graph, semiring=lengths).parse().value == pytest.approx(expected, rel=1e-10, abs=0)
+    assert parser(*graph, semiring=EXPECTATION).parse().value == pytest.approx(expected, rel=1e-10, abs=0)
 
 
 def test_a_users_least_costs_are_exact_and_its_star_judges_a_cycle_that_gains(no_python):

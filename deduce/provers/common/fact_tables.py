@@ -13,7 +13,6 @@ from deduce.provers.common.weighing import Weigher
 from deduce.rules.clauses import Item
 from deduce.rules.tables import FactTable
 from deduce.semirings import VITERBI, Semiring
-from deduce.semirings.custom import Guarded
 from deduce.support.grouping import distinct_rows
 
 
@@ -109,7 +108,6 @@ def _scores(table: FactTable, weights: NDArray[np.float64], weigher: Weigher) ->
 
 def _weighed_by_user(table: FactTable, weights: NDArray[np.float64], weigher: Weigher) -> Weights:
     semiring, name = weigher.semiring, weigher.relations[table.relation].name.removeprefix("%")
-    assert isinstance(semiring, Guarded)
 
     def value(weight: float, *source: object) -> Any:
         return semiring.one if math.isnan(weight) else semiring.written_value(weight, *source)

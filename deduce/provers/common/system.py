@@ -242,7 +242,7 @@ class System:
         return self.line_scores() if self.has_one_line_for_each_fact else None
 
     def line_scores(self) -> "NDArray[Any]":
-        """Those of the tables too."""
+        """Gives the score of each written line, and then of each row of the tables."""
         import numpy as np  # it is slow to import
 
         return np.concatenate([self.lines.scores, *(table.scores for table in self.tables)])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,7 +19,7 @@ from deduce.readers.listing import Shape
 from deduce.rules.clauses import Item
 from deduce.rules.inputs import FINAL, POSITION, SECOND_POSITION, WORD
 from deduce.rules.plan import Plan
-from deduce.semirings import COUNTING, INSIDE, VITERBI
+from deduce.semirings import INSIDE, VITERBI
 
 Cells = NDArray[np.int32]  # [item, place], padded with zeros
 Nodes = NDArray[np.integer]
@@ -27,7 +27,6 @@ Table = TypeVar("Table", bound=Items)
 
 _COUNTING = np.arange(1 << 10)  # a slice of it is quicker than a new array
 _COUNTING.flags.writeable = False
-_COUNTS: WeakKeyDictionary[Sentence, tuple[int, list[Floats], int]] = WeakKeyDictionary()
 
 
 def cells_of(items: Sequence[Item], width: int) -> Cells:
@@ -73,7 +72,7 @@ def fact_cells(system: System) -> Cells:
 
 
 def line_cells(system: System) -> Cells:
-    """Those of the tables too."""
+    """Gives a row for each written line, and then for each row of the tables."""
     width = system.plan.width
     in_tables = [cells_from(table.relation, table.columns, len(table.rows), width) for table in system.tables]
     return np.concatenate([cells_of(system.lines.facts, width), *in_tables])
@@ -94,16 +93,27 @@ def word_cells(sentence: Sentence, width: int) -> Cells:
     return np.concatenate([words, ends])
 
 
+class _WordCounts(NamedTuple):
+    """An exact count takes a pass for each of many moduli. Counts that are no greater are the same under them all."""
+
+    greatest: int
+    modulus: int  # under which the numbers were made
+    numbers: list[Floats]
+
+
+_WORD_COUNTS: WeakKeyDictionary[Sentence, _WordCounts] = WeakKeyDictionary()
+
+
 def word_numbers(sentence: Sentence, encoding: Encoding) -> list[Floats]:
-    """Gives the numbers of its words, and of its ends."""
-    if encoding.modulus:
-        if sentence not in _COUNTS:  # a count is found anew for each of many moduli, and a small one is its own residue
-            counts = sentence.weights(COUNTING)
-            _COUNTS[sentence] = max(chain(*counts), default=0), list(map(encoding.numbers, counts)), encoding.modulus
-        greatest, numbers, modulus = _COUNTS[sentence]
-        if greatest <= min(modulus, encoding.modulus):
-            return numbers
-    return list(map(encoding.numbers, sentence.weights(encoding.semiring)))
+    """Gives the numbers of an input's words, and of its ends."""
+    kept = _WORD_COUNTS.get(sentence) if encoding.modulus else None
+    if kept and kept.greatest <= min(kept.modulus, encoding.modulus):
+        return kept.numbers
+    values = sentence.weights(encoding.semiring)
+    numbers = list(map(encoding.numbers, values))
+    if encoding.modulus and not kept:
+        _WORD_COUNTS[sentence] = _WordCounts(max(chain(*values), default=0), encoding.modulus, numbers)
+    return numbers
 
 
 def cells_in(table: Items) -> Cells:
